@@ -1,0 +1,45 @@
+"""Exact, fast answers per sample from expression data and gene sets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `setwise --help` does not wait for numba and pandas.
+_HOMES = {
+    "GeneSets": "data.gene_sets",
+    "PathwayScores": "scores.result",
+    "combined_z_scores": "scores.z_scores",
+    "filter_by_expression": "stats.normalization",
+    "gsva": "scores.gsva",
+    "log_cpm": "stats.normalization",
+    "plage": "scores.plage",
+    "read_gmt": "io.gmt",
+    "ssgsea": "scores.ssgsea",
+    "tmm_factors": "stats.normalization",
+    "write_gmt": "io.gmt",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from setwise.data.gene_sets import GeneSets as GeneSets
+    from setwise.io.gmt import read_gmt as read_gmt
+    from setwise.io.gmt import write_gmt as write_gmt
+    from setwise.scores.gsva import gsva as gsva
+    from setwise.scores.plage import plage as plage
+    from setwise.scores.result import PathwayScores as PathwayScores
+    from setwise.scores.ssgsea import ssgsea as ssgsea
+    from setwise.scores.z_scores import combined_z_scores as combined_z_scores
+    from setwise.stats.normalization import filter_by_expression as filter_by_expression
+    from setwise.stats.normalization import log_cpm as log_cpm
+    from setwise.stats.normalization import tmm_factors as tmm_factors
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'setwise' has no attribute {name!r}")
+    return getattr(import_module(f"setwise.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

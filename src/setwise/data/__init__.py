@@ -1,0 +1,1 @@
+"""Gene sets, expression values, and the one door that every input passes."""

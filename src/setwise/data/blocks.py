@@ -1,0 +1,67 @@
+"""Work in blocks, on threads, with progress."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from setwise.data.options import whole_number
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+Listener = Callable[[str, int, int], None]
+
+# Values in a block that should stay in the processor's cache while it is worked on.
+CACHED_VALUES = 1 << 18
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def reporting_progress(listener: Listener) -> Iterator[None]:
+    """Call `listener(task, blocks done, blocks in all)` as work inside this context goes on."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def thread_count(n_threads: int | None) -> int:
+    """Check `n_threads`; None stands for numba's current setting."""
+    if n_threads is not None:
+        return whole_number("n_threads", n_threads, 1)
+    from numba import config
+    from numba.np.ufunc import parallel
+
+    # Asking numba starts its thread layer. Until that has started, nobody has changed the setting.
+    return parallel.get_num_threads() if parallel._is_initialized else config.NUMBA_NUM_THREADS
+
+
+def slices(length: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def cached_slices(length: int, width: int, multiple: int = 1) -> list[slice]:
+    """Cut `length` lines of `width` values each into blocks that fit the cache."""
+    return slices(length, max(CACHED_VALUES // max(width * multiple, 1), 1) * multiple)
+
+
+def map_blocks(
+    work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int, task: str = ""
+) -> list[Result]:
+    """Give `work(block)` for each block, in order. A named task reports its progress."""
+    listener = _listener.get() if task else None
+    # A pool per call leaves no thread behind for a fork to lose.
+    pool = ThreadPoolExecutor(n_threads)
+    apply = pool.map if n_threads > 1 and len(blocks) > 1 else map
+    results = []
+    try:
+        for result in apply(work, blocks):
+            results.append(result)
+            if listener:
+                listener(task, len(results), len(blocks))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results

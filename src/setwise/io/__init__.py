@@ -1,0 +1,1 @@
+"""Paths to objects and back."""

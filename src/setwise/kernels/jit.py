@@ -1,0 +1,26 @@
+"""The compiler's options, written once."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
+    """Compile a serial function that releases the GIL.
+
+    Threads come from a pool outside: numba's own layers do not survive a fork or two callers.
+    """
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    # With nowhere to write, each process compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
+# For sums whose last bits decide no tie, so that they may be added in vector order.
+reordering_kernel = partial(kernel, fastmath={"reassoc", "contract"})

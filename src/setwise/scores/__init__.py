@@ -1,0 +1,1 @@
+"""Pathway scores: a file per method, one runner and one result type."""
