@@ -90,7 +90,9 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     @property
     def sizes(self) -> NDArray[np.int64]:
         """The number of genes in each set."""
-        return np.diff(self.offsets)
+        sizes = np.diff(self.offsets)
+        sizes.flags.writeable = False
+        return sizes
 
     def __getitem__(self, name: str) -> tuple[str, ...]:
         number = self._numbers[name]

@@ -1,0 +1,179 @@
+"""The one door for expression values: any supported input becomes an `Expression`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.expression import Expression
+from setwise.data.messages import counted, some
+from setwise.data.options import refuse_masked
+
+_LAYOUT = "values are samples x genes, so a table with genes in rows needs .T"
+
+
+def as_expression(
+    data: Any, *, gene_ids: Any = None, sample_ids: Any = None, layer: str | None = None
+) -> Expression:
+    """Check a samples x genes array, DataFrame, sparse matrix or AnnData, and its ids."""
+    annotations = None
+    if is_anndata(data):
+        gene_ids = feature_column(data.var, gene_ids)
+        sample_ids = data.obs_names if sample_ids is None else sample_ids
+        annotations, data = data.obs, anndata_matrix(data, layer)
+        data = data.to_memory() if hasattr(data, "to_memory") else data
+    elif layer is not None:
+        raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
+    if isinstance(data, pd.DataFrame):
+        gene_ids = data.columns if gene_ids is None else gene_ids
+        sample_ids = data.index if sample_ids is None else sample_ids
+
+    values = as_matrix(data)
+    if gene_ids is None:
+        raise ValueError("gene_ids is needed for an array: one id per column")
+    samples = sample_table(sample_ids, values.shape, annotations)
+    ids = as_gene_ids(gene_ids, values.shape)
+    if repeated := repeated_ids(ids[pd.notna(ids)]):
+        raise ValueError(
+            f"an id names two or more genes: {some(repeated)}; merge or rename those genes"
+        )
+    return Expression(values, ids, samples, np.arange(len(ids)))
+
+
+def is_anndata(data: Any) -> bool:
+    # Whoever holds one has imported the package, and nobody else should wait for it.
+    return "anndata" in sys.modules and isinstance(data, sys.modules["anndata"].AnnData)
+
+
+def is_sparse(data: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def anndata_matrix(adata: Any, layer: str | None) -> Any:
+    if layer is not None and not isinstance(layer, str):
+        raise TypeError(f"layer must be the name of a layer, not {layer!r}")
+    matrix = adata.X if layer is None else adata.layers.get(layer)
+    if matrix is None:
+        wanted = "X" if layer is None else f"layer {layer!r}"
+        raise KeyError(f"the AnnData has no {wanted}; its layers: {some(adata.layers) or 'none'}")
+    return matrix
+
+
+def feature_column(features: pd.DataFrame, gene_ids: Any) -> Any:
+    """Resolve `gene_ids` where it names a column of the genes' table, or is left to its index."""
+    if not isinstance(gene_ids, str):
+        return features.index if gene_ids is None else gene_ids
+    if gene_ids in features.columns:
+        return features[gene_ids]
+    if gene_ids == features.index.name:
+        return features.index
+    raise KeyError(
+        f"the genes' table has no column {gene_ids!r}; it has: {some(features.columns) or 'none'}"
+    )
+
+
+def as_matrix(data: Any) -> Any:
+    """Give a 2-D array or CSR matrix of real numbers, without a copy where possible."""
+    refuse_masked("the data", data)
+    if isinstance(data, pd.DataFrame):
+        values = _frame_values(data)
+    elif is_sparse(data):
+        values = data.tocsr()
+    elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
+        raise TypeError(
+            "the data must be an array, a DataFrame, a sparse matrix or an AnnData, not "
+            f"{type(data).__name__}"
+        )
+    else:
+        values = np.asarray(data)
+    if values.dtype.kind not in "iuf":
+        raise TypeError(f"the values must be real numbers, not of type {values.dtype}")
+    if values.ndim != 2:
+        raise ValueError(f"the values must be 2-D, samples x genes, not {values.ndim}-D")
+    if 0 in values.shape:
+        raise ValueError(f"the values are empty: {_shape(values.shape)}")
+    return values
+
+
+def _frame_values(frame: pd.DataFrame) -> NDArray[Any]:
+    dtypes = set(frame.dtypes)
+    if any(dtype.kind not in "iuf" for dtype in dtypes):
+        odd = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
+        raise TypeError(
+            f"the values must be real numbers, but these columns hold others: {some(odd)}; "
+            "ids belong in the index"
+        )
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return frame.to_numpy()
+    values = frame.to_numpy(np.float64, na_value=np.nan)
+    is_integer = all(dtype.kind in "iu" for dtype in dtypes) and not np.isnan(values).any()
+    return values.astype(np.int64) if is_integer else values
+
+
+def as_gene_ids(gene_ids: Any, shape: tuple[int, int]) -> NDArray[np.object_]:
+    """Give a string for each gene, or None where it has no id."""
+    ids = _listed("gene_ids", gene_ids, shape, axis=1)
+    ids[pd.isna(ids)] = None
+    if set(map(type, ids)) - {str, type(None)}:
+        if odd := [id_ for id_ in ids if not isinstance(id_, str | None)]:
+            raise TypeError(
+                f"gene ids must be strings, not {type(odd[0]).__name__}: {some(odd)}; "
+                "convert numeric ids with .astype(str)"
+            )
+        ids[:] = [id_ and str(id_) for id_ in ids]
+    ids[ids == ""] = None
+    return ids
+
+
+def sample_table(
+    sample_ids: Any, shape: tuple[int, int], annotations: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Give a row per sample: `sample_id` as text, then any annotations."""
+    given = range(1, shape[0] + 1) if sample_ids is None else sample_ids
+    listed = _listed("sample_ids", given, shape, axis=0)
+    if pd.isna(listed).any():
+        raise ValueError("every sample needs an id, but some sample ids are missing")
+    ids = list(map(str, listed))
+    if repeated := repeated_ids(ids):
+        raise ValueError(
+            f"an id names two or more samples: {some(repeated)}; pass distinct sample_ids"
+        )
+    if annotations is None:
+        return pd.DataFrame({"sample_id": ids})
+    table = annotations.reset_index(drop=True)
+    if "sample_id" in table:
+        # Where rows are cells, such a column tells which sample each cell came from.
+        theirs = table.pop("sample_id")
+        if theirs.astype(str).tolist() != ids:
+            table.insert(0, "obs_sample_id", theirs)
+    table.insert(0, "sample_id", ids)
+    return table
+
+
+def repeated_ids(ids: Any) -> list[str]:
+    if len(set(ids)) == len(ids):
+        return []
+    return [id_ for id_, count in Counter(ids).items() if count > 1]
+
+
+def _listed(name: str, ids: Any, shape: tuple[int, int], axis: int) -> NDArray[np.object_]:
+    line = ("row", "column")[axis]
+    if isinstance(ids, str | bytes | Set) or not isinstance(ids, Iterable):
+        raise TypeError(f"{name} must be a list with one id per {line}, not {type(ids).__name__}")
+    refuse_masked(name, ids)
+    listed = np.fromiter(ids.tolist() if hasattr(ids, "tolist") else ids, dtype=object)
+    if len(listed) != shape[axis]:
+        hint = f"; {_LAYOUT}" if len(listed) == shape[1 - axis] else ""
+        raise ValueError(
+            f"{name} has {counted(len(listed), 'id')} for {counted(shape[axis], line)} "
+            f"of values{hint}"
+        )
+    return listed
+
+
+def _shape(shape: tuple[int, int]) -> str:
+    return f"{counted(shape[0], 'sample')} x {counted(shape[1], 'gene')}"

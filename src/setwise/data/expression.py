@@ -1,0 +1,92 @@
+"""Expression values with their ids, read in blocks whatever their storage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
+
+from setwise.data.blocks import Result, cached_slices, map_blocks
+
+# Fewer genes than this side by side would waste most of each cache line and vector.
+_GENES_TOGETHER = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """Samples x genes. `as_expression` builds one from whatever a user passes.
+
+    Attributes:
+        stored: The user's array, or a CSR matrix. It is never changed.
+        gene_ids: An id or None for each gene in use.
+        samples: A row per sample, starting with `sample_id`.
+        columns: The stored column of each gene in use, in increasing order.
+        settings: How the values were derived, where they were.
+        left_out: The genes dropped on the way, by reason.
+    """
+
+    stored: Any
+    gene_ids: NDArray[np.object_]
+    samples: pd.DataFrame
+    columns: NDArray[np.intp]
+    settings: dict[str, Any] = field(default_factory=dict)
+    left_out: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.samples)
+
+    @property
+    def n_genes(self) -> int:
+        return len(self.gene_ids)
+
+    @property
+    def float_type(self) -> type[np.floating[Any]]:
+        """The narrowest floats that hold the values exactly."""
+        return np.float32 if np.can_cast(self.stored.dtype, np.float32) else np.float64
+
+    def select(self, genes: Any) -> "Expression":
+        """Use only some genes, given as a mask or in increasing order. No value is copied."""
+        return replace(self, gene_ids=self.gene_ids[genes], columns=self.columns[genes])
+
+    def without(self, genes: NDArray[np.bool_], reason: str) -> "Expression":
+        """Drop the genes of a mask, and record why."""
+        left_out = {**self.left_out, reason: self.gene_ids[genes]}
+        return replace(self.select(~genes), left_out=left_out) if genes.any() else self
+
+    def sample_block(self, samples: slice) -> NDArray[np.float64]:
+        """Some samples x all genes."""
+        return _dense(self.stored[samples], self.columns)
+
+    def map_genes(
+        self, work: Callable[[slice, NDArray[np.float64]], Result], n_threads: int, task: str = ""
+    ) -> list[Result]:
+        """Give `work(genes, all samples x those genes)` for one block of genes after another."""
+        stored = self.stored if isinstance(self.stored, np.ndarray) else self.stored.tocsc()
+        blocks = cached_slices(self.n_genes, self.n_samples, _GENES_TOGETHER)
+        return map_blocks(
+            lambda genes: work(genes, _dense(stored, self.columns[genes])), blocks, n_threads, task
+        )
+
+    def by_gene(self, dtype: DTypeLike, n_threads: int) -> NDArray[Any]:
+        """Give a dense genes x samples copy."""
+        values = np.empty((self.n_genes, self.n_samples), dtype)
+        self.map_genes(lambda genes, block: np.copyto(values[genes], block.T), n_threads)
+        return values
+
+
+def _dense(values: Any, columns: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Give read-only, C-ordered doubles: one array type, so that each kernel compiles once."""
+    if columns[-1] - columns[0] + 1 == len(columns):
+        values = values[:, columns[0] : columns[-1] + 1]
+    elif isinstance(values, np.ndarray) and values.flags.c_contiguous:
+        values = values.take(columns, axis=1)
+    else:
+        values = values[:, columns]
+    if not isinstance(values, np.ndarray):
+        values = values.toarray()
+    block = np.ascontiguousarray(values, dtype=np.float64).view()
+    block.flags.writeable = False
+    return block

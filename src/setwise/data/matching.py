@@ -1,0 +1,107 @@
+"""Matching gene sets to the genes of the data, with a record of what was left out."""
+
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.expression import Expression
+from setwise.data.gene_sets import GeneSets
+from setwise.data.mismatch import check_overlap
+from setwise.data.options import whole_number
+
+
+@dataclass(frozen=True)
+class SizeRange:
+    """How many matched genes a set may have."""
+
+    min_size: int
+    max_size: int | None
+
+    @classmethod
+    def checked(cls, min_size: Any, max_size: Any) -> "SizeRange":
+        least = whole_number("min_size", min_size, 1)
+        return cls(least, None if max_size is None else whole_number("max_size", max_size, least))
+
+    def __str__(self) -> str:
+        if self.max_size is None:
+            return f"at least {self.min_size}"
+        return f"{self.min_size} to {self.max_size}"
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The sets that can be used, each with its genes that are in the data.
+
+    Attributes:
+        gene_sets: Those sets.
+        members: For each of `gene_sets.members`, its place among the data's genes.
+        left_out_genes: `gene_id` and `reason`, for genes of the data and of the sets.
+        left_out_sets: `gene_set`, the `n_genes` that matched, and `reason`.
+    """
+
+    gene_sets: GeneSets
+    members: NDArray[np.int32]
+    left_out_genes: pd.DataFrame
+    left_out_sets: pd.DataFrame
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        return self.gene_sets.offsets
+
+    def compacted(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """Give the genes that are in some set, and the members as places among those."""
+        is_used = np.bincount(self.members) > 0
+        return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[self.members]
+
+
+def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Match:
+    """Match ids exactly, and keep the sets whose matched genes number within `sizes`."""
+    sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
+    if not len(sets.members):
+        raise ValueError("no gene of any set is among the genes: the sets are empty")
+    place_of = dict(zip(expression.gene_ids.tolist(), range(expression.n_genes), strict=True))
+    places = np.fromiter(map(place_of.get, sets.vocabulary, repeat(-1)), np.int32)
+    in_some_set = np.zeros(len(places), bool)
+    in_some_set[sets.members] = True
+    dropped = {gene for genes in expression.left_out.values() for gene in genes}
+    absent = [gene for gene in sets.vocabulary[in_some_set & (places < 0)] if gene not in dropped]
+    check_overlap(sets.vocabulary[in_some_set], len(absent), expression)
+
+    is_found = (places >= 0).take(sets.members)
+    if not is_found.any():
+        reasons = " or ".join(expression.left_out)
+        raise ValueError(
+            f"no gene of any set is among the genes used: those in the data are left out ({reasons})"
+        )
+    n_found = np.diff(np.flatnonzero(is_found).searchsorted(sets.offsets))
+    too_few, too_many = n_found < sizes.min_size, n_found > (sizes.max_size or np.inf)
+    is_kept = ~(too_few | too_many)
+    if not is_kept.any():
+        raise ValueError(
+            f"no set has {sizes} genes among the genes used (min_size, max_size); "
+            f"the sets have {n_found.min()} to {n_found.max()}"
+        )
+
+    names = np.array(list(sets), dtype=object)
+    members = sets.members[is_found & np.repeat(is_kept, sets.sizes)]
+    offsets = np.concatenate([[0], np.cumsum(n_found[is_kept])])
+    reason = np.select(
+        [n_found == 0, too_few], ["no gene matched", "fewer than min_size"], "more than max_size"
+    )
+    left_out_sets = {"gene_set": names, "n_genes": n_found, "reason": reason}
+    left_out_genes = {**expression.left_out, "not in the data": np.array(absent, dtype=object)}
+    return Match(
+        sets.regrouped(names[is_kept].tolist(), sets.vocabulary, members, offsets),
+        places[members],
+        pd.DataFrame(
+            {
+                "gene_id": np.concatenate(list(left_out_genes.values())),
+                "reason": np.repeat(list(left_out_genes), list(map(len, left_out_genes.values()))),
+            }
+        ),
+        pd.DataFrame({name: column[~is_kept] for name, column in left_out_sets.items()}),
+    )

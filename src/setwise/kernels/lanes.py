@@ -1,0 +1,144 @@
+"""Vectors for compiled code: one value for each of 16 samples, worked on side by side.
+
+Left to itself the compiler vectorises these loops only in part. An explicit vector type keeps
+running sums in registers, and LLVM maps it to whatever instructions the processor has.
+
+A *tile* is a C-contiguous array of shape (rows, LANES). Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+
+_INDEX = ir.IntType(32)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _Vector(types.Type):
+    """LANES doubles."""
+
+
+_vector = _Vector(f"float64x{LANES}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _DOUBLES)
+
+
+def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    """Let `function` take two vectors, as the instructions that `emit` builds."""
+
+    @type_callable(function)
+    def result_type(context: Any) -> Any:
+        return lambda left, right: _vector if left == right == _vector else None
+
+    @lower_builtin(function, _Vector, _Vector)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit(builder, *arguments)
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+
+
+def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def function(typing: Any, left: Any, right: Any) -> Any:
+        return _vector(_vector, _vector), lambda _, builder, __, pair: emit(builder, *pair)
+
+    return function
+
+
+# Where either lane is NaN, these two give their second argument's.
+least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+greatest = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+# 1 where the first argument is below the second, and 0 elsewhere.
+is_below = _lanewise(
+    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _DOUBLES)
+)
+
+
+def row_pointer(context: Any, builder: Any, tile_type: Any, tile: Any, row: Any) -> Any:
+    """Point to a tile's row as to one vector of the tile's own element type."""
+    data = context.make_array(tile_type)(context, builder, tile).data
+    vector = ir.VectorType(context.get_data_type(tile_type.dtype), LANES)
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [row])
+
+
+def _is_tile(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.layout == "C" and array.ndim == 2
+
+
+@intrinsic
+def load(typing: Any, tile: Any, row: Any) -> Any:
+    """A row of a tile of doubles or of unsigned integers below 2**31."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(row_pointer(context, builder, tile, *arguments), align=1)
+        if tile.dtype == types.float64:
+            return values
+        return builder.sitofp(builder.zext(values, ir.VectorType(_INDEX, LANES)), _DOUBLES)
+
+    return (_vector(tile, types.intp), emit) if _is_tile(tile) else None
+
+
+@intrinsic
+def store(typing: Any, tile: Any, row: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], row_pointer(context, builder, tile, *arguments[:2]), align=1)
+
+    return (types.none(tile, types.intp, _vector), emit) if _is_tile(tile) else None
+
+
+@intrinsic
+def copy_row(typing: Any, source: Any, source_row: Any, target: Any, target_row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values = builder.load(row_pointer(context, builder, source, *arguments[:2]), align=1)
+        builder.store(values, row_pointer(context, builder, target, *arguments[2:]), align=1)
+
+    signature = types.none(source, types.intp, target, types.intp)
+    return (signature, emit) if _is_tile(source) and _is_tile(target) else None
+
+
+@intrinsic
+def spread(typing: Any, value: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_DOUBLES(ir.Undefined), arguments[0], _INDEX(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
+
+    return _vector(types.float64), emit
+
+
+@intrinsic
+def look_up(typing: Any, table: Any, centre: Any, places: Any) -> Any:
+    """`table[centre + int(place)]` in each lane, from a contiguous array of doubles."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        origin = builder.gep(
+            context.make_array(table)(context, builder, arguments[0]).data, [arguments[1]]
+        )
+        # Through memory, because taking lanes out of a register one by one is slower.
+        indices = cgutils.alloca_once(builder, ir.VectorType(_INDEX, LANES))
+        builder.store(builder.fptosi(arguments[2], indices.type.pointee), indices)
+        first_index = builder.bitcast(indices, _INDEX.as_pointer())
+        values = _DOUBLES(ir.Undefined)
+        for lane in map(_INDEX, range(LANES)):
+            index = builder.load_atomic(builder.gep(first_index, [lane]), "monotonic", 4)
+            value = builder.load(builder.gep(origin, [index]))
+            values = builder.insert_element(values, value, lane)
+        return values
+
+    return _vector(table, types.intp, _vector), emit

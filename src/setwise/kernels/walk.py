@@ -1,0 +1,110 @@
+"""GSVA's walk down a ranking, for every set and 16 samples at a time.
+
+The walk's extremes lie just before and after a set's members, so k steps replace all p.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.kernels.jit import kernel
+from setwise.kernels.lanes import (
+    LANES,
+    copy_row,
+    greatest,
+    is_below,
+    least,
+    load,
+    look_up,
+    spread,
+    store,
+)
+from setwise.kernels.network import RUN, sort_lanes
+from setwise.kernels.ranking import rank_powers
+
+SCORE_TYPES = ("difference", "kuiper", "max_deviation")
+
+
+def rank_weights(n_genes: int, exponent: float) -> NDArray[np.float64]:
+    """Tabulate |p/2 - r|^exponent by |p - 2r|, up to a factor. Empty when the exponent is 1."""
+    return np.empty(0) if exponent == 1 else rank_powers(n_genes, exponent)
+
+
+@kernel
+def walk_sets(
+    positions: NDArray[Any],
+    n_observed: NDArray[np.float64],
+    members: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    weights: NDArray[np.float64],
+    score_type: int,
+    scores: NDArray[np.float64],
+) -> None:
+    """Fill `scores` (samples x sets) for the samples of one tile.
+
+    Args:
+        positions: A tile with a row per gene: its place from the top of each sample's ranking,
+            from 0. Missing genes come after the observed ones.
+        n_observed: A tile of one row: how many genes each sample ranks.
+        members: The sets' genes, end to end.
+        offsets: Where each set starts in `members`, and the end.
+        weights: From `rank_weights`.
+        score_type: An index into SCORE_TYPES.
+        scores: A row for each of the first lanes.
+    """
+    largest = 0
+    for index in range(len(offsets) - 1):
+        largest = max(largest, offsets[index + 1] - offsets[index])
+    places = np.empty((largest + RUN, LANES), positions.dtype)
+    climbed = np.empty((largest, LANES))
+    extremes = np.empty((3, LANES))
+    padding = np.empty((1, LANES), positions.dtype)
+    for lane in range(LANES):
+        padding[0, lane] = len(positions) - 1
+    zero, one = spread(0.0), spread(1.0)
+    observed = load(n_observed, 0)
+
+    for index in range(len(offsets) - 1):
+        start, size = offsets[index], offsets[index + 1] - offsets[index]
+        n_runs = (size + RUN - 1) // RUN
+        for step in range(size):
+            copy_row(positions, members[np.uintp(start + step)], places, step)
+        for step in range(size, n_runs * RUN):
+            copy_row(padding, 0, places, step)
+        sort_lanes(places, n_runs)
+
+        total, outside = zero, observed
+        for step in range(size):
+            place = load(places, step)
+            present = is_below(place, observed)
+            offset = place + place - observed
+            weight = greatest(offset, zero - offset)
+            if len(weights):
+                weight = look_up(weights, 0, least(weight, observed))
+            total = total + weight * present
+            outside = outside - present
+            store(climbed, step, total)
+
+        # Heights are scaled by total * outside. That saves the divisions, and with whole weights
+        # it is exact, so that equal deviations above and below zero are found equal.
+        above, below, rise, passed = zero, zero, zero, zero
+        for step in range(size):
+            fall = least(load(places, step) - passed, outside) * total
+            below = greatest(below, fall - rise)
+            rise = load(climbed, step) * outside
+            above = greatest(above, rise - fall)
+            passed = passed + one
+
+        store(extremes, 0, above)
+        store(extremes, 1, below)
+        store(extremes, 2, total * outside)
+        for lane in range(len(scores)):
+            up, down, scale = extremes[0, lane], extremes[1, lane], extremes[2, lane]
+            if score_type == 0:
+                height = up - down
+            elif score_type == 1:
+                height = up + down
+            else:
+                height = up if up > down else -down
+            scores[lane, index] = height / scale if scale > 0 else np.nan

@@ -1,0 +1,72 @@
+"""Pathway level analysis of gene expression (Tomfohr, Lu and Kepler 2005)."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from setwise.data.blocks import map_blocks, slices
+from setwise.data.door import as_expression
+from setwise.data.expression import Expression
+from setwise.data.matching import SizeRange
+from setwise.data.messages import some
+from setwise.data.summary import GeneSummary
+from setwise.kernels.leading_axis import leading_weights
+from setwise.scores.result import PathwayScores
+from setwise.scores.runner import Cohort, Values, run
+from setwise.scores.z_scores import ZScorer
+
+_BLOCKS_PER_THREAD = 16
+
+
+class PlageScorer(ZScorer):
+    """As z-scores, with each gene weighed by its loading on the set's first principal axis."""
+
+    name = "plage"
+
+    def check(self, expression: Expression, summary: GeneSummary) -> None:
+        incomplete = summary.n_observed < expression.n_samples
+        if incomplete.any():
+            raise ValueError(
+                "PLAGE cannot use missing values, which these genes have: "
+                f"{some(expression.gene_ids[incomplete])}; drop or impute them, or use GSVA"
+            )
+
+    def _member_weights(self, cohort: Cohort) -> Values:
+        standardised = cohort.expression.select(self.genes).by_gene(np.float64, cohort.n_threads)
+        standardised -= self._mean[:, None]
+        standardised /= self._sd[:, None]
+        sizes = cohort.match.gene_sets.sizes
+        # Any start with a pattern, such as all ones, is orthogonal to the axis of some real set.
+        start = np.random.default_rng(0).normal(size=sizes.max())
+        weights = np.empty(len(self._members))
+
+        def fit(sets: slice) -> None:
+            offsets = self._offsets[sets.start : sets.stop + 1]
+            leading_weights(standardised, self._members, offsets, start, weights)
+
+        blocks = slices(len(sizes), len(sizes) // (_BLOCKS_PER_THREAD * cohort.n_threads) + 1)
+        map_blocks(fit, blocks, cohort.n_threads, "Fitting sets")
+        return weights
+
+
+def plage(
+    data: Any,
+    gene_sets: Mapping[str, Iterable[str]],
+    *,
+    gene_ids: Iterable[str | None] | str | None = None,
+    sample_ids: Iterable[str] | None = None,
+    layer: str | None = None,
+    min_size: int = 1,
+    max_size: int | None = None,
+    n_threads: int | None = None,
+) -> PathwayScores:
+    """Score each set by the first principal component of its standardised genes.
+
+    A set's scores have mean zero and length one, and rise with the mean of its genes. The values
+    should be on a log scale. Constant genes are left out and missing values refused. The
+    arguments and the other errors are those of `gsva`.
+    """
+    sizes = SizeRange.checked(min_size, max_size)
+    expression = as_expression(data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer)
+    return run(PlageScorer(), expression, gene_sets, sizes, n_threads)

@@ -1,0 +1,118 @@
+"""The result of every scoring method."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.gene_sets import GeneSets
+from setwise.data.messages import counted
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def _no_rows(*columns: str) -> Any:
+    return field(default_factory=lambda: pd.DataFrame(columns=list(columns)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PathwayScores:
+    """A score for each sample and gene set.
+
+    Attributes:
+        scores: Samples x sets, read-only. NaN where a set has no score in a sample.
+        samples: A row per sample: `sample_id`, then any annotations that came with the data.
+        gene_sets: The sets scored, in the order given, each with the genes that were used.
+        method: "gsva", "ssgsea", "combined_z_scores" or "plage".
+        settings: The options in force, such as the kernel that "auto" chose.
+        left_out_genes: `gene_id` and `reason` for each gene that was not used.
+        left_out_sets: `gene_set`, the `n_genes` that matched and `reason` for each set not scored.
+    """
+
+    scores: NDArray[np.float64]
+    samples: pd.DataFrame
+    gene_sets: GeneSets
+    method: str
+    settings: Mapping[str, Any]
+    left_out_genes: pd.DataFrame = _no_rows("gene_id", "reason")  # noqa: RUF009
+    left_out_sets: pd.DataFrame = _no_rows("gene_set", "n_genes", "reason")  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        scores = np.asarray(self.scores, dtype=np.float64).view()
+        if scores.shape != (len(self.samples), len(self.gene_sets)):
+            raise ValueError(
+                f"scores of shape {scores.shape} do not fit {counted(len(self.samples), 'sample')} "
+                f"x {counted(len(self.gene_sets), 'set')}"
+            )
+        scores.flags.writeable = False
+        object.__setattr__(self, "scores", scores)
+        object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = {field.name: getattr(self, field.name) for field in fields(self)}
+        return type(self), tuple({**arguments, "settings": dict(self.settings)}.values())
+
+    @property
+    def n_genes(self) -> NDArray[np.int64]:
+        """How many genes of each set were used."""
+        return self.gene_sets.sizes
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give a samples x sets copy of the scores."""
+        return pd.DataFrame(
+            self.scores,
+            index=pd.Index(self.samples["sample_id"], name="sample_id"),
+            columns=pd.Index(list(self.gene_sets), name="gene_set"),
+            copy=True,
+        )
+
+    def table(self) -> pd.DataFrame:
+        """Give a row per set and sample: `gene_set`, `n_genes`, `sample_id` and `score`."""
+        n_samples, n_sets = self.scores.shape
+        return pd.DataFrame(
+            {
+                "gene_set": pd.Index(list(self.gene_sets)).repeat(n_samples),
+                "n_genes": self.n_genes.repeat(n_samples),
+                "sample_id": self.samples["sample_id"].array.take(
+                    np.tile(np.arange(n_samples), n_sets)
+                ),
+                "score": self.scores.T.flatten(),
+            }
+        )
+
+    def to_anndata(self) -> "AnnData":
+        """Give the scores as `X`, the samples as `obs`, the sets as `var`, settings in `uns`."""
+        from anndata import AnnData
+
+        sets = pd.DataFrame(
+            {"n_genes": self.n_genes, "description": list(self.gene_sets.descriptions.values())},
+            index=pd.Index(list(self.gene_sets), name="gene_set"),
+        )
+        # Older h5ad readers have no None.
+        settings = {name: value for name, value in self.settings.items() if value is not None}
+        return AnnData(
+            self.scores.copy(),
+            obs=self.samples.set_index("sample_id"),
+            var=sets,
+            uns={"setwise": {"method": self.method, "settings": settings}},
+        )
+
+    def __repr__(self) -> str:
+        n_samples, n_sets = self.scores.shape
+        settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
+        lines = [
+            f"PathwayScores by {self.method}: "
+            f"{counted(n_samples, 'sample')} x {counted(n_sets, 'set')}",
+            f"  settings: {settings}",
+        ]
+        for noun, record in (("genes", self.left_out_genes), ("sets", self.left_out_sets)):
+            if len(record):
+                reasons = record["reason"].value_counts(sort=False).items()
+                counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
+                lines.append(f"  left_out_{noun}: {counts}")
+        return "\n".join(lines)
