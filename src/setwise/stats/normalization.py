@@ -1,0 +1,68 @@
+"""From counts to log2 counts per million, equal to edgeR's."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.messages import counted
+from setwise.data.options import real_number
+from setwise.stats.counts import as_counts
+from setwise.stats.expression_filter import filter_by_expression
+from setwise.stats.tmm import tmm_factors
+
+__all__ = ["filter_by_expression", "filtered_log_cpm", "log_cpm", "tmm_factors"]
+
+
+def log_cpm(
+    counts: Any, factors: Any = None, *, prior_count: float = 2, library_sizes: Any = None
+) -> Any:
+    """Give log2 counts per million, as edgeR's `cpm(log = TRUE)` does.
+
+    A Series of values per sample is joined to the counts by its index.
+
+    Args:
+        counts: Samples x genes, as an array, a DataFrame or a sparse matrix.
+        factors: A scaling factor per sample; by default `tmm_factors(counts)`.
+        prior_count: What is added to the counts of an average library, so that 0 has a
+            logarithm. It is scaled for the other libraries.
+        library_sizes: A size per sample; by default its total count.
+
+    Returns:
+        Samples x genes: a DataFrame for a DataFrame, otherwise a dense array.
+    """
+    prior_count = real_number("prior_count", prior_count)
+    checked = as_counts(counts)
+    sizes = checked.library_sizes(library_sizes)
+    if factors is None:
+        factors = np.asarray(tmm_factors(checked, library_sizes=sizes))
+    effective = (sizes * checked.positive("factors", factors))[:, None]
+    priors = prior_count * effective / effective.mean()
+    millions = (effective + 2 * priors) / 1e6
+
+    values = np.empty(checked.stored.shape)
+    # Without a prior, a count of 0 rightly gives minus infinity.
+    with np.errstate(divide="ignore"):
+        for samples, block in checked.blocks():
+            np.log2((block + priors[samples]) / millions[samples], out=values[samples])
+    if checked.gene_ids is None:
+        return values
+    return pd.DataFrame(values, checked.sample_ids, checked.gene_ids, copy=False)
+
+
+def filtered_log_cpm(counts: pd.DataFrame, design: Any = None, group: Any = None) -> pd.DataFrame:
+    """Give the TMM log-CPM of the genes that `filter_by_expression` keeps.
+
+    Library sizes are summed after filtering.
+    """
+    if not isinstance(counts, pd.DataFrame):
+        raise TypeError(
+            f"counts must be a DataFrame, to tell which genes are kept, not {type(counts).__name__}"
+        )
+    keep = filter_by_expression(counts, design, group).to_numpy()
+    if not keep.any():
+        raise ValueError(
+            f"the expression filter keeps none of the {counted(len(keep), 'gene')}: "
+            "none has about 10 counts in enough samples"
+        )
+    return log_cpm(counts.loc[:, keep])
