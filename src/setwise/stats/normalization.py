@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.messages import counted
+from setwise.data.messages import counted, some
 from setwise.data.options import real_number
 from setwise.stats.counts import as_counts
 from setwise.stats.expression_filter import filter_by_expression
@@ -65,4 +65,10 @@ def filtered_log_cpm(counts: pd.DataFrame, design: Any = None, group: Any = None
             f"the expression filter keeps none of the {counted(len(keep), 'gene')}: "
             "none has about 10 counts in enough samples"
         )
-    return log_cpm(counts.loc[:, keep])
+    kept = counts.loc[:, keep]
+    if (empty := ~kept.to_numpy().any(axis=1)).any():
+        raise ValueError(
+            "these samples have no counts in the genes that the expression filter keeps, and must "
+            f"be left out: {some(counts.index[empty])}"
+        )
+    return log_cpm(kept)

@@ -126,6 +126,11 @@ def tmm_factors(
     )
     checked = as_counts(counts)
     sizes = checked.library_sizes(library_sizes)
+    # A count above its library's size would get a negative weight.
+    if (small := sizes < checked.sample_totals * (1 - 1e-9)).any():
+        raise ValueError(
+            f"library_sizes are below the total counts of {some(checked.sample_ids[small])}"
+        )
     row = choose_reference(checked, sizes) if reference is None else _row_of(checked, reference)
     against = TmmReference(checked.rows(slice(row, row + 1))[0], sizes[row], *options)
     factors = np.empty(len(sizes))
