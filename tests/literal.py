@@ -1,0 +1,138 @@
+"""The four methods as their formulas read: slow, and sharing no code with the package.
+
+Each takes samples x genes and a list of column numbers per set, and gives samples x sets.
+Sets that keep no gene must be left out by the caller.
+"""
+
+import functools
+import math
+
+import numpy as np
+from scipy import special, stats
+
+
+def _for_each_gene(function, values):
+    """Give a column of results per gene, working on identical genes only once."""
+    once = functools.cache(lambda key: function(np.frombuffer(key)))
+    return np.array([once(column.tobytes()) for column in values.T]).T
+
+
+def varying_genes(values):
+    n_distinct = _for_each_gene(lambda column: len(set(column[~np.isnan(column)])), values)
+    return np.flatnonzero(n_distinct > 1).tolist()
+
+
+def _downwards(row):
+    """The observed genes from the highest to the lowest, equal ones in the order of the genes."""
+    return np.argsort(-row, kind="stable")[: np.count_nonzero(~np.isnan(row))]
+
+
+def _without_constant_genes(values, sets):
+    values = np.asarray(values, float)
+    places = {gene: place for place, gene in enumerate(varying_genes(values))}
+    return values[:, list(places)], [[places[g] for g in genes if g in places] for genes in sets]
+
+
+def _mean_and_sd(column):
+    observed = column[~np.isnan(column)]
+    mean = math.fsum(observed) / len(observed)
+    return mean, math.sqrt(math.fsum((observed - mean) ** 2) / (len(observed) - 1))
+
+
+def _tabulated_phi(t):
+    upper = special.ndtr(np.floor(np.abs(t) * 1000) / 1000)
+    return np.where(t < 0, 1 - upper, upper)
+
+
+def distribution(column, kernel):
+    """F of one gene in every sample, NaN where the gene is missing."""
+    is_observed = ~np.isnan(column)
+    observed = column[is_observed]
+    bandwidth = _mean_and_sd(column)[1] / 4
+    total = np.zeros(len(observed))
+    for other in observed:
+        if kernel == "gaussian":
+            total += _tabulated_phi((observed - other) / bandwidth)
+        elif kernel == "poisson":
+            total += special.pdtr(observed, other + 0.5)
+        else:
+            total += other <= observed
+    estimate = np.full(len(column), np.nan)
+    estimate[is_observed] = total / len(observed)
+    return estimate
+
+
+def _walk(weights, is_member):
+    """The height after each gene, or None where a rise or a fall has no size."""
+    total = weights[is_member].sum()
+    if total == 0 or is_member.all():
+        return None
+    # Dividing last keeps rounding from piling up over many genes.
+    return np.cumsum(weights * is_member) / total - np.cumsum(~is_member) / np.sum(~is_member)
+
+
+def gsva_deviations(values, sets, kernel, exponent=1.0):
+    """E+ and E-, each samples x sets."""
+    values, sets = _without_constant_genes(values, sets)
+    estimates = _for_each_gene(lambda column: distribution(column, kernel), values)
+    with np.errstate(divide="ignore"):
+        statistics = -np.log((1 - estimates) / estimates)
+    above, below = np.full((2, len(values), len(sets)), np.nan)
+    for sample, row in enumerate(statistics):
+        # Equal statistics rank in reverse order of the genes, so the first is met first.
+        order = _downwards(row)
+        weights = np.abs(len(order) / 2 - np.arange(len(order), 0, -1)) ** exponent
+        for number, genes in enumerate(sets):
+            if (walk := _walk(weights, np.isin(order, genes))) is not None:
+                above[sample, number] = max(walk.max(), 0)
+                below[sample, number] = max(-walk.min(), 0)
+    return above, below
+
+
+def gsva(values, sets, kernel="auto", exponent=1.0, score_type="difference"):
+    if kernel == "auto":
+        with_kernel = "poisson" if values.dtype.kind in "iu" else "gaussian"
+        kernel = "none" if len(values) >= 200 else with_kernel
+    above, below = gsva_deviations(values, sets, kernel, exponent)
+    return {
+        "difference": above - below,
+        "kuiper": above + below,
+        "max_deviation": np.where(above > below, above, -below),
+    }[score_type]
+
+
+def ssgsea(values, sets, exponent=0.25, normalize=True):
+    scores = np.full((len(values), len(sets)), np.nan)
+    for sample, row in enumerate(np.asarray(values, float)):
+        order = _downwards(row)
+        weights = np.trunc(stats.rankdata(row[order], "average")) ** exponent
+        for number, genes in enumerate(sets):
+            if (walk := _walk(weights, np.isin(order, genes))) is not None:
+                scores[sample, number] = walk.sum()
+    return scores / (np.nanmax(scores) - np.nanmin(scores)) if normalize else scores
+
+
+def standardized(values):
+    means, sds = _for_each_gene(_mean_and_sd, values)
+    return (values - means) / sds
+
+
+def combined_z_scores(values, sets):
+    values, sets = _without_constant_genes(values, sets)
+    z = standardized(values)
+    return np.column_stack([z[:, genes].sum(axis=1) / math.sqrt(len(genes)) for genes in sets])
+
+
+def plage(values, sets):
+    values, sets = _without_constant_genes(values, sets)
+    z = standardized(values)
+    scores = []
+    for genes in sets:
+        left, _, right = np.linalg.svd(z[:, genes].T, full_matrices=False)
+        loadings = left[:, 0]
+        # "Zero" and "equal" are meant in exact arithmetic, as for two genes that oppose each other.
+        direction = loadings.sum()
+        if abs(direction) < 1e-10:
+            direction = loadings[np.abs(loadings) > np.abs(loadings).max() - 1e-10][0]
+        scores.append(right[0] * np.sign(direction))
+    return np.column_stack(scores)
