@@ -75,7 +75,7 @@ def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Matc
     if not is_found.any():
         reasons = " or ".join(expression.left_out)
         raise ValueError(
-            f"no gene of any set is among the genes used: those in the data are left out ({reasons})"
+            f"no gene of any set is among the genes used: all were left out ({reasons})"
         )
     n_found = np.diff(np.flatnonzero(is_found).searchsorted(sets.offsets))
     too_few, too_many = n_found < sizes.min_size, n_found > (sizes.max_size or np.inf)

@@ -6,10 +6,16 @@ A gene is held as its sorted nonzero values and a count of zeros, so sparse data
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from setwise.kernels.jit import kernel
-from setwise.kernels.lanes import LANES
+from setwise.kernels.lanes import RANK_LANES
+
+_TOGETHER = 8
 
 
 @kernel
@@ -22,6 +28,61 @@ def collect_nonzero(values: NDArray[np.float64], collected: NDArray[Any]) -> Non
             is_kept = abs(value) > 0
             collected[gene, count] = value if is_kept else np.inf
             count += np.uintp(is_kept)
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for an element to be cached. An index past the end does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # read, keep close, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *options])
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
+def _choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice between two integers that the compiler will not turn into a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.intp(types.boolean, types.intp, types.intp), emit
+
+
+@kernel
+def _step(ordered: NDArray[Any], at: int, width: int, query: float) -> int:
+    return _choose(ordered[np.uintp(at + width // 2)] <= query, at + (width - width // 2), at)
+
+
+@kernel
+def _search(
+    ordered: NDArray[Any],
+    start: int,
+    width: int,
+    queries: NDArray[np.float64],
+    first: int,
+    found: NDArray[np.int64],
+) -> None:
+    """Bisect for eight queries at once and without branches, so that their reads overlap."""
+    a = b = c = d = e = f = g = h = start
+    first = np.uintp(first)
+    asked = queries[first:]
+    while width:
+        a, b = _step(ordered, a, width, asked[0]), _step(ordered, b, width, asked[1])
+        c, d = _step(ordered, c, width, asked[2]), _step(ordered, d, width, asked[3])
+        e, f = _step(ordered, e, width, asked[4]), _step(ordered, f, width, asked[5])
+        g, h = _step(ordered, g, width, asked[6]), _step(ordered, h, width, asked[7])
+        width //= 2
+    out = found[first:]
+    out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = a, b, c, d, e, f, g, h
 
 
 @kernel
@@ -45,34 +106,30 @@ def count_at_most(
         Whether the block is free of NaN, whose counts mean nothing.
     """
     n_samples, n_genes = block.shape
-    queries = np.empty(n_samples + 1)
-    found = np.empty(n_samples + 1, np.uintp)
-    askers = np.empty(n_samples + 1, np.uintp)
-    answers = np.empty(n_samples, np.int64)
+    queries = np.zeros(n_samples + _TOGETHER)
+    found = np.empty(n_samples + _TOGETHER, np.int64)
+    askers = np.empty(n_samples, np.uintp)
     is_complete = True
     for gene in range(n_genes):
         # All zeros share the first query.
-        queries[0], found[0], n_queries = 0.0, offsets[gene], np.uintp(1)
+        n_queries = np.uintp(1)
         for sample in range(n_samples):
             value = block[sample, gene]
             is_complete &= value == value
-            queries[n_queries], found[n_queries] = value, offsets[gene]
-            askers[sample] = n_queries if value != 0 else np.uintp(0)
-            n_queries += np.uintp(value != 0)
-
-        # The searches advance together and without branches, so their reads overlap.
-        width = offsets[gene + 1] - offsets[gene]
-        while width:
-            skip, advance = np.uintp(width // 2), np.uintp(width - width // 2)
-            for query in range(n_queries):
-                is_passed = np.uintp(ordered[found[query] + skip] <= queries[query])
-                found[query] += advance & (np.uintp(0) - is_passed)
-            width //= 2
-
+            is_asked = np.uintp(abs(value) > 0)
+            queries[n_queries], askers[sample] = value, n_queries * is_asked
+            n_queries += is_asked
+        start, width = offsets[gene], offsets[gene + 1] - offsets[gene]
+        # The next gene's values arrive from memory while this one's are searched.
+        ahead = start + width
+        lines_ahead = min(width * _TOGETHER // (8 * np.int64(n_queries)) + 1, 4 * _TOGETHER)
+        for first in range(0, np.int64(n_queries), _TOGETHER):
+            for _ in range(lines_ahead):
+                _prefetch(ordered, ahead)
+                ahead += 8
+            _search(ordered, start, width, queries, first, found)
+        for query in range(n_queries):
+            found[query] += n_zeros[gene] * (queries[query] >= 0) - start
         for sample in range(n_samples):
-            query = askers[sample]
-            zeros_passed = n_zeros[gene] * (queries[query] >= 0)
-            answers[sample] = np.int64(found[query]) - offsets[gene] + zeros_passed
-        for sample in range(n_samples):
-            counts[sample // LANES, gene, sample % LANES] = answers[sample]
+            counts[sample // RANK_LANES, gene, sample % RANK_LANES] = found[askers[sample]]
     return is_complete

@@ -5,7 +5,6 @@ Last bits decide ties between genes, so the operations keep the order of the for
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,32 +26,52 @@ def normal_table() -> NDArray[np.float64]:
 
 
 @kernel
-def gaussian_log_odds(
+def gaussian_sums(
     block: NDArray[np.float64],
-    cohort: NDArray[Any],
+    cohort: NDArray[np.float64],
+    is_cohort: bool,
     bandwidths: NDArray[np.float64],
     table: NDArray[np.float64],
-    log_odds: NDArray[np.float64],
+    sums: NDArray[np.float64],
 ) -> None:
-    """Fill `log_odds` for a block of up to 16 samples x genes, given the genes x samples cohort."""
-    buffer = np.zeros((2, LANES))
-    steps_per_unit, lowest, highest = (
-        spread(_STEPS_PER_UNIT),
-        spread(-_LAST_STEP),
-        spread(_LAST_STEP),
-    )
-    for gene in range(block.shape[1]):
-        for lane in range(len(block)):
-            buffer[0, lane] = block[lane, gene]
-        values, bandwidth = load(buffer, 0), spread(bandwidths[gene])
-        total, n_observed = spread(0.0), 0
-        for sample in range(cohort.shape[1]):
-            other = cohort[gene, sample]
-            if other == other:
-                steps = (values - spread(other)) / bandwidth * steps_per_unit
-                total = total + look_up(table, _LAST_STEP, least(greatest(steps, lowest), highest))
-                n_observed += 1
-        store(buffer, 1, total / spread(n_observed))
-        for lane in range(len(block)):
-            share, value = buffer[1, lane], buffer[0, lane]
-            log_odds[lane, gene] = -math.log((1 - share) / share) if value == value else np.nan
+    """Sum Phi((x - y) / bandwidth) over the cohort's observed y, for each x of the block.
+
+    Both are samples x genes. If the block is the cohort, one look-up serves both ends of a pair.
+    """
+    xs, ys = np.zeros((len(block), LANES)), np.zeros((len(cohort), LANES))
+    totals, widths = np.empty((len(block), LANES)), np.ones((1, LANES))
+    one, steps_per_unit = spread(1.0), spread(_STEPS_PER_UNIT)
+    lowest, highest = spread(-_LAST_STEP), spread(_LAST_STEP)
+    for first in range(0, block.shape[1], LANES):
+        n_lanes = min(LANES, block.shape[1] - first)
+        _fill_tile(block, first, n_lanes, xs)
+        _fill_tile(cohort, first, n_lanes, ys)
+        for lane in range(n_lanes):
+            widths[0, lane] = bandwidths[first + lane]
+        for row in range(len(block)):
+            store(totals, row, spread(0.0))
+        bandwidth = load(widths, 0)
+        for other in range(len(cohort)):
+            y = load(ys, other)
+            own_total = load(totals, other) + spread(0.5) if is_cohort else one
+            for row in range(other + 1 if is_cohort else 0, len(block)):
+                steps = (load(xs, row) - y) / bandwidth * steps_per_unit
+                phi = look_up(table, _LAST_STEP, least(greatest(steps, lowest), highest))
+                store(totals, row, load(totals, row) + phi)
+                own_total = own_total + (one - phi)
+            if is_cohort:
+                store(totals, other, own_total)
+        for row in range(len(block)):
+            for lane in range(n_lanes):
+                sums[row, first + lane] = totals[row, lane]
+
+
+@kernel
+def _fill_tile(
+    values: NDArray[np.float64], first: int, n_lanes: int, tile: NDArray[np.float64]
+) -> None:
+    for row in range(len(values)):
+        for lane in range(n_lanes):
+            # At infinity, a missing value adds exactly 0 to every other value's sum.
+            value = values[row, first + lane]
+            tile[row, lane] = value if value == value else np.inf

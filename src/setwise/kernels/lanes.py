@@ -1,4 +1,4 @@
-"""Vectors for compiled code: one value for each of 16 samples, worked on side by side.
+"""Vectors for compiled code: one value for each of 8 samples or genes, side by side.
 
 Left to itself the compiler vectorises these loops only in part. An explicit vector type keeps
 running sums in registers, and LLVM maps it to whatever instructions the processor has.
@@ -12,10 +12,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 16
+# Wider vectors of doubles would not leave AVX2 enough registers for the running sums.
+LANES = 8
+# Ranks are narrow, so rankings are held and sorted twice as many abreast. `load` reads such a
+# tile in half rows.
+RANK_LANES = 2 * LANES
 
 _INDEX = ir.IntType(32)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
@@ -69,10 +72,32 @@ is_below = _lanewise(
 )
 
 
-def row_pointer(context: Any, builder: Any, tile_type: Any, tile: Any, row: Any) -> Any:
+@intrinsic
+def magnitude(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(64), LANES))
+        return builder.bitcast(builder.and_(bits, bits.type([2**63 - 1] * LANES)), _DOUBLES)
+
+    return _vector(_vector), emit
+
+
+@intrinsic
+def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
+    """total + left * right, in one instruction where there is one."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(*arguments[1:], flags=["contract"])
+        return builder.fadd(arguments[0], product, flags=["contract"])
+
+    return _vector(_vector, _vector, _vector), emit
+
+
+def row_pointer(
+    context: Any, builder: Any, tile_type: Any, tile: Any, row: Any, width: int = LANES
+) -> Any:
     """Point to a tile's row as to one vector of the tile's own element type."""
     data = context.make_array(tile_type)(context, builder, tile).data
-    vector = ir.VectorType(context.get_data_type(tile_type.dtype), LANES)
+    vector = ir.VectorType(context.get_data_type(tile_type.dtype), width)
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [row])
 
 
@@ -102,16 +127,6 @@ def store(typing: Any, tile: Any, row: Any, values: Any) -> Any:
 
 
 @intrinsic
-def copy_row(typing: Any, source: Any, source_row: Any, target: Any, target_row: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values = builder.load(row_pointer(context, builder, source, *arguments[:2]), align=1)
-        builder.store(values, row_pointer(context, builder, target, *arguments[2:]), align=1)
-
-    signature = types.none(source, types.intp, target, types.intp)
-    return (signature, emit) if _is_tile(source) and _is_tile(target) else None
-
-
-@intrinsic
 def spread(typing: Any, value: Any) -> Any:
     """The same number in every lane."""
 
@@ -130,14 +145,10 @@ def look_up(typing: Any, table: Any, centre: Any, places: Any) -> Any:
         origin = builder.gep(
             context.make_array(table)(context, builder, arguments[0]).data, [arguments[1]]
         )
-        # Through memory, because taking lanes out of a register one by one is slower.
-        indices = cgutils.alloca_once(builder, ir.VectorType(_INDEX, LANES))
-        builder.store(builder.fptosi(arguments[2], indices.type.pointee), indices)
-        first_index = builder.bitcast(indices, _INDEX.as_pointer())
+        indices = builder.fptosi(arguments[2], ir.VectorType(_INDEX, LANES))
         values = _DOUBLES(ir.Undefined)
         for lane in map(_INDEX, range(LANES)):
-            index = builder.load_atomic(builder.gep(first_index, [lane]), "monotonic", 4)
-            value = builder.load(builder.gep(origin, [index]))
+            value = builder.load(builder.gep(origin, [builder.extract_element(indices, lane)]))
             values = builder.insert_element(values, value, lane)
         return values
 

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from setwise.kernels.jit import kernel
-from setwise.kernels.lanes import row_pointer
+from setwise.kernels.lanes import RANK_LANES, row_pointer
 
 RUN = 8
 
@@ -44,7 +44,7 @@ def _in_registers(comparisons: list[tuple[int, int]]) -> Any:
             for which in range(len(runs)):
                 run = builder.extract_value(arguments[1], which)
                 first_row = builder.mul(run, run.type(RUN))
-                start = row_pointer(context, builder, tile, arguments[0], first_row)
+                start = row_pointer(context, builder, tile, arguments[0], first_row, RANK_LANES)
                 pointers += [builder.gep(start, [run.type(row)]) for row in range(RUN)]
             rows = [builder.load(pointer, align=1) for pointer in pointers]
             for low, high in comparisons:
@@ -62,6 +62,16 @@ def _in_registers(comparisons: list[tuple[int, int]]) -> Any:
 
 _sort_run = _in_registers(list(_sorting(range(RUN))))
 _merge_runs = _in_registers(list(_merging(range(2 * RUN))))
+
+
+@intrinsic
+def copy_row(typing: Any, source: Any, source_row: Any, target: Any, target_row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        origin = row_pointer(context, builder, source, arguments[0], arguments[1], RANK_LANES)
+        destination = row_pointer(context, builder, target, arguments[2], arguments[3], RANK_LANES)
+        builder.store(builder.load(origin, align=1), destination, align=1)
+
+    return types.none(source, types.intp, target, types.intp), emit
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,9 @@ from setwise.kernels.jit import kernel
 
 # Small counts are looked up. Beyond them the expansion below is as exact as a double.
 _TABULATED = 512
+# Up to this count, genes share most pairs of counts, so the expansion's values are remembered.
+_REMEMBERED = 2048
+_WIDEST_BAND = 512
 
 # Temme's uniform expansion of the incomplete gamma function (DLMF 8.12): the Maclaurin
 # coefficients of c0 to c4 in eta.
@@ -24,11 +26,16 @@ _C4 = -3184811 / 3695155200
 
 @cache
 def poisson_table() -> NDArray[np.float64]:
-    """P(Y <= x) for Y ~ Poisson(y + 1/2), by x and y."""
+    """P(Y <= x) for Y ~ Poisson(y + 1/2), by y and x."""
     from scipy.special import pdtr
 
     counts = np.arange(_TABULATED)
-    return pdtr(counts[:, None], counts + 0.5)
+    return pdtr(counts, counts[:, None] + 0.5)
+
+
+def new_memory() -> NDArray[np.float64]:
+    """Room for P(Y <= x) by y and x - y. Threads may share it, as they write equal values."""
+    return np.zeros((_REMEMBERED, 2 * _WIDEST_BAND))
 
 
 @kernel
@@ -44,9 +51,6 @@ def large_count_cdf(count: float, rate: float) -> float:
     """P(Y <= count) for Y ~ Poisson(rate), where one of the two is 512 or more."""
     shape = count + 1
     gap = rate - shape
-    # Chernoff's bound puts such a tail below exp(-45), too small to move a sum of at least 0.5.
-    if gap * gap * 3 > 90 * (max(shape, rate) * 2 + min(shape, rate)):
-        return 0.0 if gap > 0 else 1.0
     ratio = gap / shape
     half_square = ratio - math.log1p(ratio)
     eta = math.copysign(math.sqrt(2 * half_square), gap)
@@ -58,25 +62,50 @@ def large_count_cdf(count: float, rate: float) -> float:
 
 
 @kernel
-def poisson_log_odds(
+def poisson_sums(
     block: NDArray[np.float64],
-    cohort: NDArray[Any],
+    order: NDArray[np.int64],
+    cohort: NDArray[np.float64],
     table: NDArray[np.float64],
-    log_odds: NDArray[np.float64],
+    memory: NDArray[np.float64],
+    sums: NDArray[np.float64],
 ) -> None:
-    """Fill `log_odds` for a block of samples x genes, given the genes x samples cohort."""
+    """Sum P(Y <= x), Y ~ Poisson(y + 1/2), over the cohort's observed y, for each x of the block.
+
+    Both are samples x genes. `order` has a row per gene: the block's samples from the top down.
+    """
+    distinct, totals = np.empty(len(block), np.int64), np.empty(len(block))
+    place_of = np.zeros(len(block), np.intp)
     for gene in range(block.shape[1]):
-        for row in range(len(block)):
-            count, total, n_observed = block[row, gene], 0.0, 0
-            if count != count:
-                log_odds[row, gene] = np.nan
+        n_distinct = 0
+        for row in order[gene]:
+            value = block[row, gene]
+            if value == value and (n_distinct == 0 or value < distinct[n_distinct - 1]):
+                distinct[n_distinct], totals[n_distinct] = value, 0.0
+                n_distinct += 1
+            place_of[row] = max(n_distinct - 1, 0)
+        for other in range(len(cohort)):
+            if np.isnan(cohort[other, gene]):
                 continue
-            for sample in range(cohort.shape[1]):
-                other = np.float64(cohort[gene, sample])
-                if count < _TABULATED and other < _TABULATED:
-                    total += table[np.uintp(np.int64(count)), np.uintp(np.int64(other))]
-                elif other == other:
-                    total += large_count_cdf(count, other + 0.5)
-                n_observed += other == other
-            share = total / n_observed
-            log_odds[row, gene] = -math.log((1 - share) / share)
+            y = np.int64(cohort[other, gene])
+            # Chernoff's bound puts the tails beyond this band under exp(-45), out of a sum's reach.
+            reach = np.int64(9.5 * math.sqrt(y + 1))
+            n_above = n_reached = 0
+            for place in range(n_distinct):
+                n_above += distinct[place] > y + reach + 30
+                n_reached += distinct[place] >= y - reach
+            for place in range(n_above):
+                totals[place] += 1.0
+            for place in range(np.uintp(n_above), np.uintp(n_reached)):
+                x = distinct[place]
+                if max(x, y) < _TABULATED:
+                    totals[place] += table[np.uintp(y), np.uintp(x)]
+                elif y < _REMEMBERED:
+                    slot = np.uintp(y), np.uintp(x - y + _WIDEST_BAND)
+                    if memory[slot] == 0:
+                        memory[slot] = large_count_cdf(float(x), y + 0.5)
+                    totals[place] += memory[slot]
+                else:
+                    totals[place] += large_count_cdf(float(x), y + 0.5)
+        for row in range(len(block)):
+            sums[row, gene] = totals[place_of[row]]

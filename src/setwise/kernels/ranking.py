@@ -1,12 +1,13 @@
 """Ranking from the highest value down. Equal values keep their order, and NaN comes last."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setwise.kernels.jit import kernel
-from setwise.kernels.lanes import LANES
+from setwise.kernels.lanes import RANK_LANES
 
 _LARGEST = np.iinfo(np.int64).max
 
@@ -50,6 +51,20 @@ def _unpack(values: NDArray[np.float64], column_bits: int, keys: NDArray[np.int6
     return in_order
 
 
+@kernel
+def fill_log_odds(
+    values: NDArray[np.float64],
+    sums: NDArray[np.float64],
+    n_observed: NDArray[np.float64],
+    log_odds: NDArray[np.float64],
+) -> None:
+    """The statistic that GSVA ranks. Its rounding ties some genes whose shares differ."""
+    for row in range(values.shape[0]):
+        for gene in range(values.shape[1]):
+            share = np.nan if np.isnan(values[row, gene]) else sums[row, gene] / n_observed[gene]
+            log_odds[row, gene] = -math.log((1 - share) / share)
+
+
 def rank_powers(n_genes: int, exponent: float) -> NDArray[np.float64]:
     """Tabulate r^exponent for r from 0 to `n_genes`, up to a factor."""
     # Dividing by a power of two keeps whole powers exact, and large ones from overflowing.
@@ -58,7 +73,7 @@ def rank_powers(n_genes: int, exponent: float) -> NDArray[np.float64]:
 
 def new_positions(n_genes: int) -> NDArray[Any]:
     """A tile for each gene's place in 16 rankings, in the narrowest type that holds it."""
-    return np.zeros((n_genes, LANES), np.uint16 if n_genes <= 1 << 16 else np.uint32)
+    return np.zeros((n_genes, RANK_LANES), np.uint16 if n_genes <= 1 << 16 else np.uint32)
 
 
 @kernel
@@ -71,11 +86,11 @@ def positions_from_order(order: NDArray[np.int64], positions: NDArray[Any]) -> N
 @kernel
 def positions_from_levels(levels: NDArray[Any], top: int, positions: NDArray[Any]) -> None:
     """Rank a tile of whole numbers from 0 to `top` by counting, which needs no sort."""
-    next_place = np.zeros((top + 1, LANES), positions.dtype)
+    next_place = np.zeros((top + 1, RANK_LANES), positions.dtype)
     for gene in range(len(levels)):
-        for lane in range(LANES):
+        for lane in range(RANK_LANES):
             next_place[levels[gene, lane], lane] += 1
-    for lane in range(LANES):
+    for lane in range(RANK_LANES):
         passed = 0
         for level in range(top, -1, -1):
             # A count that wraps around belongs to the only level in use, so it is never added.
@@ -83,7 +98,7 @@ def positions_from_levels(levels: NDArray[Any], top: int, positions: NDArray[Any
             next_place[level, lane] = passed
             passed += count
     for gene in range(len(levels)):
-        for lane in range(LANES):
+        for lane in range(RANK_LANES):
             level = levels[gene, lane]
             positions[gene, lane] = next_place[level, lane]
             next_place[level, lane] += 1

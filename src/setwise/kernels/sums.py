@@ -1,4 +1,4 @@
-"""Scores that are sums over a set's members, for 16 samples at a time."""
+"""Scores that are sums over a set's members, for 8 samples at a time."""
 
 from typing import Any
 

@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import (
     LANES,
-    copy_row,
+    RANK_LANES,
     greatest,
     is_below,
     least,
     load,
     look_up,
+    magnitude,
     spread,
     store,
 )
-from setwise.kernels.network import RUN, sort_lanes
+from setwise.kernels.network import RUN, copy_row, sort_lanes
 from setwise.kernels.ranking import rank_powers
 
 SCORE_TYPES = ("difference", "kuiper", "max_deviation")
@@ -56,14 +57,14 @@ def walk_sets(
     largest = 0
     for index in range(len(offsets) - 1):
         largest = max(largest, offsets[index + 1] - offsets[index])
-    places = np.empty((largest + RUN, LANES), positions.dtype)
-    climbed = np.empty((largest, LANES))
-    extremes = np.empty((3, LANES))
-    padding = np.empty((1, LANES), positions.dtype)
-    for lane in range(LANES):
+    places = np.empty((largest + RUN, RANK_LANES), positions.dtype)
+    padding = np.empty((1, RANK_LANES), positions.dtype)
+    climbed, extremes = np.empty((largest, LANES)), np.empty((3, LANES))
+    is_plain = len(weights) == 0
+    for lane in range(RANK_LANES):
         padding[0, lane] = len(positions) - 1
+        is_plain &= n_observed[0, lane] == len(positions)
     zero, one = spread(0.0), spread(1.0)
-    observed = load(n_observed, 0)
 
     for index in range(len(offsets) - 1):
         start, size = offsets[index], offsets[index + 1] - offsets[index]
@@ -74,37 +75,43 @@ def walk_sets(
             copy_row(padding, 0, places, step)
         sort_lanes(places, n_runs)
 
-        total, outside = zero, observed
-        for step in range(size):
-            place = load(places, step)
-            present = is_below(place, observed)
-            offset = place + place - observed
-            weight = greatest(offset, zero - offset)
-            if len(weights):
-                weight = look_up(weights, 0, least(weight, observed))
-            total = total + weight * present
-            outside = outside - present
-            store(climbed, step, total)
-
-        # Heights are scaled by total * outside. That saves the divisions, and with whole weights
-        # it is exact, so that equal deviations above and below zero are found equal.
-        above, below, rise, passed = zero, zero, zero, zero
-        for step in range(size):
-            fall = least(load(places, step) - passed, outside) * total
-            below = greatest(below, fall - rise)
-            rise = load(climbed, step) * outside
-            above = greatest(above, rise - fall)
-            passed = passed + one
-
-        store(extremes, 0, above)
-        store(extremes, 1, below)
-        store(extremes, 2, total * outside)
-        for lane in range(len(scores)):
-            up, down, scale = extremes[0, lane], extremes[1, lane], extremes[2, lane]
-            if score_type == 0:
-                height = up - down
-            elif score_type == 1:
-                height = up + down
+        for half in range((len(scores) + LANES - 1) // LANES):
+            observed = load(n_observed, half)
+            middle = observed * spread(0.5)
+            total, outside = zero, observed
+            if is_plain:
+                outside = observed - spread(size)
+                for step in range(size):
+                    total = total + magnitude(load(places, 2 * step + half) - middle)
+                    store(climbed, step, total)
             else:
-                height = up if up > down else -down
-            scores[lane, index] = height / scale if scale > 0 else np.nan
+                for step in range(size):
+                    place = load(places, 2 * step + half)
+                    weight, is_present = magnitude(place - middle), is_below(place, observed)
+                    if len(weights):
+                        weight = look_up(weights, 0, least(weight + weight, observed))
+                    total, outside = total + weight * is_present, outside - is_present
+                    store(climbed, step, total)
+
+            # Heights are scaled by total * outside. That saves the divisions, and with whole
+            # weights it is exact, so that equal deviations above and below zero are found equal.
+            above, below, rise, passed = zero, zero, zero, zero
+            for step in range(size):
+                fall = least(load(places, 2 * step + half) - passed, outside) * total
+                below = greatest(below, fall - rise)
+                rise = load(climbed, step) * outside
+                above = greatest(above, rise - fall)
+                passed = passed + one
+
+            store(extremes, 0, above)
+            store(extremes, 1, below)
+            store(extremes, 2, total * outside)
+            for lane in range(min(LANES, len(scores) - half * LANES)):
+                up, down, scale = extremes[0, lane], extremes[1, lane], extremes[2, lane]
+                if score_type == 0:
+                    height = up - down
+                elif score_type == 1:
+                    height = up + down
+                else:
+                    height = up if up > down else -down
+                scores[half * LANES + lane, index] = height / scale if scale > 0 else np.nan

@@ -1,18 +1,18 @@
 """GSVA's first step: where each value lies in its gene's distribution, ranked within the sample."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setwise.kernels.empirical import collect_nonzero, count_at_most
-from setwise.kernels.gaussian import gaussian_log_odds, normal_table
-from setwise.kernels.lanes import LANES
-from setwise.kernels.poisson import poisson_log_odds, poisson_table
+from setwise.kernels.gaussian import gaussian_sums, normal_table
+from setwise.kernels.lanes import RANK_LANES
+from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
 from setwise.kernels.ranking import (
     descending_order,
+    fill_log_odds,
     new_positions,
     positions_from_levels,
     positions_from_order,
@@ -31,24 +31,37 @@ def _positions(statistics: Values) -> Positions:
 class KernelEstimate:
     """Each gene's values in the cohort, smoothed by a Gaussian or Poisson kernel."""
 
-    favoured_samples = LANES
+    favoured_samples = RANK_LANES
 
     def __init__(self, cohort: Cohort, kernel: str) -> None:
-        expression, summary = cohort.expression, cohort.summary
-        self._log_odds: Callable[..., None]
-        if kernel == "gaussian":
-            self._log_odds = partial(
-                gaussian_log_odds, bandwidths=summary.sd / 4, table=normal_table()
-            )
-        else:
-            self._log_odds = partial(poisson_log_odds, table=poisson_table())
-        self._values = expression.by_gene(expression.float_type, cohort.n_threads)
+        self._cohort, self._kernel = cohort, kernel
+        self._own_sums = self._sums(None)
 
-    def rank(self, block: Values) -> Iterator[Positions]:
+    def _sums(self, block: Values | None) -> Values:
+        """Sum the kernel over the cohort at each value of a block, or of the cohort itself."""
+        expression, sd = self._cohort.expression, self._cohort.summary.sd
+        sums = np.empty((expression.n_samples if block is None else len(block), len(sd)))
+        is_gaussian = self._kernel == "gaussian"
+        tables = (normal_table(),) if is_gaussian else (poisson_table(), new_memory())
+
+        def add_up(genes: slice, cohort: Values) -> None:
+            values = cohort if block is None else np.ascontiguousarray(block[:, genes])
+            part = np.empty(values.shape)
+            if is_gaussian:
+                gaussian_sums(values, cohort, block is None, sd[genes] / 4, tables[0], part)
+            else:
+                poisson_sums(values, descending_order(values.T), cohort, *tables, part)
+            sums[:, genes] = part
+
+        expression.map_genes(add_up, self._cohort.n_threads, "Estimating distributions")
+        return sums
+
+    def rank(self, block: Values, in_cohort: slice | None) -> Iterator[Positions]:
         """Give a tile of the genes' places for every 16 samples."""
-        for samples in tiles(block):
+        sums = self._sums(block) if in_cohort is None else self._own_sums[in_cohort]
+        for samples in tiles(block, RANK_LANES):
             log_odds = np.empty(block[samples].shape)
-            self._log_odds(block[samples], self._values, log_odds=log_odds)
+            fill_log_odds(block[samples], sums[samples], self._cohort.summary.n_observed, log_odds)
             yield _positions(log_odds)
 
 
@@ -79,10 +92,10 @@ class EmpiricalEstimate:
 
         expression.map_genes(sort, cohort.n_threads, "Sorting genes")
 
-    def rank(self, block: Values) -> Iterator[Positions]:
+    def rank(self, block: Values, in_cohort: slice | None) -> Iterator[Positions]:
         """Give a tile of the genes' places for every 16 samples."""
-        groups, n_genes = tiles(block), block.shape[1]
-        counts = np.zeros((len(groups), n_genes, LANES), np.uint32)
+        groups, n_genes = tiles(block, RANK_LANES), block.shape[1]
+        counts = np.zeros((len(groups), n_genes, RANK_LANES), np.uint32)
         is_complete = count_at_most(block, self._ordered, self._offsets, self._n_zeros, counts)
         for samples, levels in zip(groups, counts, strict=True):
             if is_complete and self._may_count:

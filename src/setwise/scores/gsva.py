@@ -11,7 +11,7 @@ from setwise.data.matching import SizeRange
 from setwise.data.messages import some
 from setwise.data.options import choice, real_number, whole_number
 from setwise.data.summary import GeneSummary
-from setwise.kernels.lanes import LANES
+from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.walk import SCORE_TYPES, rank_weights, walk_sets
 from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate
 from setwise.scores.result import PathwayScores
@@ -57,10 +57,11 @@ class GsvaScorer(Scorer):
         self._members, self._offsets = cohort.match.members, cohort.match.offsets
         self._weights = rank_weights(cohort.expression.n_genes, self.exponent)
 
-    def score(self, block: Values, scores: Values) -> None:
+    def score(self, block: Values, scores: Values, in_cohort: slice | None = None) -> None:
         score_type = SCORE_TYPES.index(self.score_type)
-        for samples, positions in zip(tiles(block), self._estimate.rank(block), strict=True):
-            n_observed = np.full((1, LANES), float(block.shape[1]))
+        rankings = self._estimate.rank(block, in_cohort)
+        for samples, positions in zip(tiles(block, RANK_LANES), rankings, strict=True):
+            n_observed = np.full((1, RANK_LANES), float(block.shape[1]))
             for lane, values in enumerate(block[samples]):
                 n_observed[0, lane] -= np.count_nonzero(np.isnan(values))
             sets = self._members, self._offsets

@@ -11,7 +11,7 @@ from setwise.data.blocks import cached_slices, map_blocks, slices, thread_count
 from setwise.data.expression import Expression
 from setwise.data.matching import Match, SizeRange, match_sets
 from setwise.data.summary import GeneSummary, summarise, varying_genes
-from setwise.kernels.lanes import LANES
+from setwise.kernels.lanes import LANES, RANK_LANES
 from setwise.scores.result import PathwayScores
 
 MOST_SAMPLES_IN_BLOCK = 1024
@@ -38,7 +38,7 @@ class Scorer(ABC):
 
     # Set by `fit`: the genes that `score` reads, if not all, and a block size that it favours.
     genes: NDArray[np.intp] | None = None
-    favoured_samples: int = LANES
+    favoured_samples: int = RANK_LANES
 
     def check(self, expression: Expression, summary: GeneSummary) -> None:  # noqa: B027
         """Refuse values that the method cannot score."""
@@ -48,8 +48,11 @@ class Scorer(ABC):
         """Keep what `score` needs to know of the cohort and the sets."""
 
     @abstractmethod
-    def score(self, block: Values, scores: Values) -> None:
-        """Fill the samples x sets `scores` of a samples x genes block. Threads may share this."""
+    def score(self, block: Values, scores: Values, in_cohort: slice | None = None) -> None:
+        """Fill the samples x sets `scores` of a samples x genes block. Threads may share this.
+
+        `in_cohort` tells which of the cohort's samples these are, if any. It only saves work.
+        """
 
     def finish(self, scores: Values) -> None:  # noqa: B027
         """Adjust the scores of all samples in place."""
@@ -81,7 +84,7 @@ def run(
     read = expression if scorer.genes is None else expression.select(scorer.genes)
     scores = np.empty((read.n_samples, len(match.gene_sets)))
     map_blocks(
-        lambda samples: scorer.score(read.sample_block(samples), scores[samples]),
+        lambda samples: scorer.score(read.sample_block(samples), scores[samples], samples),
         _sample_blocks(read, scorer.favoured_samples, threads),
         threads,
         "Scoring",
@@ -103,9 +106,9 @@ def _sample_blocks(expression: Expression, favoured: int, n_threads: int) -> lis
     n_samples = expression.n_samples
     size = max(favoured, cached_slices(n_samples, expression.n_genes)[0].stop)
     size = min(size, -(-n_samples // (4 * max(n_threads, 2))))
-    return slices(n_samples, min(-(-size // LANES) * LANES, MOST_SAMPLES_IN_BLOCK))
+    return slices(n_samples, min(-(-size // RANK_LANES) * RANK_LANES, MOST_SAMPLES_IN_BLOCK))
 
 
-def tiles(block: Values) -> list[slice]:
+def tiles(block: Values, width: int = LANES) -> list[slice]:
     """The groups of samples that a kernel takes side by side."""
-    return slices(len(block), LANES)
+    return slices(len(block), width)

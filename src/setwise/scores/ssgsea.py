@@ -26,7 +26,7 @@ class SsgseaScorer(Scorer):
         self._members, self._offsets = cohort.match.members, cohort.match.offsets
         self._weights = rank_powers(cohort.expression.n_genes, self.exponent)
 
-    def score(self, block: Values, scores: Values) -> None:
+    def score(self, block: Values, scores: Values, in_cohort: slice | None = None) -> None:
         for samples in tiles(block):
             values, sets = block[samples], (self._members, self._offsets)
             summed_walks(values, descending_order(values), self._weights, *sets, scores[samples])

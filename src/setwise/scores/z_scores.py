@@ -27,7 +27,7 @@ class ZScorer(Scorer):
         sizes = cohort.match.gene_sets.sizes
         return np.repeat(1 / np.sqrt(sizes), sizes)
 
-    def score(self, block: Values, scores: Values) -> None:
+    def score(self, block: Values, scores: Values, in_cohort: slice | None = None) -> None:
         fitted = self._mean, self._sd, self._members, self._offsets, self._weights
         for samples in tiles(block):
             standardised_sums(block[samples], *fitted, scores[samples])

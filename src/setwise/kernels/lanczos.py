@@ -1,0 +1,142 @@
+"""The leading eigenvector of a Gram matrix.
+
+Lanczos iteration needs a few dozen products with the matrix, where a full decomposition costs the
+cube of its size. It runs until the residual is at rounding level.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.kernels.jit import kernel, reordering_kernel
+
+Vector = NDArray[np.float64]
+
+_RESIDUAL = 1e-14
+_STEPS_BETWEEN_CHECKS = 3
+
+
+@reordering_kernel
+def row_products(
+    matrix: NDArray[Any], rows: NDArray[np.int32], vector: Vector, products: Vector
+) -> None:
+    """products = matrix[rows] @ vector, four rows for each pass over the vector."""
+    last = len(rows) - 1
+    for at in range(0, len(rows), 4):
+        second, third, fourth = min(at + 1, last), min(at + 2, last), min(at + 3, last)
+        a, b = np.uintp(rows[at]), np.uintp(rows[second])
+        c, d = np.uintp(rows[third]), np.uintp(rows[fourth])
+        sum_a = sum_b = sum_c = sum_d = 0.0
+        for column in range(matrix.shape[1]):
+            sum_a += matrix[a, column] * vector[column]
+            sum_b += matrix[b, column] * vector[column]
+            sum_c += matrix[c, column] * vector[column]
+            sum_d += matrix[d, column] * vector[column]
+        products[fourth], products[third] = sum_d, sum_c
+        products[second], products[at] = sum_b, sum_a
+
+
+@reordering_kernel
+def row_combination(
+    matrix: NDArray[Any], rows: NDArray[np.int32], weights: Vector, total: Vector
+) -> None:
+    """total = weights @ matrix[rows], four rows for each pass over the total."""
+    for column in range(matrix.shape[1]):
+        total[column] = 0.0
+    in_fours = len(rows) - len(rows) % 4
+    for at in range(0, in_fours, 4):
+        a, b = np.uintp(rows[at]), np.uintp(rows[at + 1])
+        c, d = np.uintp(rows[at + 2]), np.uintp(rows[at + 3])
+        of_a, of_b, of_c, of_d = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+        for column in range(matrix.shape[1]):
+            first_pair = of_a * matrix[a, column] + of_b * matrix[b, column]
+            total[column] += first_pair + of_c * matrix[c, column] + of_d * matrix[d, column]
+    for at in range(in_fours, len(rows)):
+        a, of_a = np.uintp(rows[at]), weights[at]
+        for column in range(matrix.shape[1]):
+            total[column] += of_a * matrix[a, column]
+
+
+@reordering_kernel
+def normalise(vector: Vector) -> float:
+    squares = 0.0
+    for at in range(len(vector)):
+        squares += vector[at] * vector[at]
+    length = math.sqrt(squares)
+    factor = 1 / length
+    for at in range(len(vector)):
+        vector[at] *= factor
+    return length
+
+
+@kernel
+def _top_of_tridiagonal(diagonal: Vector, beside: Vector, vector: Vector, pivots: Vector) -> float:
+    """Give the largest eigenvalue of T, whose entries are positive, and fill in its vector.
+
+    `beside[i]` joins rows i - 1 and i, and `beside[0]` is 0.
+    """
+    size = len(vector)
+    shift = 0.0
+    for at in range(size):
+        shift = max(shift, diagonal[at] + beside[at] + beside[at + 1])
+    # Ostrowski's square root iteration closes in from above, at a cubic rate. The margin keeps
+    # shift - T positive definite, so its pivots are stable.
+    margin = shift * 4e-15
+    shift += margin
+    step = 0.0
+    while True:
+        shift -= step
+        inverse = slope = bend = curvature = 0.0
+        for at in range(size):
+            coupling = beside[at] * beside[at] * inverse
+            inverse = 1 / (shift - diagonal[at] - coupling)
+            bend = coupling * (bend - 2 * slope * slope) * inverse
+            slope = (1 + coupling * slope) * inverse
+            curvature += slope * slope - bend
+            pivots[at] = inverse
+        step = 1 / math.sqrt(curvature) - margin
+        if not step > margin:
+            break
+    for at in range(size):
+        vector[at] = 1.0
+    for _ in range(3):
+        for at in range(1, size):
+            vector[at] += beside[at] * pivots[at - 1] * vector[at - 1]
+        vector[size - 1] *= pivots[size - 1]
+        for at in range(size - 2, -1, -1):
+            vector[at] = (vector[at] + beside[at + 1] * vector[at + 1]) * pivots[at]
+        normalise(vector)
+    return shift
+
+
+@kernel
+def leading_eigenvector(gram: NDArray[Any], start: Vector, eigenvector: Vector) -> None:
+    """Fill `eigenvector`, given a start of at least its size that is not orthogonal to it."""
+    size = len(gram)
+    basis, rows, scratch = np.empty((size + 1, size)), np.empty(size, np.int32), np.empty(size)
+    diagonal, beside = np.empty(size), np.empty(size + 1)
+    overlaps, ritz = np.empty(size), np.empty(size)
+    for at in range(size):
+        basis[0, at], rows[at] = start[at], at
+    normalise(basis[0])
+    beside[0] = 0.0
+    for step in range(size):
+        taken, following = rows[: step + 1], basis[step + 1]
+        row_combination(gram, rows, basis[step], following)
+        # The three-term recurrence, then once more against every earlier vector.
+        diagonal[step] = 0.0
+        for first in (max(step - 1, 0), 0):
+            row_products(basis, taken[first:], following, overlaps)
+            row_combination(basis, taken[first:], overlaps, scratch)
+            diagonal[step] += overlaps[step - first]
+            for at in range(size):
+                following[at] -= scratch[at]
+        beside[step + 1] = normalise(following)
+        is_last = step + 1 == size or beside[step + 1] <= _RESIDUAL * max(gram[0, 0], diagonal[0])
+        if is_last or (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
+            top = _top_of_tridiagonal(diagonal, beside, ritz[: step + 1], overlaps)
+            if is_last or beside[step + 1] * ritz[step] <= _RESIDUAL * top:
+                row_combination(basis, taken, ritz, eigenvector)
+                return
