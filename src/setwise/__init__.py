@@ -14,6 +14,7 @@ _HOMES = {
     "gsva": "scores.gsva",
     "log_cpm": "stats.normalization",
     "plage": "scores.plage",
+    "read_expression": "io.expression",
     "read_gmt": "io.gmt",
     "ssgsea": "scores.ssgsea",
     "tmm_factors": "stats.normalization",
@@ -23,6 +24,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from setwise.data.gene_sets import GeneSets as GeneSets
+    from setwise.io.expression import read_expression as read_expression
     from setwise.io.gmt import read_gmt as read_gmt
     from setwise.io.gmt import write_gmt as write_gmt
     from setwise.scores.gsva import gsva as gsva

@@ -1,0 +1,75 @@
+"""Writing files whole or not at all."""
+
+import gzip
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from setwise.io.text import STANDARD_INPUT, PathLike, compression_of
+
+
+def write_atomically(files: Mapping[PathLike, Iterable[bytes]]) -> None:
+    """Write each file's chunks beside it, and move the files into place once all are whole.
+
+    A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made.
+    """
+    check_outputs(files)
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, chunks in files.items():
+            # Through a link, the file that it points to is replaced and the link stays.
+            target = Path(os.path.realpath(path))
+            draft = drafts[target] = target.with_name(f".{secrets.token_hex(6)}.part")
+            try:
+                _write(draft, chunks, path)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+            if target.exists():
+                shutil.copymode(target, draft)
+        for target, draft in drafts.items():
+            draft.replace(target)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _write(draft: Path, chunks: Iterable[bytes], path: PathLike) -> None:
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("xb") as file:
+        with _packing(file, path) as stream:
+            stream.writelines(chunks)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _packing(file: BinaryIO, path: PathLike) -> Any:
+    compression = compression_of(path)
+    if compression is gzip:
+        # With neither the draft's name nor the time inside, equal content gives equal files.
+        return gzip.GzipFile("", "wb", 6, file, mtime=0)
+    return compression.open(file, "wb") if compression else nullcontext(file)
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse an output that is an input or cannot be written. Call it before the work starts."""
+    sources = []
+    for source in inputs:
+        # A missing input gets its own error when it is read.
+        with suppress(OSError, ValueError):
+            is_piped = source == STANDARD_INPUT
+            sources.append(os.fstat(sys.stdin.fileno()) if is_piped else Path(source).stat())
+    for output in map(Path, outputs):
+        if output.exists():
+            if not output.is_file():
+                raise ValueError(f"cannot write {output}: it is a folder or a device")
+            if any(os.path.samestat(output.stat(), source) for source in sources):
+                raise ValueError(f"cannot write {output}: it is an input; choose another name")
+        folder = next(parent for parent in output.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise ValueError(f"cannot write {output}: {folder} is not a writable folder")

@@ -1,0 +1,57 @@
+"""What the text of one cell means."""
+
+import re
+
+MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
+
+_NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I)
+# Quotes that are there already count, so that `unguarded` restores every name.
+_FORMULA = re.compile(r"'*(?:=|[-+@].)", re.S)
+_ID_LABEL = re.compile(
+    r"(ensembl|entrez|ncbi|hgnc|hugo|mgi|external|official|refseq)?"
+    r"((gene|probe|probeset|feature|transcript|sample|row)s?|(target|tracking)(?=id))?"
+    r"((id|idref|identifier|name|symbol)s?)?"
+)
+
+
+def plain_name(name: str) -> str:
+    """Give "geneid" for "Gene ID", "gene_id" and the like."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def is_id_label(name: str) -> bool:
+    """Whether it is a usual heading for a column of ids, such as "gene_id" or "Symbol"."""
+    plain = plain_name(name)
+    return bool(plain) and _ID_LABEL.fullmatch(plain) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Whether it reads as a number, with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
+
+
+def guarded(name: str) -> str:
+    """Put a quote before a name that a spreadsheet would run as a formula."""
+    return f"'{name}" if _FORMULA.match(name) and not is_number(name) else name
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and guarded(cell[1:]) == cell else cell
+
+
+def tidied(cell: str) -> str:
+    return unguarded(cell.strip())
+
+
+def as_cell(name: str) -> str:
+    """Spell a name so that readers of tab-separated text, spreadsheets too, take it as text."""
+    cell = guarded(name)
+    return '"{}"'.format(cell.replace('"', '""')) if re.search(r'["\t\r\n]', cell) else cell

@@ -1,0 +1,81 @@
+"""Which columns of a table hold ids, which describe the genes, and which hold values."""
+
+import re
+from collections.abc import Iterable, Sequence, Set
+from itertools import pairwise
+
+from setwise.data.messages import some
+from setwise.data.mismatch import without_version
+from setwise.io.cells import is_id_label, is_missing, is_word, plain_name
+from setwise.io.table import Table
+
+# Numbers that describe a gene look like a sample's values, so only the heading tells.
+_PROPERTY = re.compile(
+    r"(gene|transcript|tx|exon|median|effective|eff)*(length|width)(bp|kb)?"
+    r"|chr|chrom|chromosome(name)?|seqnames?|strand|(gene)?(start|end)(position|pos|bp)"
+    r"|gc(content|percent)?|percentagegenegccontent|tax(on)?id|(gene)?(bio)?type|description"
+    r"|(row|grand)?(total|sum|mean|average)"
+)
+_CHROMOSOME = re.compile(r"chr|chrom|chromosome(name)?|seqnames?")
+_MEASURE = re.compile(
+    r"tpm|[fr]pkm|numreads|(est|expected)counts?|coverage|unstranded|stranded(first|second)"
+    r"|basemean|log2?(fc|foldchange)|lfcse|aveexpr|logcpm|pval(ue)?|padj|adjpval|fdr"
+)
+
+
+def loose(gene_id: str) -> str:
+    """A spelling for finding where the ids are; matching them for scores is stricter."""
+    return without_version(gene_id).upper()
+
+
+def n_known(ids: Iterable[str], known: Set[str]) -> int:
+    """How many distinct ids are among `known`, which are in `loose` spelling."""
+    return len(known & set(map(loose, set(ids)))) if known else 0
+
+
+def property_columns(header: Sequence[str]) -> set[int]:
+    """The columns whose heading says that they are neither ids nor samples."""
+    names = list(map(plain_name, header))
+    # Without a chromosome, "start" and "end" may be time points.
+    places = ("start", "end", "stop") if any(map(_CHROMOSOME.fullmatch, names)) else ()
+    return {i for i, name in enumerate(names) if name in places or _PROPERTY.fullmatch(name)}
+
+
+def text_columns(table: Table) -> set[int]:
+    """The columns of words. A column of numbers with some words is a sample with mistakes."""
+    found = set()
+    for i, sample in enumerate(table.sampled_columns):
+        cells = [cell for cell in sample if not is_missing(cell)]
+        # A column of remarks can be empty in all the rows sampled.
+        if not cells and len(table.header) < 1000:
+            cells = [cell for cell in table.column(i) if not is_missing(cell)]
+        if any(map(is_word, cells[:3])) and sum(map(is_word, cells)) > 0.9 * len(cells):
+            found.add(i)
+    return found
+
+
+def label_columns(header: Sequence[str]) -> set[int]:
+    """The columns whose heading says that they hold ids, which may be numbers."""
+    return {
+        i
+        for i, name in enumerate(header)
+        if "entrez" in name.lower() or (is_id_label(name) and plain_name(name) != "sample")
+    }
+
+
+def is_row_numbers(cells: Sequence[str]) -> bool:
+    """Row numbers would match Entrez ids by chance."""
+    if len(cells) < 3 or cells[0] not in ("0", "1") or not all(map(str.isdecimal, cells)):
+        return False
+    # Filtering leaves gaps, though fewer than there are between Entrez ids.
+    steps = [int(after) - int(before) for before, after in pairwise(cells)]
+    return min(steps) > 0 and sum(steps) < 10 * len(steps)
+
+
+def refuse_measures(name: str, sample_ids: Sequence[str]) -> None:
+    measures = [sample for sample in sample_ids if _MEASURE.fullmatch(plain_name(sample))]
+    if len(measures) > 1:
+        raise ValueError(
+            f"{name}: the columns {some(measures)} are kinds of measurement, not samples; "
+            "keep the ids and one column of values per sample"
+        )

@@ -1,0 +1,142 @@
+"""Expression values from one or more text files."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.door import repeated_ids
+from setwise.data.messages import counted, some
+from setwise.data.mismatch import without_version
+from setwise.io.columns import loose
+from setwise.io.counters import sample_named_by
+from setwise.io.expression_file import ExpressionFile, read_expression_file
+from setwise.io.text import PathLike, name_of
+
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+DATE = re.compile(
+    rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{2,4}}|\d{{4}}-\d\d-\d\d( [\d:]+)?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotatedExpression:
+    """`values` as `read_expression` gives them; in `genes`, the other columns as text."""
+
+    values: pd.DataFrame
+    genes: pd.DataFrame
+
+
+def read_expression(*paths: PathLike, known_ids: Iterable[str] = ()) -> pd.DataFrame:
+    """Read delimited text with genes in rows, and give a samples x genes table.
+
+    Several files are joined by gene id. The values are integers where all are whole and at
+    least 0. Ids are text as written, and may repeat. What was decided on the way is logged to
+    the logger "setwise" at level INFO.
+
+    Args:
+        paths: UTF-8 files, plain or ending in .gz, .bz2 or .xz. "-" is standard input.
+        known_ids: Ids to expect, such as a `GeneSets.vocabulary`. They choose among several
+            columns of ids, and show when the genes are in the header.
+
+    Raises:
+        ValueError: A file cannot be read without guessing. The message says where and why.
+    """
+    return read_annotated_expression(*paths, known_ids=known_ids).values
+
+
+def read_annotated_expression(
+    *paths: PathLike, known_ids: Iterable[str] = ()
+) -> AnnotatedExpression:
+    """As `read_expression`, keeping columns such as featureCounts' `Length`."""
+    if not paths:
+        raise TypeError("name at least one file of expression values")
+    known = set(map(loose, known_ids))
+    files = _named_apart([read_expression_file(path, known) for path in paths], paths)
+    joined = files[0] if len(files) == 1 else _joined(files, paths)
+    if dates := list(filter(DATE.fullmatch, joined.gene_ids)):
+        warnings.warn(
+            f"a spreadsheet has turned gene names into dates, which match no set: {some(dates)}",
+            stacklevel=3,
+        )
+    values = joined.values
+    if all(map(holds_counts, values)):
+        values = values.astype(np.int64)  # type: ignore[assignment]
+    genes = pd.Index(joined.gene_ids, dtype=object, name="gene_id")
+    samples = pd.Index(joined.sample_ids, dtype=object, name="sample_id")
+    return AnnotatedExpression(
+        pd.DataFrame(values, samples, genes, copy=False), pd.DataFrame(joined.annotations, genes)
+    )
+
+
+def holds_counts(values: NDArray[Any]) -> bool:
+    """Whether all are whole numbers of at least 0."""
+    return bool(((values >= 0) & (values < 2**53) & (values == np.rint(values))).all())
+
+
+def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list[ExpressionFile]:
+    """Files of one sample each may all call it "count"; their own names then tell them apart."""
+    if len(files) > 1 and all(file.sample_ids == files[0].sample_ids[:1] for file in files):
+        for names in (
+            list(map(sample_named_by, paths)),
+            [Path(path).absolute().parent.name for path in paths],
+        ):
+            if not repeated_ids(names):
+                return [replace(f, sample_ids=[n]) for f, n in zip(files, names, strict=True)]
+    for file, path in zip(files, paths, strict=True):
+        if "" in file.sample_ids:
+            raise ValueError(f"{name_of(path)}: sample {file.sample_ids.index('') + 1} has no name")
+    if repeated := repeated_ids([id_ for file in files for id_ in file.sample_ids]):
+        where = [
+            name_of(p) for f, p in zip(files, paths, strict=True) if repeated[0] in f.sample_ids
+        ]
+        raise ValueError(f"two samples have the same name in {some(where)}: {some(repeated)}")
+    return files
+
+
+def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> ExpressionFile:
+    """Keep every gene. One that a file lacks is missing in that file's samples."""
+    first = files[0]
+    sample_ids = [id_ for file in files for id_ in file.sample_ids]
+    if all(file.gene_ids == first.gene_ids for file in files):
+        return replace(first, values=np.vstack([f.values for f in files]), sample_ids=sample_ids)
+    keys = [_keys(file.gene_ids) for file in files]
+    spelled = dict(zip(chain(*keys), chain(*(file.gene_ids for file in files)), strict=True))
+    places = {key: place for place, key in enumerate(spelled)}
+    values = np.full((len(sample_ids), len(places)), np.nan)
+    start = 0
+    for file, own, path in zip(files, keys, paths, strict=True):
+        if set(own).isdisjoint(keys[0]):
+            raise ValueError(
+                f"{name_of(paths[0])} and {name_of(path)} have no gene in common: the first has "
+                f"{some(first.gene_ids, 3)}, the second {some(file.gene_ids, 3)}"
+            )
+        values[start : start + len(file.values), [places[key] for key in own]] = file.values
+        start += len(file.values)
+    if n_lacking := len(places) - len(set(keys[0]).intersection(*keys)):
+        warnings.warn(
+            f"the files list different genes: {counted(n_lacking, 'gene')} of {len(places):,} "
+            "will be missing values where a file lacks them",
+            stacklevel=4,
+        )
+    padding = [""] * (len(places) - len(first.gene_ids))
+    annotations = {name: cells + padding for name, cells in first.annotations.items()}
+    return ExpressionFile(values, sample_ids, list(spelled.values()), annotations)
+
+
+def _keys(gene_ids: Iterable[str]) -> list[tuple[str, int]]:
+    """Number the rows of a repeated id, so that none is lost or doubled by the join."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for gene in map(without_version, gene_ids):
+        seen[gene] += 1
+        keys.append((gene, seen[gene]))
+    return keys

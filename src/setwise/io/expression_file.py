@@ -1,0 +1,164 @@
+"""One file of expression values: its header, its ids, and which way round it is."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.data.messages import some
+from setwise.io import columns, counters, wrappings
+from setwise.io.cells import is_id_label, is_number, is_word, plain_name
+from setwise.io.notes import note
+from setwise.io.numbers import parse_numbers
+from setwise.io.table import Table, filled_lines, find_table
+from setwise.io.text import PathLike, name_of
+
+
+@dataclass(frozen=True, eq=False)
+class ExpressionFile:
+    """Samples x genes `values`, and as `annotations` the file's other columns about the genes."""
+
+    values: NDArray[np.float64]
+    sample_ids: list[str]
+    gene_ids: list[str]
+    annotations: dict[str, list[str]]
+
+
+def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
+    """`known` holds gene ids in loose spelling, which show where the file has its own."""
+    name, lines = name_of(path), filled_lines(path)
+    if wrappings.is_gct(lines):
+        table, n_leading = wrappings.gct_table(name, lines)
+        return _genes_in_rows(_with_rows(table), set(range(n_leading)), known)
+    table = find_table(name, wrappings.inside_series_matrix(name, lines))
+    del lines
+    if _lacks_header(table):
+        return _one_sample(table.with_header_as_row(), counters.sample_named_by(path))
+    table = _with_rows(counters.without_summary_rows(table))
+    text = {0} | columns.text_columns(table)
+    if _has_genes_in_header(table, text, known):
+        return _samples_in_rows(table, text)
+    named = columns.property_columns(table.header) | columns.label_columns(table.header)
+    return _genes_in_rows(table, text | named, known)
+
+
+def _with_rows(table: Table) -> Table:
+    if not table.rows:
+        raise ValueError(f"{table.name} has no rows of values")
+    return table
+
+
+def _lacks_header(table: Table) -> bool:
+    """Samples may be named by numbers, but then the first heading is a label or empty."""
+    first, *others = table.header
+    if not first or is_id_label(first) or not others or is_word(others[-1]):
+        return False
+    if 2 * sum(map(is_word, others)) > len(others) or not any(map(is_number, others)):
+        return False
+    # Whole numbers over columns of fractions are names too.
+    return not (
+        len(others) > 1
+        and all(map(str.isdecimal, others))
+        and table.rows
+        and all(any("." in cell for cell in cells) for cells in table.sampled_columns[1:])
+    )
+
+
+def _one_sample(table: Table, sample_id: str) -> ExpressionFile:
+    is_star = counters.is_star(table)
+    width = len(table.header)
+    # HTSeq can put gene names between the ids and the counts.
+    leading = sorted({0} | columns.text_columns(table))
+    if not is_star and leading != list(range(width - 1)):
+        raise ValueError(
+            f"{table.name}, line {table.header_line} holds numbers where the samples' names "
+            "should be; add a header, or if these are the names, head the first column 'gene'"
+        )
+    table = _with_rows(counters.without_summary_rows(table))
+    ids = table.column(0)
+    chosen = range(1 if is_star else width - 1, width)
+    values = _values(table, chosen, ("gene", ids), ("sample", [sample_id] * len(chosen)))
+    return ExpressionFile(
+        (counters.star_counts(values) if is_star else values).T, [sample_id], ids, {}
+    )
+
+
+def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
+    headings = table.header[1:]
+    is_wide = len(headings) > len(table.rows)
+    # Numbered samples match Entrez ids by chance.
+    in_header = columns.n_known((id_ for id_ in headings if is_wide or not id_.isdigit()), known)
+    says_samples = is_wide and plain_name(table.header[0]) in ("sample", "samples", "sampleid")
+    if not (in_header or says_samples):
+        return False
+    in_rows = max(columns.n_known(table.column(i), known) for i in text)
+    # Samples can be named after the gene that was knocked out in them.
+    is_convincing = 10 * in_header >= min(len(headings), len(known)) and (is_wide or in_header > 2)
+    return (in_header > 2 * in_rows and is_convincing) or (says_samples and not in_rows)
+
+
+def _samples_in_rows(table: Table, text: Set[int]) -> ExpressionFile:
+    note(f"{table.name} has its genes in the header, so its rows are taken as samples")
+    chosen = _value_columns(table, text)
+    id_column = next(iter(_id_columns(table, text)), 0)
+    _note_unused(table, text - {id_column}, "genes")
+    sample_ids, gene_ids = table.column(id_column), [table.header[i] for i in chosen]
+    values = _values(table, chosen, ("sample", sample_ids), ("gene", gene_ids))
+    return ExpressionFile(values, sample_ids, gene_ids, {})
+
+
+def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> ExpressionFile:
+    chosen = _value_columns(table, described)
+    sample_ids = counters.without_alignment_paths([table.header[i] for i in chosen])
+    columns.refuse_measures(table.name, sample_ids)
+    candidates = _id_columns(table, described) or {0: table.column(0)}
+    id_column = next(iter(candidates))
+    if len(candidates) > 1:
+        id_column = max(candidates, key=lambda i: columns.n_known(candidates[i], known))
+        note(f"the gene ids are those of column {table.header[id_column] or id_column + 1!r}")
+    others = sorted(described - {id_column})
+    _note_unused(table, set(others), "samples")
+    gene_ids = candidates[id_column]
+    values = _values(table, chosen, ("gene", gene_ids), ("sample", sample_ids))
+    annotations = {table.header[i]: table.column(i) for i in others if table.header[i]}
+    return ExpressionFile(values.T, sample_ids, gene_ids, annotations)
+
+
+def _id_columns(table: Table, described: Set[int]) -> dict[int, list[str]]:
+    numbers = sorted(described - columns.property_columns(table.header))
+    cells = {i: table.column(i) for i in numbers}
+    return {i: ids for i, ids in cells.items() if not columns.is_row_numbers(ids)}
+
+
+def _value_columns(table: Table, described: Set[int]) -> list[int]:
+    chosen = [i for i in range(len(table.header)) if i not in described]
+    if not chosen:
+        raise ValueError(
+            f"{table.name} has no column of values: under {some(table.header, 3)}, line "
+            f"{table.row_lines[0]} has {some(table.rows[0].split(chr(9)), 3)}"
+        )
+    return chosen
+
+
+def _note_unused(table: Table, numbers: Set[int], kind: str) -> None:
+    if numbers:
+        names = (table.header[i] or f"column {i + 1}" for i in sorted(numbers))
+        note(f"these columns are not taken as {kind}: {some(names, 10)}")
+
+
+def _values(
+    table: Table,
+    chosen: Sequence[int],
+    down: tuple[str, Sequence[str]],
+    across: tuple[str, Sequence[str]],
+) -> NDArray[np.float64]:
+    """`down` and `across` are what the rows and the columns are, with their ids."""
+
+    def locate(i: int, j: int) -> str:
+        return (
+            f"{table.name}, line {table.row_lines[i]}, "
+            f"{down[0]} {down[1][i]!r}, {across[0]} {across[1][j]!r}"
+        )
+
+    return parse_numbers(table.columns_as_rows(chosen), locate)

@@ -1,0 +1,62 @@
+"""Giving a file's genes and the gene sets one spelling of each id, and a line for each change."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from setwise.data.door import repeated_ids
+from setwise.data.gene_sets import GeneSets
+from setwise.data.messages import counted, some
+from setwise.data.mismatch import without_version
+from setwise.data.repeats import merge_repeated_genes
+from setwise.io.cells import is_missing
+from setwise.io.columns import loose
+from setwise.io.expression import DATE
+from setwise.io.id_table import IdTable
+from setwise.io.notes import note
+
+
+def match_ids(
+    gene_ids: Sequence[str], gene_sets: GeneSets, id_table: IdTable | None, ignore_case: bool
+) -> tuple[list[str | None], GeneSets]:
+    """Give each gene's id as the sets would write it, or None; and the sets, spelled alike."""
+    # One "NA" may be a gene's name. Several are genes that lack one, and must not be merged.
+    nameless = {id_ for id_ in repeated_ids(gene_ids) if is_missing(id_) or DATE.fullmatch(id_)}
+    ids = ["" if id_ in nameless else id_ for id_ in gene_ids]
+    if id_table:
+        spell = loose if ignore_case else without_version
+        ids = id_table.translate(ids, gene_sets.vocabulary, spell)
+    if ignore_case:
+        ids, gene_sets = _respelled(ids, gene_sets, str.upper)
+    n_exact = len(set(ids).intersection(gene_sets.vocabulary))
+    if (
+        len(set(map(without_version, ids)) & set(map(without_version, gene_sets.vocabulary)))
+        > n_exact
+    ):
+        note("versions such as '.12' are dropped from Ensembl and RefSeq ids, to match the sets")
+        ids, gene_sets = _respelled(ids, gene_sets, without_version)
+    return [id_ or None for id_ in ids], gene_sets
+
+
+def _respelled(
+    ids: Sequence[str], gene_sets: GeneSets, spell: Callable[[str], str]
+) -> tuple[list[str], GeneSets]:
+    if any(spell(gene) != gene for gene in gene_sets.vocabulary):
+        sets = {name: map(spell, genes) for name, genes in gene_sets.items()}
+        gene_sets = GeneSets(sets, gene_sets.descriptions, gene_sets.source)
+    return list(map(spell, ids)), gene_sets
+
+
+def merge_rows(table: pd.DataFrame, how: str) -> pd.DataFrame:
+    """Merge the genes of a samples x genes table that share an id, by "sum" or "max"."""
+    ids = table.columns.to_numpy(object)
+    repeated = repeated_ids(ids[pd.notna(ids)])
+    if not repeated:
+        return table
+    values, merged = merge_repeated_genes(table.to_numpy(), ids, how)
+    rule = "their counts are summed" if how == "sum" else "each sample's maximum is kept"
+    note(
+        f"{len(ids) - len(merged) + len(repeated):,} rows that share an id are merged into "
+        f"{counted(len(repeated), 'gene')}, and {rule}: {some(repeated, 3)}"
+    )
+    return pd.DataFrame(values, table.index, pd.Index(merged, dtype=object), copy=False)

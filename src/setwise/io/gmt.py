@@ -1,0 +1,161 @@
+"""GMT files: on each line a set's name, its description and its genes, between tabs."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from setwise.data.gene_sets import GeneSets
+from setwise.data.messages import some
+from setwise.io.atomic import write_atomically
+from setwise.io.cells import as_cell, is_missing, tidied
+from setwise.io.notes import note
+from setwise.io.text import PathLike, format_suffix, name_of, read_lines
+
+_LAYOUT = "a GMT file has a line per set: its name, a description and its genes, between tabs"
+_WEIGHT = re.compile(r", ?[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?(?=\s*(?:\t|$))")
+_NEEDS_TIDYING = re.compile(r"""[^\S\t]|["',]""")
+_PROSE = re.compile(r".*[\s:/].*|[A-Z]?[a-z]{6,}|(?i:kegg|reactome|hallmark|custom|go|bp|mf|cc)")
+
+
+class _Row(NamedTuple):
+    line: int
+    name: str
+    second: str
+    rest: list[str]
+
+
+def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
+    """Read gene sets from a GMT file, plain or ending in .gz, .bz2 or .xz.
+
+    A repeated gene is kept once, as is a set repeated with the same genes. Weights, as in
+    "TP53,1.0", are dropped.
+
+    Args:
+        path: A UTF-8 file, or "-" for standard input.
+        descriptions: Whether the second field of a line is a description or the first gene.
+            By default the file's own genes decide.
+
+    Raises:
+        ValueError: The file is not GMT, or gives one name to different sets.
+    """
+    name = name_of(path)
+    rows = _rows(name, read_lines(path))
+    _refuse_other_layouts(name, rows, format_suffix(path))
+    if descriptions is None:
+        is_gene = _which_seconds_are_genes(name, rows)
+    else:
+        is_gene = [not descriptions] * len(rows)
+    sets: dict[str, list[str]] = {}
+    described, lines = {}, {}
+    for row, starts_early in zip(rows, is_gene, strict=True):
+        genes = (
+            [_WEIGHT.sub("", row.second), *row.rest] if starts_early and row.second else row.rest
+        )
+        if row.name not in sets:
+            sets[row.name], lines[row.name] = genes, row.line
+            described[row.name] = "" if starts_early or is_missing(row.second) else row.second
+        elif set(genes) != set(sets[row.name]):
+            raise ValueError(
+                f"{name}: lines {lines[row.name]} and {row.line} give the name {row.name!r} to "
+                "different sets; rename or remove one"
+            )
+    return GeneSets(sets, described, name)
+
+
+def _rows(name: str, lines: Iterable[str]) -> list[_Row]:
+    rows, has_weights = [], False
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or (line.startswith("#") and "\t" not in line.rstrip()):
+            continue
+        first, second, rest = [*line.split("\t", 2), "", ""][:3]
+        if "\t" not in line and re.search(r"[\s,;]", line.strip()):
+            raise ValueError(f"{name}, line {number} has no tab; {_LAYOUT}")
+        genes = rest.split("\t")
+        if _NEEDS_TIDYING.search(rest):
+            genes = list(map(_unquoted, genes))
+            bare = [_WEIGHT.sub("", gene) for gene in genes]
+            has_weights, genes = has_weights or bare != genes, bare
+        if not _unquoted(first):
+            raise ValueError(f"{name}, line {number} has no set name; {_LAYOUT}")
+        rows.append(_Row(number, _unquoted(first), _unquoted(second), list(filter(None, genes))))
+    if has_weights:
+        note(f"{name} gives its genes weights, which are not used")
+    return rows
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return tidied(cell[1:-1].replace('""', '"') if is_quoted else cell)
+
+
+def _refuse_other_layouts(name: str, rows: Sequence[_Row], suffix: str) -> None:
+    if not any(row.second or row.rest for row in rows):
+        raise ValueError(f"{name} holds no gene sets; {_LAYOUT}")
+    if suffix == ".gmx" or (len(rows) > 1 and rows[1].name == rows[1].second == "na"):
+        raise ValueError(f"{name} has a column per set (GMX), which is not read; {_LAYOUT}")
+    if len(rows) > 3 and 2 * len({row.name for row in rows}) < len(rows):
+        raise ValueError(f"{name} seems to have a line per gene, which is not read; {_LAYOUT}")
+
+
+def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:
+    """In doubt take a gene: a stray word matches nothing, but a lost gene changes a score."""
+    seconds = [_WEIGHT.sub("", row.second) for row in rows]
+    unclear = [
+        not (is_missing(second) or second == row.name or _PROSE.fullmatch(second))
+        for second, row in zip(seconds, rows, strict=True)
+    ]
+    if not any(unclear):
+        return unclear
+    genes = {gene for row in rows for gene in row.rest}
+    shapes = set(map(_shape, genes))
+    recurs = [is_open and second in genes for is_open, second in zip(unclear, seconds, strict=True)]
+    n_alike = sum(
+        is_open and (not genes or _shape(second) in shapes)
+        for is_open, second in zip(unclear, seconds, strict=True)
+    )
+    is_one_label = len(rows) > 2 and len(set(seconds)) == 1 and not any(recurs)
+    if 2 * n_alike < len(rows) or is_one_label:
+        is_gene = recurs
+    elif any(recurs):
+        note(f"{name} has no descriptions, so the second field of each line is taken as a gene")
+        return [not is_missing(second) for second in seconds]
+    else:
+        is_gene = unclear
+    if any(is_gene):
+        taken = some(second for second, is_ in zip(seconds, is_gene, strict=True) if is_)
+        warnings.warn(
+            f"{name} has ids where descriptions belong, which are taken as genes: {taken}; "
+            "if they are descriptions, replace them by 'na'",
+            stacklevel=3,
+        )
+    return is_gene
+
+
+def _shape(gene: str) -> tuple[bool, bool, bool]:
+    """Enough to tell "TP53" and "Trp53" from "stress" and "set_1"."""
+    return gene[0].isdigit(), gene.islower(), "_" in gene
+
+
+def write_gmt(gene_sets: Mapping[str, Iterable[str]], path: PathLike) -> None:
+    """Write a GMT file atomically, compressed if its name ends in .gz, .bz2 or .xz.
+
+    A set without a description gets "na". A name that a spreadsheet would run as a formula gets
+    a quote before it, which `read_gmt` removes.
+
+    Raises:
+        ValueError: A name or an id is empty, or holds a tab or a line break.
+    """
+    sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
+    names = [*sets, *sets.vocabulary]
+    if unfit := [name for name in names if not name.strip() or re.search(r"[\t\r\n\0]", name)]:
+        raise ValueError(f"GMT cannot hold an empty name, a tab or a line break: {some(unfit)}")
+    fields = {name: as_cell(name) for name in names}
+
+    def line(name: str) -> bytes:
+        description = as_cell(" ".join(sets.descriptions[name].split())) or "na"
+        cells = [fields[name], description, *map(fields.__getitem__, sets[name])]
+        return "\t".join(cells).encode() + b"\n"
+
+    write_atomically({path: map(line, sets)})

@@ -1,0 +1,93 @@
+"""A table that gives each gene several kinds of id."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from setwise.data.messages import counted, some
+from setwise.io.cells import is_missing
+from setwise.io.columns import is_row_numbers, loose, n_known, property_columns
+from setwise.io.notes import note
+from setwise.io.table import read_table
+from setwise.io.text import PathLike
+
+# pandas writes Entrez ids so when some are missing.
+_WHOLE_FLOAT = re.compile(r"\d+\.0")
+
+
+@dataclass(frozen=True, eq=False)
+class IdTable:
+    """Columns of ids, "" where a gene has none. Each starts with its heading, if it has one."""
+
+    name: str
+    columns: list[list[str]]
+
+    def ids(self) -> Iterator[str]:
+        return filter(None, chain(*self.columns))
+
+    def translate(
+        self, gene_ids: Sequence[str], set_ids: Collection[str], spell: Callable[[str], str]
+    ) -> list[str]:
+        """Give each gene the sets' kind of id. A gene without exactly one keeps its own id.
+
+        Ids are compared as `spell` spells them.
+        """
+        target = self._best(self.columns, set_ids, "sets")
+        others = [column for column in self.columns if column is not target]
+        own = set(map(loose, gene_ids))
+        if n_known(target, own) and not any(n_known(column, own) for column in others):
+            note(f"{self.name} is not needed: the genes have the sets' kind of id already")
+            return list(gene_ids)
+        source = self._best(others, gene_ids, "expression table")
+        choices = defaultdict(set)
+        for old, new in zip(source, target, strict=True):
+            if old and new:
+                choices[spell(old)].add(new)
+        found = [choices.get(spell(gene), set()) for gene in gene_ids]
+        n_mapped = sum(len(ids) == 1 for ids in found)
+        if not n_mapped:
+            raise ValueError(
+                f"{self.name} gives no gene exactly one id; if the ids differ in letter case, "
+                "use --ignore-case"
+            )
+        note(
+            f"{self.name} maps {n_mapped:,} of {counted(len(found), 'gene')} from {source[0]!r} to "
+            f"{target[0]!r}{'; the others stay in the ranking' if n_mapped < len(found) else ''}"
+        )
+        if unclear := [gene for gene, ids in zip(gene_ids, found, strict=True) if len(ids) > 1]:
+            note(f"genes with several ids in {self.name} are not mapped: {some(unclear)}")
+        # A probe's number may equal the Entrez id of another gene.
+        return [
+            min(ids) if len(ids) == 1 else "" if gene.isdigit() else gene
+            for gene, ids in zip(gene_ids, found, strict=True)
+        ]
+
+    def _best(self, columns: list[list[str]], ids: Collection[str], whose: str) -> list[str]:
+        wanted = set(map(loose, ids)) - {""}
+        matches = [n_known(column, wanted) for column in columns]
+        if not any(matches):
+            held = some((column[-1] or column[0] for column in self.columns), 6)
+            raise ValueError(
+                f"no column of {self.name} holds the ids of the {whose}, such as {some(ids, 3)}; "
+                f"its columns hold ids like {held}"
+            )
+        return columns[matches.index(max(matches))]
+
+
+def read_id_table(path: PathLike) -> IdTable:
+    table = read_table(path)
+    skipped = property_columns(table.header)
+    # As a row, a header maps nothing; and so a file without one loses no gene.
+    table = table.with_header_as_row()
+    columns = [table.column(i) for i in range(len(table.header)) if i not in skipped]
+    if len(columns) > 2:
+        columns = [column for column in columns if column[0] or not is_row_numbers(column[1:])]
+    if len(columns) < 2:
+        raise ValueError(f"{table.name} needs two columns of ids: the table's and the sets'")
+    return IdTable(table.name, [list(map(_as_id, column)) for column in columns])
+
+
+def _as_id(cell: str) -> str:
+    return "" if is_missing(cell) else cell[:-2] if _WHOLE_FLOAT.fullmatch(cell) else cell

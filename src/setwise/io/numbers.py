@@ -1,0 +1,109 @@
+"""Rows of text to numbers, exact to the last bit."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from setwise.io.cells import is_missing, is_number
+
+Locate = Callable[[int, int], str]
+
+_PLAIN = b"0123456789.eE+-\t "
+_USUAL_MISSING = frozenset([b"", b"NA", b"NaN", b"nan"])
+_SMALL_COUNT = re.compile(r"(?:^|\t) *\d{2,3} *(?:$|\t)")
+_GROUPED = {
+    mark: re.compile(rf"-?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d+)?")
+    for mark, other in (",.", ".,")
+}
+
+
+def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
+    """Parse rows of tab-separated cells. `locate(row, column)` names a cell for an error."""
+    decimal = _decimal_mark(rows, locate)
+    values = np.empty((len(rows), rows[0].count("\t") + 1))
+    for i, row in enumerate(rows):
+        numbers = _plain_numbers(row, decimal)
+        if numbers is None or len(numbers) != values.shape[1]:
+            numbers = []
+            for j, cell in enumerate(row.split("\t")):
+                try:
+                    numbers.append(_number(cell, decimal))
+                except ValueError as error:
+                    raise ValueError(f"{locate(i, j)}: {cell.strip()!r} {error}") from None
+        values[i] = numbers
+    return values
+
+
+def _plain_numbers(row: str, decimal: str) -> Sequence[float] | None:
+    """Read a row as a JSON array: correctly rounded, and three times as fast as numpy.loadtxt."""
+    if decimal == ",":
+        if "." in row:
+            return None
+        row = row.replace(",", ".")
+    text = row.encode()
+    others = text.translate(None, _PLAIN)
+    if not others:
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(b"[%b]" % text.replace(b"\t", b","))
+    if not others.translate(None, b"NAna"):
+        # Missing values are common enough to stay fast. An array takes JSON's null for NaN.
+        cells = [b"null" if cell in _USUAL_MISSING else cell for cell in text.split(b"\t")]
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(b"[%b]" % b",".join(cells))
+    return None
+
+
+def _number(cell: str, decimal: str) -> float:
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    if is_missing(text):
+        return math.nan
+    grouping = "," if decimal == "." else "."
+    if grouping in text and _GROUPED[grouping].fullmatch(text):
+        text = text.replace(grouping, "")
+    try:
+        # Python would take "1_000", and a point where the other cells have commas.
+        if "_" in text or grouping in text:
+            raise ValueError
+        value = float(text.replace(decimal, "."))
+    except ValueError:
+        like = " with a decimal comma, like the others" if decimal == "," else ""
+        raise ValueError(f"is not a number{like}; a missing value is empty or NA") from None
+    if math.isinf(value):
+        raise ValueError("is infinite; before taking logarithms, add a small count to zeros")
+    return value
+
+
+def _decimal_mark(rows: Sequence[str], locate: Locate) -> str:
+    """Decide for the whole table, since "1,234" alone may be a thousand times what it seems."""
+    doubtful = None
+    for i, j, cell in _marked_cells(rows):
+        last = cell[max(cell.rfind("."), cell.rfind(","))]
+        if cell.count(last) > 1:
+            if _GROUPED[last].fullmatch(cell):
+                return "," if last == "." else "."
+        elif not _GROUPED[last].fullmatch(cell):
+            return last
+        doubtful = doubtful or (i, j, cell, last)
+    if doubtful is None:
+        return "."
+    i, j, cell, mark = doubtful
+    # Counts in groups of three come with smaller counts; a fixed number of decimals does not.
+    if any(_SMALL_COUNT.search(row) for row in rows):
+        raise ValueError(
+            f"{locate(i, j)}: in {cell!r}, {mark!r} may mark decimals or thousands; "
+            "save the numbers without thousands separators"
+        )
+    return mark
+
+
+def _marked_cells(rows: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    for i, row in enumerate(rows):
+        if "." in row or "," in row:
+            for j, cell in enumerate(map(str.strip, row.split("\t"))):
+                if ("." in cell or "," in cell) and is_number(cell):
+                    yield i, j, cell
