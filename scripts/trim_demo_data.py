@@ -1,0 +1,47 @@
+"""Make the demo's data from a folder that holds airway/ and go/.
+
+Usage: python scripts/trim_demo_data.py DATA_FOLDER
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+from setwise import GeneSets, read_gmt, write_gmt
+from setwise.cli.demo import DATA
+from setwise.io.atomic import write_atomically
+
+SMALLEST_SET, LARGEST_SET = 10, 300
+
+
+def read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, sep="\t", index_col=0, dtype=str, keep_default_na=False)
+
+
+def main(folder: Path) -> None:
+    counts = read(folder / "airway/counts.tsv.gz")
+    # A gene without any read changes neither a library size nor a score.
+    counts = counts[(counts != "0").any(axis=1)]
+    tables = {
+        "airway-counts.tsv.gz": counts,
+        "airway-genes.tsv.gz": read(folder / "airway/genes.tsv.gz").loc[counts.index, ["symbol"]],
+        "airway-samples.tsv": read(folder / "airway/samples.tsv"),
+    }
+    write_atomically(
+        {
+            DATA / name: [table.to_csv(sep="\t", lineterminator="\n").encode()]
+            for name, table in tables.items()
+        }
+    )
+    sets = read_gmt(folder / "go/go-bp.gmt.gz")
+    kept = {
+        name: genes for name, genes in sets.items() if SMALLEST_SET <= len(genes) <= LARGEST_SET
+    }
+    write_gmt(GeneSets(kept, sets.descriptions), DATA / "go-bp.gmt.gz")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Make the demo's data.")
+    parser.add_argument("folder", type=Path, help="holds airway/ and go/")
+    main(parser.parse_args().folder)

@@ -1,0 +1,3 @@
+from setwise.cli.main import run
+
+run()
