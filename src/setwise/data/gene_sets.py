@@ -66,6 +66,11 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         for array in (vocabulary, members, offsets):
             array.flags.writeable = False
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickling drops the arrays' read-only flags."""
+        arrays = state["vocabulary"], state["members"], state["offsets"]
+        self._hold(list(state["_numbers"]), *arrays, state["_descriptions"], state["_source"])
+
     def regrouped(
         self,
         names: Sequence[str],

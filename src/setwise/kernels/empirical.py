@@ -73,7 +73,6 @@ def _search(
 ) -> None:
     """Bisect for eight queries at once and without branches, so that their reads overlap."""
     a = b = c = d = e = f = g = h = start
-    first = np.uintp(first)
     asked = queries[first:]
     while width:
         a, b = _step(ordered, a, width, asked[0]), _step(ordered, b, width, asked[1])

@@ -20,6 +20,9 @@ def descending_order(values: NDArray[np.float64]) -> NDArray[np.int64]:
     """
     column_bits = (1 << values.shape[1].bit_length()) - 1
     order = np.empty(values.shape, np.int64)
+    # One array type, so that the kernels compile once.
+    values = np.ascontiguousarray(values).view()
+    values.flags.writeable = False
     _pack(values, column_bits, order)
     order.sort(axis=1)
     for row, columns in zip(values, order, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.kernels.empirical import collect_nonzero, count_at_most
-from setwise.kernels.gaussian import gaussian_sums, normal_table
+from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
 from setwise.kernels.ranking import (
@@ -39,18 +39,22 @@ class KernelEstimate:
 
     def _sums(self, block: Values | None) -> Values:
         """Sum the kernel over the cohort at each value of a block, or of the cohort itself."""
-        expression, sd = self._cohort.expression, self._cohort.summary.sd
-        sums = np.empty((expression.n_samples if block is None else len(block), len(sd)))
+        expression, n_observed = self._cohort.expression, self._cohort.summary.n_observed
+        sums = np.empty((expression.n_samples if block is None else len(block), expression.n_genes))
         is_gaussian = self._kernel == "gaussian"
-        tables = (normal_table(),) if is_gaussian else (poisson_table(), new_memory())
+        if is_gaussian:
+            table = normal_table()
+        else:
+            table, memory = poisson_table(), new_memory()
 
         def add_up(genes: slice, cohort: Values) -> None:
             values = cohort if block is None else np.ascontiguousarray(block[:, genes])
             part = np.empty(values.shape)
             if is_gaussian:
-                gaussian_sums(values, cohort, block is None, sd[genes] / 4, tables[0], part)
+                bandwidths = bandwidths_of(cohort, n_observed[genes])
+                gaussian_sums(values, cohort, block is None, bandwidths, table, part)
             else:
-                poisson_sums(values, descending_order(values.T), cohort, *tables, part)
+                poisson_sums(values, descending_order(values.T), cohort, table, memory, part)
             sums[:, genes] = part
 
         expression.map_genes(add_up, self._cohort.n_threads, "Estimating distributions")
