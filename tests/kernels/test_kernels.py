@@ -1,0 +1,79 @@
+"""The pieces under the scorers, on inputs that ordinary data seldom brings."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
+from setwise.kernels.lanes import RANK_LANES
+from setwise.kernels.leading_axis import leading_weights
+from setwise.kernels.network import RUN, sort_lanes
+from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
+from setwise.kernels.ranking import descending_order, new_positions, positions_from_levels
+
+
+def read_only(array):
+    array = np.ascontiguousarray(array)
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
+def test_the_network_sorts_any_number_of_runs(dtype):
+    rng = np.random.default_rng(0)
+    for n_runs in [*range(1, 70), 255, 257]:
+        tile = rng.integers(np.iinfo(dtype).max, size=(n_runs * RUN, RANK_LANES), dtype=dtype)
+        expected = np.sort(tile, axis=0)
+        sort_lanes(tile, n_runs)
+        np.testing.assert_array_equal(tile, expected)
+
+
+def test_order_sees_last_bits_signed_zeros_and_infinities():
+    rng = np.random.default_rng(1)
+    close = 1 + np.arange(40) * np.finfo(float).eps
+    pool = np.r_[close, -close, 0.0, -0.0, 5e-324, -5e-324, np.inf, -np.inf, np.nan, -np.nan]
+    for width in (1, 2, 64, 65, 3000):
+        values = rng.choice(pool, (5, width))
+        np.testing.assert_array_equal(descending_order(values), np.argsort(-values, kind="stable"))
+
+
+def test_counting_ranks_as_many_genes_as_16_bits_hold():
+    levels = np.ones((1 << 16, RANK_LANES), np.uint32)
+    levels[-1, 1] = 2
+    positions = new_positions(len(levels))
+    positions_from_levels(levels, 2, positions)
+    np.testing.assert_array_equal(positions[:, 0], np.arange(1 << 16))
+    np.testing.assert_array_equal(positions[:, 1], np.roll(np.arange(1 << 16), -1))
+
+
+def test_gaussian_arguments_on_a_step_of_the_table_fall_as_in_r():
+    path = Path(__file__).parent.parent / "data/reference/gaussian-on-steps.tsv"
+    table = pd.read_csv(path, sep="\t", float_precision="round_trip").to_numpy().T
+    values, expected = read_only(table[:9]), table[9:]
+    sums = np.empty(values.shape)
+    bandwidths = bandwidths_of(values, np.full(values.shape[1], 9.0))
+    gaussian_sums(values, values, True, bandwidths, normal_table(), sums)
+    np.testing.assert_allclose(special.logit(sums / 9), expected, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("level", [3, 330, 511, 512, 700, 2047, 2048, 30_000])
+def test_poisson_probabilities_on_both_sides_of_every_limit(level):
+    counts = np.arange(max(level - 13 * level**0.5, 0) // 1, level + 13 * level**0.5 + 40)
+    block, sums = read_only(counts[:, None]), np.empty((len(counts), 1))
+    cohort = read_only([[float(level)]])
+    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), new_memory(), sums)
+    np.testing.assert_allclose(sums[:, 0], special.pdtr(counts, level + 0.5), rtol=0, atol=5e-14)
+
+
+@pytest.mark.parametrize("shape", [(300, 270), (270, 300), (17, 600), (600, 17), (40, 2)])
+@pytest.mark.parametrize("gap", [0.5, 1e-4])
+def test_the_leading_axis_is_told_from_a_close_second(shape, gap):
+    left, _, right = np.linalg.svd(np.random.default_rng(2).normal(size=shape), full_matrices=False)
+    matrix = (left * np.r_[1 + gap, np.linspace(1, 0, min(shape) - 1)]) @ right
+    members, weights = np.arange(len(matrix), dtype=np.int32), np.empty(len(matrix))
+    start = np.random.default_rng(3).normal(size=len(matrix))
+    leading_weights(matrix, members, read_only([0, len(matrix)]), start, weights)
+    np.testing.assert_allclose(weights @ matrix, right[0] * np.sign(left[:, 0].sum()), atol=1e-10)
