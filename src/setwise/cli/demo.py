@@ -17,7 +17,7 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="DIR", help="Write scores.tsv here.")
     ] = Path("setwise-demo"),
 ) -> None:
-    """Score Gene Ontology sets in the airway RNA-seq experiment, which comes with setwise."""
+    """Score Gene Ontology sets in a real RNA-seq experiment."""
     counts, sets, genes = (
         str(DATA / name) for name in ("airway-counts.tsv.gz", "go-bp.gmt.gz", "airway-genes.tsv.gz")
     )

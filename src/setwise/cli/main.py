@@ -1,5 +1,6 @@
 """The `setwise` program: its commands, its errors and its exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -65,4 +66,8 @@ def _cause(error: BaseException) -> str:
 def run() -> NoReturn:
     # As an exception, a request to stop lets a half-written file be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(main())
+    # Imports and tables make millions of small objects and no garbage worth searching for.
+    gc.set_threshold(1_000_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)

@@ -17,7 +17,7 @@ def _option(name: str, help: str, **settings: Any) -> Any:
 ExpressionFiles = Annotated[
     list[str],
     typer.Argument(
-        metavar="EXPRESSION...",
+        metavar="EXPRESSION",
         help="Tables with genes in rows, joined by gene id; - is standard input.",
     ),
 ]

@@ -27,10 +27,10 @@ def describe(result: PathwayScores) -> None:
         f"scored {counted(n_sets, 'set')} in {counted(n_samples, 'sample')} by "
         f"{result.method}{kernel}"
     )
-    for noun, record in (("genes", result.left_out_genes), ("sets", result.left_out_sets)):
-        if len(record):
-            reasons = record["reason"].value_counts(sort=False).items()
-            note(f"{noun} left out: {', '.join(f'{n:,} ({reason})' for reason, n in reasons)}")
+    for noun, groups in _left_out(result).items():
+        if groups:
+            counts = (f"{len(names):,} ({reason})" for reason, names in groups.items())
+            note(f"{noun} left out: {', '.join(counts)}")
 
 
 def write_scores(
@@ -51,14 +51,20 @@ def write_scores(
         "inputs": files,
         "n_samples": len(result.samples),
         "n_sets": len(result.gene_sets),
-        "left_out_sets": _by_reason(result.left_out_sets, "gene_set"),
-        "left_out_genes": _by_reason(result.left_out_genes, "gene_id"),
+        "left_out": _left_out(result),
         "messages": messages,
     }
     write_atomically({output: lines, record_path(output): record_lines(record)})
     note(f"wrote {output} and {record_path(output)}")
 
 
-def _by_reason(left_out: Any, column: str) -> dict[str, list[str]]:
-    groups = left_out.groupby("reason", sort=False)[column]
-    return {reason: names.dropna().tolist() for reason, names in groups}
+def _left_out(result: PathwayScores) -> dict[str, dict[str, list[str]]]:
+    """The names of the genes and of the sets that were not used, by reason."""
+    records = {
+        "genes": result.left_out_genes.groupby("reason", sort=False)["gene_id"],
+        "sets": result.left_out_sets.groupby("reason", sort=False)["gene_set"],
+    }
+    return {
+        noun: {reason: names.fillna("").tolist() for reason, names in groups}
+        for noun, groups in records.items()
+    }

@@ -4,8 +4,10 @@ import re
 
 MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
 
-_NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I)
-# Quotes that are there already count, so that `unguarded` restores every name.
+_NUMBER = re.compile(
+    r"[-+\u2212]?(?:(?:\d(?:[\d.,]|['\s]\d{3})*|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I
+)
+# Quotes that are there already count, so that `tidied` restores every name.
 _FORMULA = re.compile(r"'*(?:=|[-+@].)", re.S)
 _ID_LABEL = re.compile(
     r"(ensembl|entrez|ncbi|hgnc|hugo|mgi|external|official|refseq)?"
@@ -43,12 +45,10 @@ def guarded(name: str) -> str:
     return f"'{name}" if _FORMULA.match(name) and not is_number(name) else name
 
 
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and guarded(cell[1:]) == cell else cell
-
-
 def tidied(cell: str) -> str:
-    return unguarded(cell.strip())
+    """Drop stray spaces, and the quote that `guarded` adds."""
+    cell = cell.strip()
+    return cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
 
 
 def as_cell(name: str) -> str:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 from setwise.data.messages import some
 from setwise.data.mismatch import without_version
 from setwise.io.cells import is_id_label, is_missing, is_word, plain_name
@@ -13,10 +16,10 @@ from setwise.io.table import Table
 _PROPERTY = re.compile(
     r"(gene|transcript|tx|exon|median|effective|eff)*(length|width)(bp|kb)?"
     r"|chr|chrom|chromosome(name)?|seqnames?|strand|(gene)?(start|end)(position|pos|bp)"
-    r"|gc(content|percent)?|percentagegenegccontent|tax(on)?id|(gene)?(bio)?type|description"
-    r"|(row|grand)?(total|sum|mean|average)"
+    r"|gc(content|percent)|percentagegenegccontent|tax(on)?id|(gene)?(bio)?type|description"
 )
 _CHROMOSOME = re.compile(r"chr|chrom|chromosome(name)?|seqnames?")
+_TOTAL = re.compile(r"(row|grand)?(total|sum|mean|average)")
 _MEASURE = re.compile(
     r"tpm|[fr]pkm|numreads|(est|expected)counts?|coverage|unstranded|stranded(first|second)"
     r"|basemean|log2?(fc|foldchange)|lfcse|aveexpr|logcpm|pval(ue)?|padj|adjpval|fdr"
@@ -25,7 +28,7 @@ _MEASURE = re.compile(
 
 def loose(gene_id: str) -> str:
     """A spelling for finding where the ids are; matching them for scores is stricter."""
-    return without_version(gene_id).upper()
+    return (without_version(gene_id) if "." in gene_id else gene_id).upper()
 
 
 def n_known(ids: Iterable[str], known: Set[str]) -> int:
@@ -38,7 +41,24 @@ def property_columns(header: Sequence[str]) -> set[int]:
     names = list(map(plain_name, header))
     # Without a chromosome, "start" and "end" may be time points.
     places = ("start", "end", "stop") if any(map(_CHROMOSOME.fullmatch, names)) else ()
-    return {i for i, name in enumerate(names) if name in places or _PROPERTY.fullmatch(name)}
+    found = {i for i, name in enumerate(names) if name in places or _PROPERTY.fullmatch(name)}
+    # By itself, "GC" may be a germinal centre or a gastric cancer.
+    return found | {i for i, name in enumerate(names) if name == "gc" and found}
+
+
+def total_columns(names: Sequence[str], values: NDArray[np.float64]) -> list[int]:
+    """The columns that sum or average the others. "Total" can also be a sample of total RNA."""
+    named = [i for i, name in enumerate(names) if _TOTAL.fullmatch(name.lower().replace(" ", ""))]
+    n_others = len(names) - len(named)
+    if not named or n_others < 2:
+        return []
+    sums = np.delete(values, named, axis=1).sum(axis=1)
+
+    def equals(i: int, expected: NDArray[np.float64]) -> bool:
+        is_known = ~np.isnan(expected)
+        return is_known.any() and np.allclose(values[is_known, i], expected[is_known], 0.01, 0.01)
+
+    return [i for i in named if equals(i, sums) or equals(i, sums / n_others)]
 
 
 def text_columns(table: Table) -> set[int]:

@@ -36,7 +36,7 @@ def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
     if _lacks_header(table):
         return _one_sample(table.with_header_as_row(), counters.sample_named_by(path))
     table = _with_rows(counters.without_summary_rows(table))
-    text = {0} | columns.text_columns(table)
+    text = _with_first_column(table, columns.text_columns(table))
     if _has_genes_in_header(table, text, known):
         return _samples_in_rows(table, text)
     named = columns.property_columns(table.header) | columns.label_columns(table.header)
@@ -49,12 +49,28 @@ def _with_rows(table: Table) -> Table:
     return table
 
 
+def _with_first_column(table: Table, text: Set[int]) -> Set[int]:
+    """A first column of numbers holds ids or row numbers, unless the ids come after the values."""
+    heading = table.header[0]
+    if 0 in text or not heading or is_id_label(heading) or columns.is_row_numbers(table.column(0)):
+        return text | {0}
+    later_ids = text - columns.property_columns(table.header)
+    cells = table.sampled_columns[0]
+    has_fractions = all(map(is_number, cells)) and not any(map(str.isdecimal, cells[:3]))
+    if later_ids and (has_fractions or 1 not in text):
+        return text
+    if has_fractions:
+        raise ValueError(f"{table.name} has no column of ids: {heading!r} holds {some(cells, 3)}")
+    return text | {0}
+
+
 def _lacks_header(table: Table) -> bool:
     """Samples may be named by numbers, but then the first heading is a label or empty."""
     first, *others = table.header
     if not first or is_id_label(first) or not others or is_word(others[-1]):
         return False
-    if 2 * sum(map(is_word, others)) > len(others) or not any(map(is_number, others)):
+    n_words = sum(map(is_word, others))
+    if 2 * n_words > len(others) or (n_words and not any(map(is_number, others))):
         return False
     # Whole numbers over columns of fractions are names too.
     return not (
@@ -121,6 +137,10 @@ def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> Expres
     _note_unused(table, set(others), "samples")
     gene_ids = candidates[id_column]
     values = _values(table, chosen, ("gene", gene_ids), ("sample", sample_ids))
+    if totals := columns.total_columns(sample_ids, values):
+        _note_unused(table, {chosen[i] for i in totals}, "samples")
+        values = np.delete(values, totals, axis=1)
+        sample_ids = [id_ for i, id_ in enumerate(sample_ids) if i not in totals]
     annotations = {table.header[i]: table.column(i) for i in others if table.header[i]}
     return ExpressionFile(values.T, sample_ids, gene_ids, annotations)
 

@@ -28,14 +28,20 @@ def match_ids(
         ids = id_table.translate(ids, gene_sets.vocabulary, spell)
     if ignore_case:
         ids, gene_sets = _respelled(ids, gene_sets, str.upper)
-    n_exact = len(set(ids).intersection(gene_sets.vocabulary))
-    if (
-        len(set(map(without_version, ids)) & set(map(without_version, gene_sets.vocabulary)))
-        > n_exact
-    ):
+    if _versions_keep_apart(set(ids), set(gene_sets.vocabulary)):
         note("versions such as '.12' are dropped from Ensembl and RefSeq ids, to match the sets")
         ids, gene_sets = _respelled(ids, gene_sets, without_version)
     return [id_ or None for id_ in ids], gene_sets
+
+
+def _versions_keep_apart(ours: set[str], theirs: set[str]) -> bool:
+    unmatched = ours - theirs, theirs - ours
+    bare_ours, bare_theirs = (
+        {without_version(id_) for id_ in ids if "." in id_} for ids in unmatched
+    )
+    return not (
+        bare_ours.isdisjoint(unmatched[1] | bare_theirs) and bare_theirs.isdisjoint(unmatched[0])
+    )
 
 
 def _respelled(

@@ -76,8 +76,6 @@ def _rows(name: str, lines: Iterable[str]) -> list[_Row]:
             genes = list(map(_unquoted, genes))
             bare = [_WEIGHT.sub("", gene) for gene in genes]
             has_weights, genes = has_weights or bare != genes, bare
-        if not _unquoted(first):
-            raise ValueError(f"{name}, line {number} has no set name; {_LAYOUT}")
         rows.append(_Row(number, _unquoted(first), _unquoted(second), list(filter(None, genes))))
     if has_weights:
         note(f"{name} gives its genes weights, which are not used")
@@ -97,6 +95,8 @@ def _refuse_other_layouts(name: str, rows: Sequence[_Row], suffix: str) -> None:
         raise ValueError(f"{name} has a column per set (GMX), which is not read; {_LAYOUT}")
     if len(rows) > 3 and 2 * len({row.name for row in rows}) < len(rows):
         raise ValueError(f"{name} seems to have a line per gene, which is not read; {_LAYOUT}")
+    if nameless := [row.line for row in rows if not row.name]:
+        raise ValueError(f"{name}, line {nameless[0]} has no set name; {_LAYOUT}")
 
 
 def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:

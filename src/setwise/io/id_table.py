@@ -25,7 +25,7 @@ class IdTable:
     columns: list[list[str]]
 
     def ids(self) -> Iterator[str]:
-        return filter(None, chain(*self.columns))
+        return filter(None, chain(*(column[1:] for column in self.columns)))
 
     def translate(
         self, gene_ids: Sequence[str], set_ids: Collection[str], spell: Callable[[str], str]

@@ -4,21 +4,32 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from setwise.io.cells import is_missing, is_number
+from setwise.io.delimiters import spread
 
 Locate = Callable[[int, int], str]
 
 _PLAIN = b"0123456789.eE+-\t "
 _USUAL_MISSING = frozenset([b"", b"NA", b"NaN", b"nan"])
 _SMALL_COUNT = re.compile(r"(?:^|\t) *\d{2,3} *(?:$|\t)")
+_DOUBTFUL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_AMBIGUOUS = (
+    "could have decimals or thousands; save the numbers with one decimal mark and without "
+    "thousands separators"
+)
+_CELLS_TO_JUDGE_BY = 20_000
+# By decimal mark, numbers whose digits are in groups of three.
 _GROUPED = {
-    mark: re.compile(rf"-?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d+)?")
-    for mark, other in (",.", ".,")
+    decimal: re.compile(
+        rf"-?[1-9]\d{{0,2}}(?P<mark>[{other}'\s])\d{{3}}(?:(?P=mark)\d{{3}})*(?:[{decimal}]\d+)?"
+    )
+    for decimal, other in (",.", ".,")
 }
 
 
@@ -62,12 +73,13 @@ def _number(cell: str, decimal: str) -> float:
     text = cell.strip().replace("\N{MINUS SIGN}", "-")
     if is_missing(text):
         return math.nan
-    grouping = "," if decimal == "." else "."
-    if grouping in text and _GROUPED[grouping].fullmatch(text):
-        text = text.replace(grouping, "")
+    if _DOUBTFUL.fullmatch(text) and decimal not in text:
+        raise ValueError(_AMBIGUOUS)
+    if grouped := _GROUPED[decimal].fullmatch(text):
+        text = text.replace(grouped["mark"], "")
     try:
         # Python would take "1_000", and a point where the other cells have commas.
-        if "_" in text or grouping in text:
+        if "_" in text or (decimal == "," and "." in text):
             raise ValueError
         value = float(text.replace(decimal, "."))
     except ValueError:
@@ -81,24 +93,18 @@ def _number(cell: str, decimal: str) -> float:
 def _decimal_mark(rows: Sequence[str], locate: Locate) -> str:
     """Decide for the whole table, since "1,234" alone may be a thousand times what it seems."""
     doubtful = None
-    for i, j, cell in _marked_cells(rows):
-        last = cell[max(cell.rfind("."), cell.rfind(","))]
-        if cell.count(last) > 1:
-            if _GROUPED[last].fullmatch(cell):
-                return "," if last == "." else "."
-        elif not _GROUPED[last].fullmatch(cell):
+    for i, j, cell in islice(_marked_cells(rows), _CELLS_TO_JUDGE_BY):
+        if _DOUBTFUL.fullmatch(cell):
+            doubtful = doubtful or (i, j, cell)
+        elif cell.count(last := cell[max(cell.rfind("."), cell.rfind(","))]) == 1:
             return last
-        doubtful = doubtful or (i, j, cell, last)
     if doubtful is None:
         return "."
-    i, j, cell, mark = doubtful
+    i, j, cell = doubtful
     # Counts in groups of three come with smaller counts; a fixed number of decimals does not.
-    if any(_SMALL_COUNT.search(row) for row in rows):
-        raise ValueError(
-            f"{locate(i, j)}: in {cell!r}, {mark!r} may mark decimals or thousands; "
-            "save the numbers without thousands separators"
-        )
-    return mark
+    if any(map(_SMALL_COUNT.search, spread(rows))):
+        raise ValueError(f"{locate(i, j)}: {cell!r} {_AMBIGUOUS}")
+    return cell[-4]
 
 
 def _marked_cells(rows: Sequence[str]) -> Iterator[tuple[int, int, str]]:

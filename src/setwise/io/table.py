@@ -14,7 +14,8 @@ from setwise.io.delimiters import find_delimiter, spread, with_tabs
 from setwise.io.notes import note
 from setwise.io.text import PathLike, name_of, read_lines
 
-_CONTENT = re.compile(r'[^\s,;|"]')
+# A line of only delimiters or dashes is empty.
+_CONTENT = re.compile(r'[^\s,;|"-]')
 # A row can start with a spreadsheet's error code where its id should be.
 _COMMENT = re.compile(r' *"?#(?!N/A|NAME\?|REF!|VALUE!)|sep=.$')
 _SENTENCE = re.compile(r"\S+ \S+ \S|: ")
@@ -146,8 +147,7 @@ def _aligned(name: str, header: Line, rows: Sequence[Line]) -> Table:
     names = list(map(tidied, header.text.rstrip().split("\t")))
     used = max((row.text.rstrip().count("\t") + 1 for row in rows), default=0)
     narrowest = min((row.text.count("\t") + 1 for row in rows), default=0)
-    # R's header has no cell over the row names. One that starts with a label lacks another cell.
-    if used == len(names) + 1 <= narrowest and names[0] and not is_id_label(names[0]):
+    if used == len(names) + 1 <= narrowest and _is_over_row_names(names[0], rows[0].text):
         names.insert(0, "")
     width = len(names)
     texts = []
@@ -161,6 +161,12 @@ def _aligned(name: str, header: Line, rows: Sequence[Line]) -> Table:
             )
         texts.append(fitted)
     return Table(name, names, texts, header.number, [row.number for row in rows])
+
+
+def _is_over_row_names(first_name: str, row: str) -> bool:
+    """R's header has no cell over the row names. One with "gene" over numbers lacks another."""
+    holds_ids = "entrez" in first_name.lower() or not is_number(row.split("\t", 2)[1].strip())
+    return bool(first_name) and (holds_ids or not is_id_label(first_name))
 
 
 def _without_empty_columns(table: Table) -> Table:
