@@ -1,0 +1,75 @@
+"""What only a real process shows, and the demo."""
+
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from command_line import INPUTS, read_tsv, setwise
+
+from setwise.cli.demo import DATA
+
+PROGRAM = [sys.executable, "-m", "setwise"]
+CLEAN = ["score", "clean.tsv", "--sets", "clean.gmt"]
+
+
+def run(*words, **streams):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+    return subprocess.run(words, cwd=INPUTS, text=True, timeout=300, **streams)
+
+
+def test_help_imports_nothing_heavy():
+    done = run(sys.executable, "-X", "importtime", *PROGRAM[1:], "score", "--help")
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "--sets" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"numpy", "pandas", "numba", "rich"}
+
+
+def test_standard_input_is_read_and_no_bar_is_drawn_in_a_pipe():
+    done = run(*PROGRAM, "score", "-", *CLEAN[2:], input=(INPUTS / "clean.tsv").read_text())
+    assert (done.returncode, done.stdout, done.stderr) == setwise(" ".join(CLEAN))
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run(*PROGRAM, *CLEAN, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, setwise(" ".join(CLEAN)).err)
+
+
+def test_a_terminal_gets_a_bar_and_the_result_does_not():
+    screen, terminal = pty.openpty()
+    streams = {"stdout": subprocess.PIPE, "stderr": terminal}
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen([*PROGRAM, *CLEAN], cwd=INPUTS, env=environment, **streams) as process:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+        assert process.stdout.read().decode() == setwise(" ".join(CLEAN)).out
+    assert b"Scoring" in shown
+
+
+def test_the_demo_finds_the_drug_and_prints_a_command_that_repeats_it(tmp_path):
+    outcome = setwise(f"demo -o '{tmp_path}/my demo'")
+    scores = read_tsv(path := tmp_path / "my demo" / "scores.tsv")
+    assert scores.shape[0] >= 500
+    treatment = read_tsv(DATA / "airway-samples.tsv")["treatment"]
+    # Cellular response to glucocorticoid stimulus.
+    means = scores.loc["GO:0071385"].groupby(treatment).mean()
+    assert means["dexamethasone"] > means["untreated"]
+
+    path.unlink()
+    search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    run("sh", "-c", outcome.out, env={**os.environ, "PATH": search_path})
+    assert read_tsv(path).equals(scores)
+
+
+def test_the_demo_data_is_small():
+    assert sum(file.stat().st_size for file in DATA.iterdir()) < 2_000_000
