@@ -1,0 +1,1 @@
+"""Timings of setwise beside other tools. Run `python -m benchmarks --help` in a clone."""
