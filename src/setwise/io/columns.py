@@ -56,7 +56,9 @@ def total_columns(names: Sequence[str], values: NDArray[np.float64]) -> list[int
 
     def equals(i: int, expected: NDArray[np.float64]) -> bool:
         is_known = ~np.isnan(expected)
-        return is_known.any() and np.allclose(values[is_known, i], expected[is_known], 0.01, 0.01)
+        return bool(is_known.any()) and np.allclose(
+            values[is_known, i], expected[is_known], 0.01, 0.01
+        )
 
     return [i for i in named if equals(i, sums) or equals(i, sums / n_others)]
 
