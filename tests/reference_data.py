@@ -1,5 +1,6 @@
 """Reading of the tables under tests/data."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -10,4 +11,12 @@ DATA = Path(__file__).parent / "data"
 def read_table(name):
     """Read a TSV, or its gzipped copy, with ids in the first column and floats to the last bit."""
     path = DATA / name if (DATA / name).exists() else DATA / f"{name}.gz"
-    return pd.read_csv(path, sep="\t", index_col=0, float_precision="round_trip")
+    # pandas 2 loses last bits without an option that pandas 3.1 deprecates, so Python parses.
+    return pd.read_csv(path, sep="\t", index_col=0, dtype=str).apply(_parsed)
+
+
+def _parsed(column):
+    for number in int, float:
+        with suppress(ValueError):
+            return pd.Series([number(cell) for cell in column.tolist()], column.index)
+    return column
