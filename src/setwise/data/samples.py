@@ -1,0 +1,62 @@
+"""Joining a table of samples to values, by id and never by position."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.door import repeated_ids
+from setwise.data.messages import some
+
+
+def places_by_id(name: str, theirs: Any, wanted: Sequence[Any], noun: str) -> NDArray[np.intp]:
+    """Find each wanted id among the ids of the thing called `name`. Ids are compared as text."""
+    own, asked = list(map(str, theirs)), list(map(str, wanted))
+    if own == asked:
+        return np.arange(len(own))
+    needed = set(asked)
+    if repeated := repeated_ids([id_ for id_ in own if id_ in needed]):
+        raise ValueError(f"{name} lists a {noun} more than once: {some(repeated)}")
+    place_of = {id_: place for place, id_ in enumerate(own)}
+    if absent := [id_ for id_ in asked if id_ not in place_of]:
+        spare = [id_ for id_ in own if id_ not in needed]
+        raise ValueError(
+            f"{name} is joined by {noun} id, but lacks {some(absent)}"
+            + (f"; it has these unmatched: {some(spare)}" if spare else "")
+        )
+    return np.array([place_of[id_] for id_ in asked], dtype=np.intp)
+
+
+def joined_table(table: Any, ids: Sequence[Any], key: str, noun: str) -> pd.DataFrame:
+    """Give a row for each id, led by the column `key`. The table has that column, or an index."""
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"the {noun} table must be a DataFrame, not {type(table).__name__}")
+    if repeated := repeated_ids(table.columns):
+        raise ValueError(f"the {noun} table has two columns of one name: {some(repeated)}")
+    if not has_ids(table, key):
+        raise ValueError(
+            f"the {noun} table needs a column {key!r} to be joined by; it has {some(table.columns)}"
+        )
+    theirs = table.get(key, table.index)
+    rows = table.iloc[places_by_id(f"the {noun} table", theirs, ids, noun)]
+    rows = rows.drop(columns=key, errors="ignore").reset_index(drop=True)
+    rows.insert(0, key, list(map(str, ids)))
+    return rows
+
+
+def joined_samples(table: Any, sample_ids: Sequence[Any]) -> pd.DataFrame:
+    return joined_table(table, sample_ids, "sample_id", "sample")
+
+
+def has_ids(table: pd.DataFrame | pd.Series, key: str = "sample_id") -> bool:
+    """Row numbers are no ids, unless they have been given a name."""
+    is_numbered = table.index.name is None and table.index.dtype.kind in "iu"
+    return (isinstance(table, pd.DataFrame) and key in table) or not is_numbered
+
+
+def sample_column(samples: pd.DataFrame, name: Any, table: str = "the sample table") -> pd.Series:
+    if name not in samples.columns:
+        raise KeyError(f"{table} has no column {name!r}; it has {some(samples.columns, 12)}")
+    return samples[name]
