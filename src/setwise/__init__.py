@@ -7,6 +7,10 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `setwise --help` does not wait for numba and pandas.
 _HOMES = {
+    "Cube": "data.cube",
+    "LinearFit": "stats.linear_model",
+    "fit_linear_model": "stats.linear_model",
+    "limma_voom": "stats.voom",
     "GeneSets": "data.gene_sets",
     "PathwayScores": "scores.result",
     "combined_z_scores": "scores.z_scores",
@@ -23,6 +27,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from setwise.data.cube import Cube as Cube
     from setwise.data.gene_sets import GeneSets as GeneSets
     from setwise.io.expression import read_expression as read_expression
     from setwise.io.gmt import read_gmt as read_gmt
@@ -32,9 +37,12 @@ if TYPE_CHECKING:
     from setwise.scores.result import PathwayScores as PathwayScores
     from setwise.scores.ssgsea import ssgsea as ssgsea
     from setwise.scores.z_scores import combined_z_scores as combined_z_scores
+    from setwise.stats.linear_model import LinearFit as LinearFit
+    from setwise.stats.linear_model import fit_linear_model as fit_linear_model
     from setwise.stats.normalization import filter_by_expression as filter_by_expression
     from setwise.stats.normalization import log_cpm as log_cpm
     from setwise.stats.normalization import tmm_factors as tmm_factors
+    from setwise.stats.voom import limma_voom as limma_voom
 
 
 def __getattr__(name: str) -> Any:

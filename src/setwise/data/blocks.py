@@ -1,6 +1,6 @@
 """Work in blocks, on threads, with progress."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -48,20 +48,23 @@ def cached_slices(length: int, width: int, multiple: int = 1) -> list[slice]:
     return slices(length, max(CACHED_VALUES // max(width * multiple, 1), 1) * multiple)
 
 
+def reported(items: Iterable[Block], task: str, total: int) -> Iterator[Block]:
+    """Pass the items on, reporting each as done when the next is asked for."""
+    listener = _listener.get() if task else None
+    for done, item in enumerate(items, 1):
+        yield item
+        if listener:
+            listener(task, done, total)
+
+
 def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int, task: str = ""
 ) -> list[Result]:
     """Give `work(block)` for each block, in order. A named task reports its progress."""
-    listener = _listener.get() if task else None
     # A pool per call leaves no thread behind for a fork to lose.
     pool = ThreadPoolExecutor(n_threads)
     apply = pool.map if n_threads > 1 and len(blocks) > 1 else map
-    results = []
     try:
-        for result in apply(work, blocks):
-            results.append(result)
-            if listener:
-                listener(task, len(results), len(blocks))
+        return list(reported(apply(work, blocks), task, len(blocks)))
     finally:
         pool.shutdown(cancel_futures=True)
-    return results

@@ -12,12 +12,18 @@ from numpy.typing import NDArray
 from setwise.data.expression import Expression
 from setwise.data.messages import counted, some
 from setwise.data.options import refuse_masked
+from setwise.data.repeats import merge_repeated_genes
 
 _LAYOUT = "values are samples x genes, so a table with genes in rows needs .T"
 
 
 def as_expression(
-    data: Any, *, gene_ids: Any = None, sample_ids: Any = None, layer: str | None = None
+    data: Any,
+    *,
+    gene_ids: Any = None,
+    sample_ids: Any = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
 ) -> Expression:
     """Check a samples x genes array, DataFrame, sparse matrix or AnnData, and its ids."""
     annotations = None
@@ -36,12 +42,23 @@ def as_expression(
     if gene_ids is None:
         raise ValueError("gene_ids is needed for an array: one id per column")
     samples = sample_table(sample_ids, values.shape, annotations)
-    ids = as_gene_ids(gene_ids, values.shape)
+    values, ids = distinct_genes(values, as_gene_ids(gene_ids, values.shape), merge_genes)
+    settings = {"merge_genes": merge_genes} if merge_genes else {}
+    return Expression(values, ids, samples, np.arange(len(ids)), settings)
+
+
+def distinct_genes(
+    values: Any, ids: NDArray[np.object_], merge_genes: str | None
+) -> tuple[Any, NDArray[np.object_]]:
+    """Merge the genes that share an id by a rule or, without one, refuse them."""
+    if merge_genes is not None:
+        return merge_repeated_genes(values, ids, merge_genes)
     if repeated := repeated_ids(ids[pd.notna(ids)]):
         raise ValueError(
-            f"an id names two or more genes: {some(repeated)}; merge or rename those genes"
+            f"an id names two or more genes: {some(repeated)}; pass merge_genes='sum' for counts, "
+            "or 'max' or 'mean' for log values"
         )
-    return Expression(values, ids, samples, np.arange(len(ids)))
+    return values, ids
 
 
 def is_anndata(data: Any) -> bool:
@@ -85,7 +102,7 @@ def as_matrix(data: Any) -> Any:
         values = data.tocsr()
     elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(
-            "the data must be an array, a DataFrame, a sparse matrix or an AnnData, not "
+            "the data must be an array, a DataFrame, a sparse matrix, an AnnData or a Cube, not "
             f"{type(data).__name__}"
         )
     else:

@@ -25,6 +25,7 @@ class Expression:
         columns: The stored column of each gene in use, in increasing order.
         settings: How the values were derived, where they were.
         left_out: The genes dropped on the way, by reason.
+        left_out_samples: `sample_id` and `reason` for the samples dropped on the way.
     """
 
     stored: Any
@@ -33,6 +34,9 @@ class Expression:
     columns: NDArray[np.intp]
     settings: dict[str, Any] = field(default_factory=dict)
     left_out: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    left_out_samples: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["sample_id", "reason"])
+    )
 
     @property
     def n_samples(self) -> int:

@@ -12,6 +12,7 @@ from setwise.data.expression import Expression
 from setwise.data.gene_sets import GeneSets
 from setwise.data.mismatch import check_overlap
 from setwise.data.options import whole_number
+from setwise.kernels.members import count_found, keep_found
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Match:
 
     def compacted(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         """Give the genes that are in some set, and the members as places among those."""
-        is_used = np.bincount(self.members) > 0
+        is_used = np.zeros(self.members.max() + 1, bool)
+        is_used[self.members] = True
         return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[self.members]
 
 
@@ -66,18 +68,17 @@ def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Matc
     place_of = dict(zip(expression.gene_ids.tolist(), range(expression.n_genes), strict=True))
     places = np.fromiter(map(place_of.get, sets.vocabulary, repeat(-1)), np.int32)
     in_some_set = np.zeros(len(places), bool)
-    in_some_set[sets.members] = True
+    n_found = np.empty(len(sets), np.int64)
+    count_found(sets.members, sets.offsets, places, n_found, in_some_set)
     dropped = {gene for genes in expression.left_out.values() for gene in genes}
     absent = [gene for gene in sets.vocabulary[in_some_set & (places < 0)] if gene not in dropped]
     check_overlap(sets.vocabulary[in_some_set], len(absent), expression)
 
-    is_found = (places >= 0).take(sets.members)
-    if not is_found.any():
+    if not n_found.any():
         reasons = " or ".join(expression.left_out)
         raise ValueError(
             f"no gene of any set is among the genes used: all were left out ({reasons})"
         )
-    n_found = np.diff(np.flatnonzero(is_found).searchsorted(sets.offsets))
     too_few, too_many = n_found < sizes.min_size, n_found > (sizes.max_size or np.inf)
     is_kept = ~(too_few | too_many)
     if not is_kept.any():
@@ -87,8 +88,9 @@ def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Matc
         )
 
     names = np.array(list(sets), dtype=object)
-    members = sets.members[is_found & np.repeat(is_kept, sets.sizes)]
     offsets = np.concatenate([[0], np.cumsum(n_found[is_kept])])
+    members = np.empty(offsets[-1], np.int32)
+    keep_found(sets.members, sets.offsets, places, is_kept, members)
     reason = np.select(
         [n_found == 0, too_few], ["no gene matched", "fewer than min_size"], "more than max_size"
     )

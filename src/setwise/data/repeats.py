@@ -19,7 +19,7 @@ def merge_repeated_genes(
 
     Genes without an id stay apart. `values` is a samples x genes array or CSR matrix.
     """
-    choice("the rule for merging genes", how, MERGE_RULES)
+    choice("merge_genes", how, MERGE_RULES)
     ids = np.array(gene_ids, dtype=object)
     index = pd.Index(ids, dtype=object)
     is_later = index.duplicated() & index.notna()

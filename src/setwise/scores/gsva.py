@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.door import as_expression
 from setwise.data.expression import Expression
 from setwise.data.matching import SizeRange
 from setwise.data.messages import some
@@ -16,6 +15,7 @@ from setwise.kernels.walk import SCORE_TYPES, rank_weights, walk_sets
 from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import Cohort, Scorer, Values, run, tiles
+from setwise.stats.values import MIN_CELLS, prepare
 
 KERNELS = ("auto", "gaussian", "poisson", "none")
 
@@ -83,6 +83,11 @@ def gsva(
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,
     layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = "log_cpm",
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
     kernel: str = "auto",
     min_samples_without_kernel: int = 200,
     exponent: float = 1.0,
@@ -97,12 +102,18 @@ def gsva(
 
     Args:
         data: Samples x genes: an array, a DataFrame, a scipy sparse matrix or an AnnData.
-            NaN is a missing value.
+            NaN is a missing value. Or a `Cube` of counts.
         gene_sets: A `GeneSets`, or set name to gene ids. Ids are matched exactly.
         gene_ids: An id per gene (None, NaN or "" where there is none), or a column of an
-            AnnData's `var`. By default the DataFrame's columns or the AnnData's `var_names`.
+            AnnData's `var` or a cube's `features`. By default the data's own ids.
         sample_ids: An id per sample. By default the data's own, or "1", "2", ...
         layer: The layer of an AnnData to score instead of `X`.
+        merge_genes: Merge genes that share an id by their "sum", "max" or "mean". A cube's counts
+            are merged before they are filtered and normalised.
+        group: The group of a cube to score, if it has several.
+        values: Score a cube's TMM "log_cpm", or its "counts".
+        min_cells: Leave out a cube's samples that have fewer cells in the group.
+        expression_filter: Score only the genes of a cube that `filter_by_expression` keeps.
         kernel: How a gene's distribution is estimated: "gaussian", "poisson" (for counts) or
             "none". "auto" takes none for a large cohort, else Poisson for an integer dtype,
             else Gaussian.
@@ -118,9 +129,11 @@ def gsva(
         TypeError: An argument, a value or an id is of the wrong type, or masked.
         ValueError: The values are infinite or all constant, ids repeat or do not fit the values,
             an option is out of range, or no set is left to score.
-        KeyError: The data has no such layer or column.
+        KeyError: The data has no such layer, group or column.
     """
     scorer = GsvaScorer(kernel, min_samples_without_kernel, exponent, score_type)
     sizes = SizeRange.checked(min_size, max_size)
-    expression = as_expression(data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer)
+    expression = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
     return run(scorer, expression, gene_sets, sizes, n_threads)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from setwise.data.blocks import map_blocks, slices
-from setwise.data.door import as_expression
 from setwise.data.expression import Expression
 from setwise.data.matching import SizeRange
 from setwise.data.messages import some
@@ -15,6 +14,7 @@ from setwise.kernels.leading_axis import leading_weights
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import Cohort, Values, run
 from setwise.scores.z_scores import ZScorer
+from setwise.stats.values import MIN_CELLS, prepare
 
 _BLOCKS_PER_THREAD = 16
 
@@ -57,6 +57,11 @@ def plage(
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,
     layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = "log_cpm",
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -68,5 +73,7 @@ def plage(
     arguments and the other errors are those of `gsva`.
     """
     sizes = SizeRange.checked(min_size, max_size)
-    expression = as_expression(data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer)
+    expression = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
     return run(PlageScorer(), expression, gene_sets, sizes, n_threads)

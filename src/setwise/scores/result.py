@@ -32,6 +32,7 @@ class PathwayScores:
         settings: The options in force, such as the kernel that "auto" chose.
         left_out_genes: `gene_id` and `reason` for each gene that was not used.
         left_out_sets: `gene_set`, the `n_genes` that matched and `reason` for each set not scored.
+        left_out_samples: `sample_id` and `reason` for each sample of a cube that was not scored.
     """
 
     scores: NDArray[np.float64]
@@ -41,6 +42,7 @@ class PathwayScores:
     settings: Mapping[str, Any]
     left_out_genes: pd.DataFrame = _no_rows("gene_id", "reason")  # noqa: RUF009
     left_out_sets: pd.DataFrame = _no_rows("gene_set", "n_genes", "reason")  # noqa: RUF009
+    left_out_samples: pd.DataFrame = _no_rows("sample_id", "reason")  # noqa: RUF009
 
     def __post_init__(self) -> None:
         scores = np.asarray(self.scores, dtype=np.float64).view()
@@ -110,8 +112,8 @@ class PathwayScores:
             f"{counted(n_samples, 'sample')} x {counted(n_sets, 'set')}",
             f"  settings: {settings}",
         ]
-        for noun, record in (("genes", self.left_out_genes), ("sets", self.left_out_sets)):
-            if len(record):
+        for noun in ("genes", "sets", "samples"):
+            if len(record := getattr(self, f"left_out_{noun}")):
                 reasons = record["reason"].value_counts(sort=False).items()
                 counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
                 lines.append(f"  left_out_{noun}: {counts}")

@@ -98,6 +98,7 @@ def run(
         {**scorer.settings(), **asdict(sizes), **expression.settings},
         match.left_out_genes,
         match.left_out_sets,
+        expression.left_out_samples,
     )
 
 

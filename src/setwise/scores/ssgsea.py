@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.door import as_expression
 from setwise.data.matching import SizeRange
 from setwise.data.options import flag, real_number
 from setwise.kernels.ranking import descending_order, rank_powers
 from setwise.kernels.sums import summed_walks
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import Cohort, Scorer, Values, run, tiles
+from setwise.stats.values import MIN_CELLS, prepare
 
 
 class SsgseaScorer(Scorer):
@@ -53,6 +53,11 @@ def ssgsea(
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,
     layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = "log_cpm",
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
     exponent: float = 0.25,
     normalize: bool = True,
     min_size: int = 1,
@@ -71,5 +76,7 @@ def ssgsea(
     """
     scorer = SsgseaScorer(exponent, normalize)
     sizes = SizeRange.checked(min_size, max_size)
-    expression = as_expression(data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer)
+    expression = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
     return run(scorer, expression, gene_sets, sizes, n_threads)

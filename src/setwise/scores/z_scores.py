@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.door import as_expression
 from setwise.data.matching import SizeRange
 from setwise.kernels.sums import standardised_sums
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import Cohort, Scorer, Values, run, tiles
+from setwise.stats.values import MIN_CELLS, prepare
 
 
 class ZScorer(Scorer):
@@ -40,6 +40,11 @@ def combined_z_scores(
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,
     layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = "log_cpm",
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -50,5 +55,7 @@ def combined_z_scores(
     sample that misses one of its genes. The arguments and errors are those of `gsva`.
     """
     sizes = SizeRange.checked(min_size, max_size)
-    expression = as_expression(data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer)
+    expression = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
     return run(ZScorer(), expression, gene_sets, sizes, n_threads)

@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.blocks import cached_slices
-from setwise.data.door import as_matrix, is_sparse, repeated_ids
+from setwise.data.door import as_matrix, is_sparse
 from setwise.data.messages import counted, some
 from setwise.data.options import refuse_masked
+from setwise.data.samples import places_by_id
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,9 @@ class Counts:
         if isinstance(values, dict):
             values = pd.Series(values)
         if isinstance(values, pd.Series | pd.DataFrame):
-            values = values.iloc[self._positions_in(name, values.index)]
+            values = values.iloc[
+                places_by_id(name, values.index, self.sample_ids.tolist(), "sample")
+            ]
         # Left to itself, numpy would turn a NaN among strings into the text "nan".
         array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
         if array.ndim != ndim or len(array) != len(self.sample_ids):
@@ -84,17 +87,6 @@ class Counts:
         if (odd := numbers <= 0).any():
             raise ValueError(f"{name} must be above 0, but is not for {some(self.sample_ids[odd])}")
         return numbers
-
-    def _positions_in(self, name: str, ids: pd.Index) -> NDArray[np.intp]:
-        if repeated := repeated_ids(ids) or repeated_ids(self.sample_ids):
-            raise ValueError(f"{name} cannot be joined by sample id, as {some(repeated)} repeats")
-        positions = ids.get_indexer(self.sample_ids)
-        if (absent := positions < 0).any():
-            raise ValueError(
-                f"{name} is joined by sample id, but lacks {some(self.sample_ids[absent])}; it has "
-                f"{some(ids)}. Index both by sample id, or pass an array in the samples' order"
-            )
-        return positions
 
 
 def as_counts(data: Any) -> Counts:

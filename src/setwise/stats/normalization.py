@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from setwise.data.messages import counted, some
 from setwise.data.options import real_number
@@ -59,16 +60,20 @@ def filtered_log_cpm(counts: pd.DataFrame, design: Any = None, group: Any = None
         raise TypeError(
             f"counts must be a DataFrame, to tell which genes are kept, not {type(counts).__name__}"
         )
+    return log_cpm(counts.loc[:, kept_genes(counts, design, group)])
+
+
+def kept_genes(counts: pd.DataFrame, design: Any = None, group: Any = None) -> NDArray[np.bool_]:
+    """Apply the expression filter, and make sure that what it keeps can be normalised."""
     keep = filter_by_expression(counts, design, group).to_numpy()
     if not keep.any():
         raise ValueError(
             f"the expression filter keeps none of the {counted(len(keep), 'gene')}: "
             "none has about 10 counts in enough samples"
         )
-    kept = counts.loc[:, keep]
-    if (empty := ~kept.to_numpy().any(axis=1)).any():
+    if (empty := ~counts.to_numpy().any(axis=1, where=keep)).any():
         raise ValueError(
             "these samples have no counts in the genes that the expression filter keeps, and must "
             f"be left out: {some(counts.index[empty])}"
         )
-    return log_cpm(kept)
+    return keep

@@ -1,0 +1,86 @@
+"""A cube as an AnnData, which is its stored form."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.cube import Cube, checked_counts
+from setwise.data.door import as_matrix, is_anndata
+from setwise.data.messages import some
+
+CUBE_FORMAT = 1
+
+
+def is_cube(adata: Any) -> bool:
+    header = adata.uns.get("setwise")
+    return isinstance(header, Mapping) and header.get("format") == "cube"
+
+
+def cube_to_anndata(cube: Cube) -> Any:
+    from anndata import AnnData
+
+    n_groups, n_samples, n_genes = cube.counts.shape
+    obs = cube.samples.iloc[np.tile(np.arange(n_samples), n_groups)].reset_index(drop=True)
+    # The sample table may well have a column "group" of its own.
+    columns = {"group_column": _unused("group", obs)}
+    obs[columns["group_column"]] = pd.Categorical(np.repeat(cube.groups, n_samples), cube.groups)
+    if cube.n_cells is not None:
+        columns["n_cells_column"] = _unused("n_cells", obs)
+        obs[columns["n_cells_column"]] = cube.n_cells.flatten()
+    obs.index = obs.index.astype(str)
+    var = cube.features.drop(columns="feature_id")
+    var.index = pd.Index(cube.features["feature_id"].fillna(""), dtype=object)
+    header = {"format": "cube", "format_version": CUBE_FORMAT, **columns}
+    counts = cube.counts.reshape(-1, n_genes).copy()
+    return AnnData(counts, obs=obs, var=var, uns={"setwise": header})
+
+
+def cube_from_anndata(adata: Any) -> Cube:
+    if not is_anndata(adata):
+        raise TypeError(f"an AnnData is needed, not {type(adata).__name__}")
+    if not is_cube(adata):
+        raise ValueError(
+            "the AnnData is not a cube; to sum cells into one, use Cube.from_cells "
+            "(setwise pseudobulk on the command line)"
+        )
+    header = adata.uns["setwise"]
+    if header["format_version"] > CUBE_FORMAT:
+        raise ValueError(
+            f"the cube has format {header['format_version']}, and this setwise reads up to "
+            f"{CUBE_FORMAT}; upgrade setwise"
+        )
+    own = [header[key] for key in ("group_column", "n_cells_column") if key in header]
+    if absent := [column for column in ("sample_id", *own) if column not in adata.obs]:
+        raise ValueError(f"the cube is damaged: obs has lost the columns {some(absent)}")
+    if adata.obs.duplicated(["sample_id", own[0]]).any():
+        raise ValueError("the cube is damaged: it has two rows for one group and sample")
+    in_group, groups = pd.factorize(adata.obs[own[0]], sort=True)
+    in_sample, sample_ids = pd.factorize(adata.obs["sample_id"])
+
+    # Rows that a user has removed count as empty.
+    values = checked_counts(as_matrix(adata.to_memory().X), pd.Index(adata.obs["sample_id"]))
+    counts = np.zeros((len(groups), len(sample_ids), adata.n_vars), values.dtype)
+    counts[in_group, in_sample] = values
+    n_cells = None
+    if "n_cells_column" in header:
+        n_cells = np.zeros(counts.shape[:2], np.int64)
+        n_cells[in_group, in_sample] = adata.obs[header["n_cells_column"]]
+    samples = adata.obs.drop(columns=own).drop_duplicates("sample_id").reset_index(drop=True)
+    samples["sample_id"] = list(map(str, sample_ids))
+    return Cube(counts, tuple(map(str, groups)), samples, features_table(adata.var), n_cells)
+
+
+def features_table(var: pd.DataFrame) -> pd.DataFrame:
+    features = var.reset_index(drop=True)
+    if "feature_id" in features:
+        theirs = features.pop("feature_id")
+        if theirs.tolist() != var.index.tolist():
+            features.insert(0, _unused("var_feature_id", features), theirs)
+    features.insert(0, "feature_id", var.index.tolist())
+    return features
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    return _unused(f"cube_{name}", taken) if name in taken else name

@@ -1,0 +1,129 @@
+"""Summing cells into a cube, a block at a time."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.blocks import map_blocks, reported, slices, thread_count
+from setwise.data.cube import Cube
+from setwise.data.cube_format import features_table
+from setwise.data.door import anndata_matrix, as_matrix, is_anndata, is_sparse, sample_table
+from setwise.data.messages import counted, some
+from setwise.data.samples import sample_column
+from setwise.kernels.cell_sums import add_by_cell, add_by_gene, add_dense
+
+# Values that are read from disk at a time, counting a sparse matrix's zeros.
+BLOCK_VALUES = 1 << 25
+# Past this, the sample column most likely names cells.
+_LARGEST_CUBE = 1 << 31
+
+
+def sum_cells(
+    adata: Any, sample: str, group: str | None, layer: str | None, n_threads: int | None
+) -> Cube:
+    if not is_anndata(adata):
+        raise TypeError(f"the cells must be an AnnData, not {type(adata).__name__}")
+    matrix, threads = anndata_matrix(adata, layer), thread_count(n_threads)
+    if matrix.dtype.kind not in "iuf":
+        raise TypeError(f"the values must be counts, not of type {matrix.dtype}")
+    labels = _labels(adata.obs, sample, group)
+    is_labelled = labels.notna().all(axis=1).to_numpy()
+    in_sample, sample_ids = pd.factorize(labels["sample"][is_labelled], sort=True)
+    in_group, groups = pd.factorize(labels["group"][is_labelled], sort=True)
+    shape = len(groups), len(sample_ids), adata.n_vars
+    if np.prod(shape, dtype=float) > _LARGEST_CUBE:
+        sizes = " x ".join(map(counted, shape, ("group", "sample", "gene")))
+        raise ValueError(
+            f"a cube of {sizes} is past the limit of {_LARGEST_CUBE:,} counts; "
+            f"does {sample!r} name samples, not cells?"
+        )
+    rows = np.full(adata.n_obs, -1)
+    rows[is_labelled] = in_group * len(sample_ids) + in_sample
+    sums = np.zeros((shape[0] * shape[1], shape[2]), np.int64)
+    add = _add_genes if getattr(matrix, "format", None) == "csc" else _add_cells
+    if not add(matrix, rows, sums, threads):
+        layers = f": {some(adata.layers)}" if adata.layers else ""
+        raise ValueError(
+            f"the values in {'X' if layer is None else f'layer {layer!r}'} are not counts (whole "
+            f"numbers of at least 0); if they are normalised, name the layer of raw counts{layers}"
+            + ("; adata.raw.to_adata() may hold them" if adata.raw is not None else "")
+        )
+    annotations = _constant_columns(adata.obs[is_labelled], in_sample)
+    return Cube(
+        sums.reshape(shape),
+        tuple(map(str, groups)),
+        sample_table(sample_ids, shape[1:], annotations),
+        features_table(adata.var),
+        np.bincount(rows[is_labelled], minlength=len(sums)).reshape(shape[:2]),
+    )
+
+
+def _labels(obs: pd.DataFrame, sample: str, group: str | None) -> pd.DataFrame:
+    labels = pd.DataFrame(
+        {
+            "sample": sample_column(obs, sample, "obs").array,
+            "group": "all" if group is None else sample_column(obs, group, "obs").array,
+        }
+    )
+    n_unlabelled = int(labels.isna().any(axis=1).sum())
+    columns = repr(sample) if group is None else f"{sample!r} or {group!r}"
+    if n_unlabelled == len(obs):
+        raise ValueError(f"no cell can be summed: there is none, or each lacks {columns}")
+    if n_unlabelled:
+        message = f"left out {counted(n_unlabelled, 'cell')} with no {columns}"
+        warnings.warn(message, stacklevel=4)
+    return labels
+
+
+def _constant_columns(obs: pd.DataFrame, in_sample: NDArray[np.intp]) -> pd.DataFrame:
+    """Give a row per sample, of the columns that have one value in all of a sample's cells."""
+    first_cells = np.unique(in_sample, return_index=True)[1]
+    leaders = first_cells[in_sample]
+
+    def is_constant(column: pd.Series) -> bool:
+        # Most columns vary within the first few cells already.
+        for n_cells in (1000, len(column)):
+            codes = pd.factorize(column.iloc[:n_cells])[0]
+            if (codes != codes[leaders[:n_cells]]).any():
+                return False
+        return True
+
+    return obs.iloc[first_cells, [is_constant(column) for _, column in obs.items()]]
+
+
+def _add_cells(matrix: Any, rows: NDArray[np.intp], sums: NDArray[np.int64], threads: int) -> bool:
+    # A matrix in memory is used where it lies, in whatever order suits the cache.
+    is_at_hand = is_sparse(matrix) or (isinstance(matrix, np.ndarray) and _is_native(matrix))
+    size = len(rows) if is_at_hand else BLOCK_VALUES // max(sums.shape[1], 1) + 1
+    blocks = slices(len(rows), size)
+    for cells in reported(blocks, "Summing cells", len(blocks)):
+        block, own = as_matrix(matrix if is_at_hand else matrix[cells]), rows[cells]
+        if is_sparse(block):
+            add = partial(add_by_cell, block.data, block.indices, block.indptr)
+        else:
+            add = partial(add_dense, block if _is_native(block) else block.astype(float, "C"))
+        # No two threads share a row of the sums.
+        order = np.argsort(own)[np.count_nonzero(own < 0) :]
+        ordered = own[order]
+        shares = np.split(order, ordered.searchsorted(ordered[:: len(order) // threads + 1]))
+        if not all(map_blocks(partial(add, rows=own, sums=sums), shares, threads)):
+            return False
+    return True
+
+
+def _is_native(array: NDArray[Any]) -> bool:
+    return array.flags.c_contiguous and array.dtype.isnative and array.dtype != np.float16
+
+
+def _add_genes(matrix: Any, rows: NDArray[np.intp], sums: NDArray[np.int64], threads: int) -> bool:
+    def add(genes: slice) -> bool:
+        block = matrix if is_sparse(matrix) else matrix[:, genes]
+        starts = block.indptr[genes.start : genes.stop + 1] if block is matrix else block.indptr
+        return add_by_gene(block.data, block.indices, starts, genes.start, rows, sums)
+
+    blocks = slices(sums.shape[1], BLOCK_VALUES // len(rows) + 1)
+    return all(map_blocks(add, blocks, threads if is_sparse(matrix) else 1, "Summing cells"))

@@ -1,0 +1,43 @@
+"""Passes over the members of all sets, without temporary arrays of that length."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.kernels.jit import kernel
+
+Members = NDArray[np.int32]
+
+
+@kernel
+def count_found(
+    members: Members,
+    offsets: NDArray[np.int64],
+    places: Members,
+    n_found: NDArray[np.int64],
+    is_member: NDArray[np.bool_],
+) -> None:
+    """Count each set's members whose place is not negative, and mark every member."""
+    for index in range(len(n_found)):
+        count = 0
+        for member in members[offsets[index] : offsets[index + 1]]:
+            count += places[member] >= 0
+            is_member[member] = True
+        n_found[index] = count
+
+
+@kernel
+def keep_found(
+    members: Members,
+    offsets: NDArray[np.int64],
+    places: Members,
+    is_kept: NDArray[np.bool_],
+    kept: Members,
+) -> None:
+    """Fill `kept` with the members that have a place, of the sets that are kept."""
+    count = 0
+    for index in range(len(is_kept)):
+        if is_kept[index]:
+            for member in members[offsets[index] : offsets[index + 1]]:
+                if places[member] >= 0:
+                    kept[count] = member
+                    count += 1

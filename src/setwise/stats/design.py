@@ -1,0 +1,194 @@
+"""Design matrices, from formulas or as given, checked in the analyst's terms."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.door import as_matrix, repeated_ids
+from setwise.data.messages import counted, some
+from setwise.data.samples import has_ids, joined_samples
+
+# A column that others predict to within this share of its length adds nothing.
+_REDUNDANT = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A samples x coefficients matrix of full rank.
+
+    Attributes:
+        matrix: Indexed by sample id.
+        samples: The table that a formula was applied to.
+        terms: The columns of each of a formula's terms.
+        variables: The columns of `samples` that each term uses.
+        spec: What formulaic needs to apply the formula again; None for a given matrix.
+    """
+
+    matrix: pd.DataFrame
+    samples: pd.DataFrame
+    terms: dict[str, list[int]] = field(default_factory=dict)
+    variables: dict[str, set[str]] = field(default_factory=dict)
+    spec: Any = None
+
+    def mean_rows(self, settings: list[dict[str, Any]]) -> NDArray[np.float64]:
+        """Give the average row for each setting of some variables, had every sample those."""
+        # The spec remembers levels and centres, so the columns stay the same.
+        used = self.samples[sorted(set().union(*self.variables.values()))]
+        changed = pd.concat([used.assign(**setting) for setting in settings], ignore_index=True)
+        rows = self.spec.get_model_matrix(changed.astype(used.dtypes), context=_r_names())
+        return np.asarray(rows, float).reshape(len(settings), len(used), -1).mean(axis=1)
+
+
+def as_design(design: Any, samples: pd.DataFrame) -> Design:
+    """Check a formula or a matrix for the samples of a table that starts with `sample_id`."""
+    ids = pd.Index(samples["sample_id"])
+    built = _from_formula(design, samples) if isinstance(design, str) else _given(design, samples)
+    matrix = built.matrix.to_numpy()
+    if (is_odd := ~np.isfinite(matrix)).any():
+        raise ValueError(
+            f"the design's {some(built.matrix.columns[is_odd.any(axis=0)])} is missing or "
+            f"infinite for the samples {some(ids[is_odd.any(axis=1)])}"
+        )
+    _refuse_confounding(built)
+    if len(ids) == matrix.shape[1]:
+        raise ValueError(_no_replicates(*matrix.shape))
+    return built
+
+
+def _r_names() -> dict[str, Any]:
+    from formulaic.transforms import C
+
+    return {"factor": C}
+
+
+def _from_formula(formula: str, table: pd.DataFrame) -> Design:
+    from formulaic import Formula, SimpleFormula, model_matrix
+    from formulaic.errors import FormulaicError
+
+    samples = _with_factors(table)
+    try:
+        if not isinstance(Formula(formula), SimpleFormula):
+            raise ValueError(
+                f"the design {formula!r} must be one right-hand side, such as '~ batch + "
+                "treatment'; for paired samples add the subject as a term"
+            )
+        # An explicit context keeps the caller's variables from standing in for absent columns.
+        with np.errstate(all="ignore"):
+            built = model_matrix(formula, samples, context=_r_names(), na_action="ignore")
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(_formula_problem(formula, error, samples)) from None
+    spec = built.model_spec
+    variables = {
+        str(term): {str(name) for name in names if name in samples}
+        for term, names in spec.term_variables.items()
+    }
+    for name in sorted(set().union(*variables.values())):
+        _check_covariate(name, samples)
+    if not built.shape[1]:
+        raise ValueError(f"the design {formula!r} has no terms")
+    matrix = pd.DataFrame(
+        np.asarray(built, np.float64), pd.Index(samples["sample_id"]), list(built.columns)
+    )
+    terms = {str(term): list(columns) for term, columns in spec.term_indices.items()}
+    return Design(matrix, samples, terms, variables, spec)
+
+
+def _with_factors(table: pd.DataFrame) -> pd.DataFrame:
+    """Make text and truth values factors, with only the levels that occur."""
+    samples = table.copy()
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            samples[name] = column.cat.remove_unused_categories()
+        elif (inferred := column.infer_objects()).dtype.kind in "iuf":
+            samples[name] = (
+                inferred if isinstance(inferred.dtype, np.dtype) else inferred.astype(float)
+            )
+        else:
+            samples[name] = column.astype(object).mask(column.isin([""])).astype("category")
+    return samples
+
+
+def _formula_problem(formula: str, error: Exception, samples: pd.DataFrame) -> str:
+    if absent := re.search(r"NameError: (?:name )?[`'](.+?)[`']", str(error)):
+        return (
+            f"the design uses {absent[1]!r}, but the sample table has no such column; it has "
+            f"{some(samples.columns, 12)} (a name with spaces or signs goes in `backticks`)"
+        )
+    return f"the design {formula!r} cannot be read: {str(error).splitlines()[0]}"
+
+
+def _check_covariate(name: str, samples: pd.DataFrame) -> None:
+    column = samples[name]
+    if column.isna().any():
+        raise ValueError(
+            f"{name!r} is missing for the samples {some(samples['sample_id'][column.isna()])}; "
+            "fill it in, or leave out those samples or that term"
+        )
+    if column.nunique() == 1:
+        raise ValueError(
+            f"{name!r} is {str(column.iloc[0])!r} in every sample, so its effect cannot be "
+            "estimated; leave it out of the design"
+        )
+
+
+def _given(design: Any, samples: pd.DataFrame) -> Design:
+    ids = samples["sample_id"].tolist()
+    if isinstance(design, pd.DataFrame):
+        if has_ids(design):
+            design = joined_samples(design, ids).drop(columns="sample_id")
+        names = list(map(str, design.columns))
+        design = design.astype({name: float for name in design.select_dtypes(bool)})
+    matrix = as_matrix(design)
+    if not isinstance(design, pd.DataFrame):
+        names = [f"x{number}" for number in range(matrix.shape[1])]
+    if repeated := repeated_ids(names):
+        raise ValueError(f"the design has two columns of one name: {some(repeated)}")
+    if len(matrix) != len(ids):
+        raise ValueError(
+            f"the design has {counted(len(matrix), 'row')} for {counted(len(ids), 'sample')}; "
+            "values are samples x features"
+        )
+    return Design(
+        pd.DataFrame(matrix.astype(float), pd.Index(ids, name="sample_id"), names), samples
+    )
+
+
+def _no_replicates(n_samples: int, n_coefficients: int) -> str:
+    return (
+        f"the design has {counted(n_coefficients, 'coefficient')} for "
+        f"{counted(n_samples, 'sample')}, which leaves no residual degrees of freedom to estimate "
+        "the noise; add replicates or drop a term"
+    )
+
+
+def _refuse_confounding(design: Design) -> None:
+    """Name the first term that earlier ones predict, and those."""
+    matrix = design.matrix.to_numpy()
+    lengths = np.linalg.norm(matrix, axis=0)
+    scaled = matrix / np.where(lengths > 0, lengths, 1)
+    triangle: Any = np.linalg.qr(scaled, mode="r")
+    redundant = np.flatnonzero(np.abs(triangle.diagonal()) < _REDUNDANT)
+    if not len(redundant):
+        if matrix.shape[1] > len(matrix):
+            raise ValueError(_no_replicates(*matrix.shape))
+        return
+    first, names = redundant[0], list(design.matrix.columns)
+    if lengths[first] == 0:
+        raise ValueError(
+            f"the design cannot estimate {names[first]!r}: no sample has that combination, so the "
+            "terms are confounded; drop the interaction, or merge its factors into one"
+        )
+    for term, columns in design.terms.items():
+        for column in columns:
+            names[column] = "the intercept" if term == "1" else term
+    parts = np.linalg.solve(triangle[:first, :first], triangle[:first, first])
+    others = dict.fromkeys(names[column] for column in np.flatnonzero(np.abs(parts) > _REDUNDANT))
+    named = [name for name in others if name not in ("the intercept", names[first])]
+    raise ValueError(
+        f"{names[first]!r} is confounded with {some(named) or 'the intercept'}: these samples "
+        "cannot tell their effects apart; drop one of them from the design"
+    )

@@ -1,0 +1,159 @@
+"""Moderated linear models, as limma fits them."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from setwise.data.messages import counted
+from setwise.data.options import real_number
+from setwise.stats.adjust import benjamini_hochberg
+from setwise.stats.contrasts import Contrast, as_contrast
+from setwise.stats.design import Design, as_design
+from setwise.stats.least_squares import Array, LeastSquares
+from setwise.stats.model_input import as_model_input
+from setwise.stats.moderation import log_odds, variance_prior
+
+
+class LinearFit:
+    """One linear model for each feature (set or gene), with variances moderated across them.
+
+    Attributes:
+        design: The samples x coefficients matrix.
+        samples: A row per sample.
+        features: The features' names, in the order of the values.
+        df_prior: How many degrees of freedom the other features lend to each variance.
+        variances: By feature: `df_residual`, and the `residual`, `prior` and `posterior` variance.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        features: pd.Index,
+        design: Design,
+        weights: Array | None = None,
+        trend: Array | bool = False,
+    ) -> None:
+        self._design, self.design, self.samples = design, design.matrix, design.samples
+        self.features = features
+        self._fit = LeastSquares(values, design.matrix.to_numpy(), weights)
+        n_observed = len(values) - np.count_nonzero(np.isnan(values), axis=0)
+        total = np.sum if (n_observed == len(values)).all() else np.nansum
+        self._mean = total(values, axis=0) / np.where(n_observed > 0, n_observed, np.nan)
+        df, residual = self._fit.df_residual, self._fit.residual_variance
+        if not df.any():
+            raise ValueError(
+                "no feature has residual degrees of freedom: each is missing in too many samples"
+            )
+        covariate = (self._mean if trend else None) if isinstance(trend, bool) else trend
+        self.df_prior, prior = variance_prior(residual, df, covariate)
+        posterior = prior
+        if 0 < self.df_prior < math.inf:
+            posterior = prior + df / (df + self.df_prior) * np.nan_to_num(residual - prior)
+        self.variances = pd.DataFrame(
+            {"df_residual": df, "residual": residual, "prior": prior, "posterior": posterior},
+            features,
+        )
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Features x coefficients. NaN where a feature's observed samples do not determine one."""
+        effects, _ = self._fit.estimate(np.eye(self.design.shape[1]))
+        return pd.DataFrame(effects, self.features, self.design.columns)
+
+    def test(
+        self, contrast: Any, *, at: Mapping[str, Any] | None = None, confidence: float = 0.95
+    ) -> pd.DataFrame:
+        """Test an effect by a moderated t, or a term by a moderated F.
+
+        Args:
+            contrast: `(factor, level, reference)` for the level minus the reference; an expression
+                over the names of the coefficients, or a weight for each; or the name of a term.
+            at: Where the factor interacts with others, their values. By default its effect is
+                averaged over the samples.
+            confidence: The level of the interval.
+
+        Returns:
+            A row per feature, in the order of the values. For an effect: `effect`, `ci_low`,
+            `ci_high`, `mean`, `t`, `p_value`, `adjusted_p_value` (Benjamini-Hochberg) and
+            `log_odds`. For a term: `mean`, `F` and the two p-values. `.attrs["contrast"]` says in
+            words what was tested.
+        """
+        confidence = real_number("confidence", confidence, most=1)
+        asked = as_contrast(contrast, self._design, at)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            columns = self._f_test(asked) if asked.is_term else self._t_test(asked, confidence)
+        table = pd.DataFrame(columns, self.features)
+        adjusted = benjamini_hochberg(table["p_value"])
+        table.insert(list(table).index("p_value") + 1, "adjusted_p_value", adjusted)
+        table.attrs["contrast"] = asked.description
+        return table
+
+    def _t_test(self, contrast: Contrast, confidence: float) -> dict[str, Array]:
+        effect, unscaled = (array[:, 0] for array in self._fit.estimate(contrast.weights))
+        error = np.sqrt(unscaled * self.variances["posterior"].to_numpy())
+        # The features cannot lend more degrees of freedom than they have.
+        df = np.minimum(self._fit.df_residual + self.df_prior, self._fit.df_residual.sum())
+        distinct_df, which = np.unique(df, return_inverse=True)
+        t, reach = effect / error, error * special.stdtrit(distinct_df, (1 + confidence) / 2)[which]
+        return {
+            "effect": effect,
+            "ci_low": effect - reach,
+            "ci_high": effect + reach,
+            "mean": self._mean,
+            "t": t,
+            "p_value": 2 * special.stdtr(df, -np.abs(t)),
+            "log_odds": log_odds(
+                t, df, unscaled, self.variances["prior"].to_numpy(), self.df_prior
+            ),
+        }
+
+    def _f_test(self, contrast: Contrast) -> dict[str, Array]:
+        size, df = len(contrast.weights), self._fit.df_residual + self.df_prior
+        _, squares = self._fit.estimate(contrast.weights, jointly=True)
+        f = squares / size / self.variances["posterior"].to_numpy()
+        is_exact = self.df_prior == math.inf
+        p = special.chdtrc(size, size * f) if is_exact else special.fdtrc(size, df, f)
+        return {"mean": self._mean, "F": f, "p_value": p}
+
+    def __repr__(self) -> str:
+        return (
+            f"LinearFit: {counted(len(self.samples), 'sample')} x "
+            f"{counted(len(self.features), 'feature')}, df_prior={self.df_prior:.3g}\n"
+            f"  coefficients: {', '.join(self.design.columns)}"
+        )
+
+
+def fit_linear_model(
+    values: Any,
+    design: Any,
+    samples: pd.DataFrame | None = None,
+    *,
+    weights: Any = None,
+    trend: Any = False,
+) -> LinearFit:
+    """Fit a linear model to each feature, and moderate the variances by empirical Bayes.
+
+    Args:
+        values: `PathwayScores`, or a samples x features DataFrame or array. NaN is left out.
+        design: An R-style formula over the sample table, such as "~ donor + treatment", or a
+            samples x coefficients matrix. A formula runs as code: never take one from a stranger.
+        samples: A table with `sample_id`, joined by id; for an array, in the order of its rows.
+            Scores bring their own, to which these columns are added.
+        weights: Precision weights, one per sample or one per value. Labelled ones are joined by id.
+        trend: Let the prior variance follow a covariate: "mean" (or True), "size" for the square
+            root of each set's size, or a number per feature.
+
+    Raises:
+        ValueError: The design is confounded, leaves no residual degrees of freedom, or uses a
+            covariate that is absent or has gaps; or samples cannot be joined.
+    """
+    given = as_model_input(values, samples)
+    checked = as_design(design, given.samples)
+    return LinearFit(
+        given.values, given.features, checked, given.weights(weights), given.covariate(trend)
+    )

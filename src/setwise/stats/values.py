@@ -1,0 +1,98 @@
+"""The values that an analysis starts from: as given, or derived from a cube's counts."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.cube import Cube
+from setwise.data.door import as_expression, as_gene_ids, distinct_genes, feature_column
+from setwise.data.expression import Expression
+from setwise.data.messages import counted
+from setwise.data.options import choice, flag, whole_number
+from setwise.stats.normalization import kept_genes, log_cpm
+
+MIN_CELLS = 10
+
+
+def prepare(
+    data: Any,
+    gene_ids: Any = None,
+    sample_ids: Any = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = "log_cpm",
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
+) -> Expression:
+    """Pass any input through the door. `setwise.gsva` describes the arguments."""
+    choice("values", values, ("log_cpm", "counts"))
+    whole_number("min_cells", min_cells, 0)
+    flag("expression_filter", expression_filter)
+    if not isinstance(data, Cube):
+        if (group, values, min_cells, expression_filter) != (None, "log_cpm", MIN_CELLS, True):
+            raise TypeError(
+                "group, values, min_cells and expression_filter apply to a Cube; "
+                "other data is used as it is"
+            )
+        return as_expression(
+            data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer, merge_genes=merge_genes
+        )
+    if sample_ids is not None or layer is not None:
+        raise TypeError("sample_ids and layer do not apply to a Cube")
+    counts = group_counts(data, group, min_cells, gene_ids, merge_genes)
+    counts = expressed(counts, expression_filter)
+    if values == "log_cpm":
+        counts = replace(counts, stored=np.asarray(log_cpm(labelled(counts))))
+    return replace(counts, settings={**counts.settings, "values": values})
+
+
+def group_counts(
+    cube: Cube, group: str | None, min_cells: int, gene_ids: Any, merge_genes: str | None
+) -> Expression:
+    """Give one group's counts in the samples that have enough cells. Ids may still repeat."""
+    place = cube.group_place(group)
+    counts, name = cube.counts[place], cube.groups[place]
+    reasons = np.where(counts.any(axis=1), "", "no counts").astype(object)
+    if cube.n_cells is not None:
+        reasons[cube.n_cells[place] < min_cells] = "fewer cells than min_cells"
+    is_used = reasons == ""
+    if not is_used.any():
+        cells = "" if cube.n_cells is None else f" and {counted(min_cells, 'cell')} (min_cells)"
+        raise ValueError(f"no sample has counts{cells} in the group {name!r}")
+    ids = as_gene_ids(
+        feature_column(cube.features, "feature_id" if gene_ids is None else gene_ids), counts.shape
+    )
+    counts = counts if is_used.all() else counts[is_used]
+    if merge_genes is not None:
+        counts, ids = distinct_genes(counts, ids, merge_genes)
+    settings = {"group": name, "min_cells": min_cells, "merge_genes": merge_genes}
+    left_out = pd.DataFrame({"sample_id": cube.samples["sample_id"], "reason": reasons})
+    return Expression(
+        counts,
+        ids,
+        cube.samples[is_used].reset_index(drop=True),
+        np.arange(len(ids)),
+        settings,
+        left_out_samples=left_out[~is_used].reset_index(drop=True),
+    )
+
+
+def expressed(counts: Expression, expression_filter: bool, design: Any = None) -> Expression:
+    """Apply the expression filter. Only then must ids be distinct, as most repeats are silent."""
+    if expression_filter:
+        counts = counts.without(~kept_genes(labelled(counts), design), "low expression")
+        counts = replace(
+            counts,
+            stored=counts.stored.take(counts.columns, axis=1),
+            columns=np.arange(counts.n_genes),
+        )
+    distinct_genes(counts.stored, counts.gene_ids, None)
+    return replace(counts, settings={**counts.settings, "expression_filter": expression_filter})
+
+
+def labelled(counts: Expression) -> pd.DataFrame:
+    """Name the samples, so that errors can."""
+    return pd.DataFrame(counts.stored, pd.Index(counts.samples["sample_id"]), copy=False)
