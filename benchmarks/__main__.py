@@ -4,9 +4,9 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import report, scores
+from benchmarks import models, report, scores
 
-SUITES = {"scores": scores}
+SUITES = {"scores": scores, "models": models}
 
 
 def main() -> None:

@@ -73,6 +73,7 @@ def verdict(is_met: bool) -> str:
     return "met" if is_met else "**missed**"
 
 
-def speed_up(theirs: float, ours: float, target: float) -> Row:
+def speed_up(theirs: float, ours: float, target: float | None) -> Row:
     ratio = theirs / ours
-    return {"Speed-up": f"{figure(ratio)}x", "Target": f"{target:g}x, {verdict(ratio >= target)}"}
+    judged = "" if target is None else f"{target:g}x, {verdict(ratio >= target)}"
+    return {"Speed-up": f"{figure(ratio)}x", "Target": judged}

@@ -9,8 +9,10 @@ DATA = Path(__file__).parent / "data"
 
 
 def read_table(name):
-    """Read a TSV, or its gzipped copy, with ids in the first column and floats to the last bit."""
-    path = DATA / name if (DATA / name).exists() else DATA / f"{name}.gz"
+    """Read a TSV exactly, ids first. Text names a file under DATA, which may be gzipped."""
+    path = name
+    if isinstance(name, str):
+        path = DATA / name if (DATA / name).exists() else DATA / f"{name}.gz"
     # pandas 2 loses last bits without an option that pandas 3.1 deprecates, so Python parses.
     return pd.read_csv(path, sep="\t", index_col=0, dtype=str).apply(_parsed)
 

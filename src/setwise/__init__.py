@@ -7,6 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `setwise --help` does not wait for numba and pandas.
 _HOMES = {
+    "plot_pathway_scores": "report.pathway_heatmap",
+    "plot_volcano": "report.volcano",
+    "plot_set_scores": "report.set_scores",
+    "read_cube": "io.h5ad",
+    "write_cube": "io.h5ad",
+    "read_samples": "io.sample_table",
     "Cube": "data.cube",
     "LinearFit": "stats.linear_model",
     "fit_linear_model": "stats.linear_model",
@@ -32,6 +38,12 @@ if TYPE_CHECKING:
     from setwise.io.expression import read_expression as read_expression
     from setwise.io.gmt import read_gmt as read_gmt
     from setwise.io.gmt import write_gmt as write_gmt
+    from setwise.io.h5ad import read_cube as read_cube
+    from setwise.io.h5ad import write_cube as write_cube
+    from setwise.io.sample_table import read_samples as read_samples
+    from setwise.report.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
+    from setwise.report.set_scores import plot_set_scores as plot_set_scores
+    from setwise.report.volcano import plot_volcano as plot_volcano
     from setwise.scores.gsva import gsva as gsva
     from setwise.scores.plage import plage as plage
     from setwise.scores.result import PathwayScores as PathwayScores

@@ -7,7 +7,7 @@ from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
+from reference_data import read_table
 
 from setwise.cli.main import main
 
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 def read_tsv(source):
-    return pd.read_csv(source, sep="\t", index_col=0, float_precision="round_trip")
+    return read_table(source)
 
 
 def setwise(command):

@@ -65,9 +65,12 @@ def test_the_demo_finds_the_drug_and_prints_a_command_that_repeats_it(tmp_path):
     means = scores.loc["GO:0071385"].groupby(treatment).mean()
     assert means["dexamethasone"] > means["untreated"]
 
+    commands, findings = outcome.out.split("\n\n")
+    assert findings.startswith("treatment: dexamethasone minus untreated: ")
+    assert (path.parent / "heatmap.png").read_bytes().startswith(b"\x89PNG")
     path.unlink()
     search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    run("sh", "-c", outcome.out, env={**os.environ, "PATH": search_path})
+    run("sh", "-c", commands, env={**os.environ, "PATH": search_path})
     assert read_tsv(path).equals(scores)
 
 

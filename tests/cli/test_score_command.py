@@ -35,8 +35,16 @@ def test_scores_equal_the_librarys_to_the_last_bit(flags, method, options):
 @pytest.mark.parametrize(
     ("flags", "prepare", "said"),
     [
-        ("", lambda counts: log_cpm(counts.drop(columns="RARE")), "TMM log-CPM of the 30 of 31"),
-        ("--kernel poisson", lambda counts: counts.drop(columns="RARE"), "counts of the 30 of 31"),
+        (
+            "",
+            lambda counts: log_cpm(counts.drop(columns="RARE")),
+            "TMM log-CPM of the genes that pass",
+        ),
+        (
+            "--kernel poisson",
+            lambda counts: counts.drop(columns="RARE"),
+            "counts of the genes that pass",
+        ),
         ("--values as-is", lambda counts: counts, "kernel: poisson"),
     ],
 )

@@ -1,10 +1,8 @@
 """The pieces under the scorers, on inputs that ordinary data seldom brings."""
 
-from pathlib import Path
-
 import numpy as np
-import pandas as pd
 import pytest
+from reference_data import read_table
 from scipy import special
 
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
@@ -50,8 +48,7 @@ def test_counting_ranks_as_many_genes_as_16_bits_hold():
 
 
 def test_gaussian_arguments_on_a_step_of_the_table_fall_as_in_r():
-    path = Path(__file__).parent.parent / "data/reference/gaussian-on-steps.tsv"
-    table = pd.read_csv(path, sep="\t", float_precision="round_trip").to_numpy().T
+    table = read_table("reference/gaussian-on-steps.tsv").reset_index().astype(float).to_numpy().T
     values, expected = read_only(table[:9]), table[9:]
     sums = np.empty(values.shape)
     bandwidths = bandwidths_of(values, np.full(values.shape[1], 9.0))
@@ -59,7 +56,7 @@ def test_gaussian_arguments_on_a_step_of_the_table_fall_as_in_r():
     np.testing.assert_allclose(special.logit(sums / 9), expected, rtol=0, atol=1e-13)
 
 
-@pytest.mark.parametrize("level", [3, 330, 511, 512, 700, 2047, 2048, 30_000])
+@pytest.mark.parametrize("level", [3, 330, 511, 512, 700, 1535, 1536, 30_000])
 def test_poisson_probabilities_on_both_sides_of_every_limit(level):
     counts = np.arange(max(level - 13 * level**0.5, 0) // 1, level + 13 * level**0.5 + 40)
     block, sums = read_only(counts[:, None]), np.empty((len(counts), 1))

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from setwise import filter_by_expression, log_cpm, tmm_factors
-from setwise.stats.normalization import filtered_log_cpm
+from setwise.stats.normalization import kept_genes
 
 every_function = pytest.mark.parametrize("function", [filter_by_expression, tmm_factors, log_cpm])
 
@@ -70,7 +70,7 @@ def test_values_per_sample_are_joined_by_id(function, name, labelled, counts):
     )
     with pytest.raises(ValueError, match=f"{name} is joined by sample id, but lacks 'c'"):
         function(counts, **{name: labelled.drop("c")})
-    with pytest.raises(ValueError, match="'a' repeats"):
+    with pytest.raises(ValueError, match="more than once: 'a'"):
         function(counts, **{name: labelled.rename(index={"unused": "a"})})
     with pytest.raises(ValueError, match="joined by sample id"):
         function(counts.to_numpy(), **{name: labelled[:6]})
@@ -122,11 +122,11 @@ def test_bad_options_are_refused(function, options, error, message, counts):
 
 def test_filtering_away_every_gene_is_an_error(counts):
     with pytest.raises(ValueError, match="keeps none of the 90 genes"):
-        filtered_log_cpm(counts / 1000)
+        kept_genes(counts / 1000)
 
 
 def test_filtering_away_all_counts_of_a_sample_is_an_error(counts):
     counts.loc["f"] = 0
     counts["rare"] = [0, 0, 0, 0, 0, 3]
     with pytest.raises(ValueError, match=r"no counts in the genes that .*'f'"):
-        filtered_log_cpm(counts, group=list("xxxyyy"))
+        kept_genes(counts, group=list("xxxyyy"))

@@ -1,22 +1,30 @@
-"""The steps before any analysis: read the files, match their ids, and normalise counts."""
+"""The steps before any analysis: read the files, match their ids, and tell counts from others."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import ChainMap
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
+from setwise.cli.methods import Compute
 from setwise.cli.options import ValuesKind
+from setwise.data.cube import Cube
 from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted, some
-from setwise.io.expression import holds_counts, read_expression
+from setwise.data.samples import joined_samples, with_annotations
+from setwise.io.columns import loose, n_known
+from setwise.io.expression import UNLOGGED_FROM, holds_counts, read_expression
 from setwise.io.gene_ids import match_ids, merge_rows
 from setwise.io.gmt import read_gmt
+from setwise.io.h5ad import is_h5ad, read_cube
 from setwise.io.id_table import read_id_table
 from setwise.io.notes import note
+from setwise.io.sample_table import read_samples
 from setwise.io.text import STANDARD_INPUT
-from setwise.stats.normalization import filter_by_expression, filtered_log_cpm
+from setwise.scores.result import PathwayScores
 
 # More gaps than this suggest a file cut short, or empty cells that stand for zeros.
 _MOST_GENES_WITH_GAPS = 0.1
@@ -24,58 +32,121 @@ _MOST_GENES_WITH_GAPS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Samples x genes `values`, not yet normalised, with distinct ids of the sets' kind."""
+    """Counts as a cube, or other samples x genes values, with distinct ids of the sets' kind."""
 
-    values: pd.DataFrame
+    data: Cube | pd.DataFrame
+    samples: pd.DataFrame
     gene_sets: GeneSets
-    is_counts: bool
+    is_as_is: bool
+
+    def score(self, compute: Compute, group: str | None, min_cells: int | None) -> PathwayScores:
+        has_cells = isinstance(self.data, Cube) and self.data.n_cells is not None
+        if not has_cells and (group or min_cells) is not None:
+            raise ValueError("--group and --min-cells apply to a cube of cells")
+        if not isinstance(self.data, Cube):
+            return compute(self.data, self.gene_sets)
+        keeps_counts = self.is_as_is or compute.keywords.get("kernel") == "poisson"
+        options: dict[str, Any] = {} if min_cells is None else {"min_cells": min_cells}
+        try:
+            return compute(
+                self.data,
+                self.gene_sets,
+                group=group,
+                values="counts" if keeps_counts else "log_cpm",
+                expression_filter=not self.is_as_is,
+                **options,
+            )
+        except ValueError as error:
+            for cause, advice in (
+                ("expression filter", "--values as-is scores the values as they are"),
+                ("several groups", "with --group"),
+            ):
+                if cause in str(error):
+                    raise ValueError(f"{error} ({advice})") from error
+            raise
 
 
 def load_inputs(
-    expression: Sequence[str], sets: str, genes: str | None, values: ValuesKind, ignore_case: bool
+    expression: Sequence[str],
+    sets: Sequence[str],
+    genes: str | None,
+    values: ValuesKind,
+    ignore_case: bool,
+    samples: str | None = None,
 ) -> Inputs:
-    if [*expression, sets, genes].count(STANDARD_INPUT) > 1:
+    if [*expression, *sets, genes, samples].count(STANDARD_INPUT) > 1:
         raise ValueError("standard input (-) can stand for one file only")
-    gene_sets = read_gmt(sets)
+    gene_sets = _all_sets(sets)
     id_table = None if genes is None else read_id_table(genes)
-    known_ids = chain(gene_sets.vocabulary, id_table.ids() if id_table else ())
-    table = read_expression(*expression, known_ids=known_ids)
-    note(f"read {counted(table.shape[1], 'gene')} x {counted(len(table), 'sample')}")
+    known_ids = list(chain(gene_sets.vocabulary, id_table.ids() if id_table else ()))
+    cube = read_cube(expression[0]) if len(expression) == 1 and is_h5ad(expression[0]) else None
+    table = (
+        _cube_rows(cube, known_ids) if cube else read_expression(*expression, known_ids=known_ids)
+    )
+    sample_table = cube.samples if cube else pd.DataFrame({"sample_id": table.index})
+    note(f"read {counted(table.shape[1], 'gene')} x {counted(len(sample_table), 'sample')}")
+    if samples is not None:
+        ids = sample_table["sample_id"].tolist()
+        sample_table = with_annotations(
+            sample_table, joined_samples(read_samples(samples, ids), ids)
+        )
 
-    is_whole = _is_whole(table)
+    is_whole = cube is not None or _is_whole(table)
     is_counts = values == "counts" or (values == "auto" and is_whole)
-    if is_counts and values == "auto":
+    if is_counts and values == "auto" and not cube:
         note(
             "the values are whole numbers, so they are taken as counts (--values as-is keeps them)"
+        )
+    elif values == "auto" and not is_counts and (highest := table.max(axis=None)) > UNLOGGED_FROM:
+        warnings.warn(
+            f"the values reach {highest:,.0f}, so they are not on the log scale that all "
+            "methods but ssGSEA expect; take logs of TPM, or use --values counts for estimates",
+            stacklevel=2,
         )
     gene_ids, gene_sets = match_ids(list(table.columns), gene_sets, id_table, ignore_case)
     table = table.set_axis(pd.Index(gene_ids, dtype=object), axis=1)
     if is_counts:
         table = _complete_counts(table)
-    return Inputs(
-        merge_rows(table, "sum" if is_counts or is_whole else "max"), gene_sets, is_counts
-    )
+    table = merge_rows(table, "sum" if is_counts or is_whole else "max")
+
+    data: Cube | pd.DataFrame = table
+    if cube:
+        counts = table.to_numpy().reshape(*cube.counts.shape[:2], -1)
+        data = replace(cube, counts=counts, features=pd.DataFrame({"feature_id": table.columns}))
+    elif is_counts:
+        data = Cube.from_bulk(table)
+    return Inputs(data, sample_table, gene_sets, not is_counts)
 
 
-def values_to_score(inputs: Inputs, keep_counts: bool = False) -> tuple[pd.DataFrame, str]:
-    """Give the values and their kind. Counts are filtered and, unless kept, made log-CPM."""
-    if not inputs.is_counts:
-        return inputs.values, "as-is"
-    counts = inputs.values
-    try:
-        if keep_counts:
-            values = counts.loc[:, filter_by_expression(counts).to_numpy()]
-        else:
-            values = filtered_log_cpm(counts)
-        if values.empty:
-            raise ValueError("the expression filter keeps no gene")
-    except ValueError as error:
-        raise ValueError(f"{error} (--values as-is scores the values as they are)") from error
-    note(
-        f"scoring the {'counts' if keep_counts else 'TMM log-CPM'} of the {values.shape[1]:,} of "
-        f"{counted(counts.shape[1], 'gene')} that pass the expression filter"
-    )
-    return values, "counts" if keep_counts else "log_cpm"
+def _all_sets(paths: Sequence[str]) -> GeneSets:
+    collections = list(map(read_gmt, paths))
+    if len(collections) == 1:
+        return collections[0]
+    sets: dict[str, tuple[str, ...]] = {}
+    for path, collection in zip(paths, collections, strict=True):
+        for name, genes in collection.items():
+            if set(sets.setdefault(name, genes)) != set(genes):
+                raise ValueError(
+                    f"the set {name!r} has other genes in {path} than in an earlier file"
+                )
+    descriptions = ChainMap(*(dict(collection.descriptions) for collection in collections))
+    return GeneSets(sets, descriptions, ", ".join(paths))
+
+
+def _cube_rows(cube: Cube, known_ids: Collection[str]) -> pd.DataFrame:
+    """Give a row per group and sample, under the column of gene ids that matches best."""
+    known = set(map(loose, known_ids))
+    candidates = {
+        name: ["" if pd.isna(id_) else str(id_) for id_ in column]
+        for name, column in cube.features.items()
+        # Numbers are mostly statistics, which would match Entrez ids by chance.
+        if column.dtype.kind not in "biuf"
+    }
+    best = max(candidates, key=lambda name: n_known(candidates[name], known))
+    if best != "feature_id":
+        note(f"the gene ids are those of column {best!r}")
+    rows = cube.counts.reshape(-1, len(cube.features))
+    return pd.DataFrame(rows, columns=candidates[best], copy=False)
 
 
 def _is_whole(table: pd.DataFrame) -> bool:

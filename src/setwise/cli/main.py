@@ -10,8 +10,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from setwise import __version__
+from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
+from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
 
 app = typer.Typer(
@@ -21,6 +23,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(score)
+app.command()(compare)
+app.command()(pseudobulk)
 app.command()(demo)
 
 

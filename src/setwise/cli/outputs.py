@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from setwise.cli.display import print_result
-from setwise.data.messages import counted
+from setwise.data.messages import counted, some
 from setwise.io.atomic import check_outputs, write_atomically
 from setwise.io.notes import note
 from setwise.io.results import check_tsv_name, record_lines, record_path, tsv_lines
@@ -21,48 +23,54 @@ def check_score_output(output: str, inputs: Sequence[str]) -> None:
 
 def describe(result: PathwayScores) -> None:
     """Say what was scored, and what was not."""
-    n_samples, n_sets = result.scores.shape
-    kernel = f" (kernel: {result.settings['kernel']})" if "kernel" in result.settings else ""
+    settings, (n_samples, n_sets) = result.settings, result.scores.shape
+    # Only cells come in groups.
+    lead = "" if settings.get("group", "bulk") == "bulk" else f"{settings['group']}: "
+    if settings.get("expression_filter"):
+        kind = "counts" if settings["values"] == "counts" else "TMM log-CPM"
+        note(f"scoring the {kind} of the genes that pass the expression filter")
+    kernel = f" (kernel: {settings['kernel']})" if "kernel" in settings else ""
     note(
-        f"scored {counted(n_sets, 'set')} in {counted(n_samples, 'sample')} by "
+        f"{lead}scored {counted(n_sets, 'set')} in {counted(n_samples, 'sample')} by "
         f"{result.method}{kernel}"
     )
+    if (is_missing := np.isnan(result.scores)).any():
+        ids = result.samples["sample_id"][is_missing.any(axis=1)]
+        note(f"{lead}{is_missing.sum():,} of the scores are NA, in the samples {some(ids)}")
     for noun, groups in _left_out(result).items():
         if groups:
-            counts = (f"{len(names):,} ({reason})" for reason, names in groups.items())
-            note(f"{noun} left out: {', '.join(counts)}")
+            count = some if noun == "samples" else lambda names: f"{len(names):,}"
+            counts = (f"{count(names)} ({reason})" for reason, names in groups.items())
+            note(f"{lead}{noun} left out: {', '.join(counts)}")
 
 
-def write_scores(
-    result: PathwayScores,
-    output: str,
-    files: Mapping[str, Any],
-    settings: Mapping[str, Any],
-    messages: Sequence[str],
-) -> None:
-    """`files` names the inputs, and `settings` holds those that the result does not know."""
+def write_scores(result: PathwayScores, output: str, record: Mapping[str, Any]) -> None:
+    """`record` holds what the result does not know of the run."""
     lines = tsv_lines(result.to_frame().T)
     if output in _STANDARD_OUTPUT:
         print_result(lines)
         return
-    record = {
-        "method": result.method,
-        "settings": {**result.settings, **settings},
-        "inputs": files,
-        "n_samples": len(result.samples),
-        "n_sets": len(result.gene_sets),
-        "left_out": _left_out(result),
-        "messages": messages,
-    }
-    write_atomically({output: lines, record_path(output): record_lines(record)})
+    content = record_lines({**score_record(result), **record})
+    write_atomically({output: lines, record_path(output): content})
     note(f"wrote {output} and {record_path(output)}")
 
 
+def score_record(result: PathwayScores) -> dict[str, Any]:
+    return {
+        "method": result.method,
+        "settings": {"values": "as-is", **result.settings},
+        "n_samples": len(result.samples),
+        "n_sets": len(result.gene_sets),
+        "left_out": _left_out(result),
+    }
+
+
 def _left_out(result: PathwayScores) -> dict[str, dict[str, list[str]]]:
-    """The names of the genes and of the sets that were not used, by reason."""
+    """The names of the genes, sets and samples that were not used, by reason."""
     records = {
         "genes": result.left_out_genes.groupby("reason", sort=False)["gene_id"],
         "sets": result.left_out_sets.groupby("reason", sort=False)["gene_set"],
+        "samples": result.left_out_samples.groupby("reason", sort=False)["sample_id"],
     }
     return {
         noun: {reason: names.fillna("").tolist() for reason, names in groups}

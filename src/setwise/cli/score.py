@@ -26,6 +26,10 @@ def score(
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
+    group: Annotated[
+        str | None, options.option("--group", "The group of a cube to score.", metavar="NAME")
+    ] = None,
+    min_cells: options.MinCells = None,
     min_size: options.MinSize = 1,
     max_size: options.MaxSize = None,
     kernel: options.Kernel = None,
@@ -36,27 +40,17 @@ def score(
     threads: options.Threads = None,
 ) -> None:
     """Score gene sets in every sample, and write a TSV of sets x samples."""
-    from setwise.cli.inputs import load_inputs, values_to_score
+    from setwise.cli.inputs import load_inputs
     from setwise.cli.outputs import check_score_output, describe, write_scores
 
-    compute = scorer(
-        method,
-        kernel=kernel,
-        min_samples_without_kernel=min_samples_without_kernel,
-        exponent=exponent,
-        score_type=score_type,
-        normalize=normalize,
-        min_size=min_size,
-        max_size=max_size,
-        n_threads=threads,
-    )
-    check_score_output(output, [*expression, sets, *([genes] if genes else [])])
+    compute = scorer(method, locals())
+    check_score_output(output, [*expression, *sets, *([genes] if genes else [])])
     messages: list[str] = []
     with listening(messages.append), showing_progress("Preparing"):
         inputs = load_inputs(expression, sets, genes, values, ignore_case)
-        table, kind = values_to_score(inputs, keep_counts=kernel == "poisson")
-        result = compute(table, inputs.gene_sets)
+        result = inputs.score(compute, group, min_cells)
         describe(result)
     files = {"expression": expression, "sets": sets, "genes": genes}
-    settings = {"values": kind, "ignore_case": ignore_case}
-    write_scores(result, output, files, settings, messages)
+    write_scores(
+        result, output, {"ignore_case": ignore_case, "inputs": files, "messages": messages}
+    )

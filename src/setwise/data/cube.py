@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from setwise.data.door import as_gene_ids, as_matrix, is_sparse, repeated_ids, sample_table
 from setwise.data.messages import counted, some
-from setwise.data.samples import joined_samples, joined_table
+from setwise.data.samples import joined_samples, joined_table, places_by_id
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -178,8 +178,10 @@ def _places(noun: str, chosen: Any, names: Any) -> NDArray[np.intp]:
     if listed.dtype == bool:
         if len(listed) != len(names):
             raise ValueError(f"the mask has {len(listed)} values for {counted(len(names), noun)}")
-        if isinstance(chosen, pd.Series) and chosen.index.isin(names).all():
-            listed = chosen.reindex(names).to_numpy()
+        if isinstance(chosen, pd.Series):
+            # A mask made from the sample table is labelled by its row numbers.
+            labels = names if chosen.index.isin(names).any() else range(len(names))
+            listed = listed[places_by_id("the mask", chosen.index, labels, noun)]
         places = np.flatnonzero(listed)
     else:
         wanted = listed.astype(str)

@@ -42,8 +42,7 @@ def cube_from_anndata(adata: Any) -> Cube:
         raise TypeError(f"an AnnData is needed, not {type(adata).__name__}")
     if not is_cube(adata):
         raise ValueError(
-            "the AnnData is not a cube; to sum cells into one, use Cube.from_cells "
-            "(setwise pseudobulk on the command line)"
+            "this is not a cube; sum cells into one with Cube.from_cells (setwise pseudobulk)"
         )
     header = adata.uns["setwise"]
     if header["format_version"] > CUBE_FORMAT:
@@ -60,7 +59,7 @@ def cube_from_anndata(adata: Any) -> Cube:
     in_sample, sample_ids = pd.factorize(adata.obs["sample_id"])
 
     # Rows that a user has removed count as empty.
-    values = checked_counts(as_matrix(adata.to_memory().X), pd.Index(adata.obs["sample_id"]))
+    values = checked_counts(as_matrix(adata.X[:]), pd.Index(adata.obs["sample_id"]))
     counts = np.zeros((len(groups), len(sample_ids), adata.n_vars), values.dtype)
     counts[in_group, in_sample] = values
     n_cells = None

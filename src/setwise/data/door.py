@@ -28,23 +28,28 @@ def as_expression(
     """Check a samples x genes array, DataFrame, sparse matrix or AnnData, and its ids."""
     annotations = None
     if is_anndata(data):
-        gene_ids = feature_column(data.var, gene_ids)
-        sample_ids = data.obs_names if sample_ids is None else sample_ids
+        gene_ids = feature_column(data.var, gene_ids, data.var_names)
+        sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
         annotations, data = data.obs, anndata_matrix(data, layer)
         data = data.to_memory() if hasattr(data, "to_memory") else data
     elif layer is not None:
         raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
     if isinstance(data, pd.DataFrame):
-        gene_ids = data.columns if gene_ids is None else gene_ids
-        sample_ids = data.index if sample_ids is None else sample_ids
+        gene_ids = relabelled("gene_ids", gene_ids, data.columns)
+        sample_ids = relabelled("sample_ids", sample_ids, data.index)
 
     values = as_matrix(data)
+    # pandas' integers become floats here if one is missing.
+    dtypes = set(data.dtypes) if isinstance(data, pd.DataFrame) else [values.dtype]
+    is_integer = all(dtype.kind in "iu" for dtype in dtypes)
     if gene_ids is None:
         raise ValueError("gene_ids is needed for an array: one id per column")
     samples = sample_table(sample_ids, values.shape, annotations)
     values, ids = distinct_genes(values, as_gene_ids(gene_ids, values.shape), merge_genes)
     settings = {"merge_genes": merge_genes} if merge_genes else {}
-    return Expression(values, ids, samples, np.arange(len(ids)), settings)
+    return Expression(
+        values, ids, samples, np.arange(len(ids)), is_integer and merge_genes != "mean", settings
+    )
 
 
 def distinct_genes(
@@ -80,10 +85,28 @@ def anndata_matrix(adata: Any, layer: str | None) -> Any:
     return matrix
 
 
-def feature_column(features: pd.DataFrame, gene_ids: Any) -> Any:
-    """Resolve `gene_ids` where it names a column of the genes' table, or is left to its index."""
+def relabelled(name: str, given: Any, own: pd.Index) -> Any:
+    """Give the ids to use for labelled data. A dict, or a Series by those labels, is a mapping."""
+    if given is None:
+        return own
+    if isinstance(given, Mapping):
+        return [given.get(label) for label in own]
+    if (
+        not isinstance(given, pd.Series)
+        or given.index.equals(own)
+        or not own.isin(given.index).any()
+    ):
+        return given
+    given = given[given.index.isin(own)]
+    if repeated := repeated_ids(given.index):
+        raise ValueError(f"{name} is joined by its index, which repeats {some(repeated)}")
+    return given.reindex(own)
+
+
+def feature_column(features: pd.DataFrame, gene_ids: Any, own: pd.Index) -> Any:
+    """Resolve `gene_ids`, which may also name a column of the genes' table."""
     if not isinstance(gene_ids, str):
-        return features.index if gene_ids is None else gene_ids
+        return relabelled("gene_ids", gene_ids, own)
     if gene_ids in features.columns:
         return features[gene_ids]
     if gene_ids == features.index.name:
@@ -102,8 +125,8 @@ def as_matrix(data: Any) -> Any:
         values = data.tocsr()
     elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(
-            "the data must be an array, a DataFrame, a sparse matrix, an AnnData or a Cube, not "
-            f"{type(data).__name__}"
+            "the data must be samples x genes, such as an array, a DataFrame or a sparse matrix, "
+            f"not {type(data).__name__}"
         )
     else:
         values = np.asarray(data)
@@ -118,6 +141,9 @@ def as_matrix(data: Any) -> Any:
 
 def _frame_values(frame: pd.DataFrame) -> NDArray[Any]:
     dtypes = set(frame.dtypes)
+    if np.dtype(object) in dtypes:
+        frame = frame.infer_objects()
+        dtypes = set(frame.dtypes)
     if any(dtype.kind not in "iuf" for dtype in dtypes):
         odd = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
         raise TypeError(
@@ -126,9 +152,7 @@ def _frame_values(frame: pd.DataFrame) -> NDArray[Any]:
         )
     if all(isinstance(dtype, np.dtype) for dtype in dtypes):
         return frame.to_numpy()
-    values = frame.to_numpy(np.float64, na_value=np.nan)
-    is_integer = all(dtype.kind in "iu" for dtype in dtypes) and not np.isnan(values).any()
-    return values.astype(np.int64) if is_integer else values
+    return frame.to_numpy(np.float64, na_value=np.nan)
 
 
 def as_gene_ids(gene_ids: Any, shape: tuple[int, int]) -> NDArray[np.object_]:
@@ -139,7 +163,7 @@ def as_gene_ids(gene_ids: Any, shape: tuple[int, int]) -> NDArray[np.object_]:
         if odd := [id_ for id_ in ids if not isinstance(id_, str | None)]:
             raise TypeError(
                 f"gene ids must be strings, not {type(odd[0]).__name__}: {some(odd)}; "
-                "convert numeric ids with .astype(str)"
+                "convert numeric ids with .astype('Int64').astype('string')"
             )
         ids[:] = [id_ and str(id_) for id_ in ids]
     ids[ids == ""] = None
@@ -179,7 +203,7 @@ def repeated_ids(ids: Any) -> list[str]:
 
 def _listed(name: str, ids: Any, shape: tuple[int, int], axis: int) -> NDArray[np.object_]:
     line = ("row", "column")[axis]
-    if isinstance(ids, str | bytes | Set) or not isinstance(ids, Iterable):
+    if isinstance(ids, str | bytes | Set | Mapping) or not isinstance(ids, Iterable):
         raise TypeError(f"{name} must be a list with one id per {line}, not {type(ids).__name__}")
     refuse_masked(name, ids)
     listed = np.fromiter(ids.tolist() if hasattr(ids, "tolist") else ids, dtype=object)

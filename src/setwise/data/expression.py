@@ -23,6 +23,7 @@ class Expression:
         gene_ids: An id or None for each gene in use.
         samples: A row per sample, starting with `sample_id`.
         columns: The stored column of each gene in use, in increasing order.
+        is_integer: Whether the user stored integers.
         settings: How the values were derived, where they were.
         left_out: The genes dropped on the way, by reason.
         left_out_samples: `sample_id` and `reason` for the samples dropped on the way.
@@ -32,6 +33,7 @@ class Expression:
     gene_ids: NDArray[np.object_]
     samples: pd.DataFrame
     columns: NDArray[np.intp]
+    is_integer: bool
     settings: dict[str, Any] = field(default_factory=dict)
     left_out: dict[str, NDArray[np.object_]] = field(default_factory=dict)
     left_out_samples: pd.DataFrame = field(

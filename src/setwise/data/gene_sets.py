@@ -122,6 +122,8 @@ def _distinct_genes(name: Any, genes: Any) -> dict[str, None]:
         raise TypeError(f"set names must be strings, not {name!r}")
     if isinstance(genes, str | bytes) or not isinstance(genes, Iterable):
         raise TypeError(f"set {name!r} must be a list of gene ids, not {genes!r}")
+    if isinstance(genes, Mapping):
+        raise TypeError(f"set {name!r} has weights, which no method uses; pass a list of its genes")
     if isinstance(genes, np.ndarray):
         refuse_masked(f"set {name!r}", genes)
     try:

@@ -35,6 +35,7 @@ _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
         "the ids differ in letter case, so the sets may be of another species; if they are not, "
         "give both the same case (--ignore-case on the command line)",
     ),
+    (lambda id_: id_.removesuffix(".0"), "ids were read as floats and end in '.0'; drop that"),
     (without_version, "the ids differ by a version suffix such as '.12'; drop it on both sides"),
 ]
 

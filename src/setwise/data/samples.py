@@ -50,9 +50,14 @@ def joined_samples(table: Any, sample_ids: Sequence[Any]) -> pd.DataFrame:
     return joined_table(table, sample_ids, "sample_id", "sample")
 
 
+def with_annotations(own: pd.DataFrame, joined: pd.DataFrame) -> pd.DataFrame:
+    """Put two tables of the same samples side by side. Of two columns of one name, the second's."""
+    return pd.concat([joined, own.drop(columns=joined.columns, errors="ignore")], axis=1)
+
+
 def has_ids(table: pd.DataFrame | pd.Series, key: str = "sample_id") -> bool:
-    """Row numbers are no ids, unless they have been given a name."""
-    is_numbered = table.index.name is None and table.index.dtype.kind in "iu"
+    """pandas' default row numbers are no ids."""
+    is_numbered = table.index.name is None and table.index.equals(pd.RangeIndex(len(table)))
     return (isinstance(table, pd.DataFrame) and key in table) or not is_numbered
 
 

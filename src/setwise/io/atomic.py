@@ -5,28 +5,31 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from setwise.io.text import STANDARD_INPUT, PathLike, compression_of
 
+# A file's chunks, or a function that writes the file at the path it is given.
+Content = Iterable[bytes] | Callable[[Path], object]
 
-def write_atomically(files: Mapping[PathLike, Iterable[bytes]]) -> None:
-    """Write each file's chunks beside it, and move the files into place once all are whole.
+
+def write_atomically(files: Mapping[PathLike, Content]) -> None:
+    """Write each file beside its place, and move the files into place once all are whole.
 
     A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made.
     """
     check_outputs(files)
     drafts: dict[Path, Path] = {}
     try:
-        for path, chunks in files.items():
+        for path, content in files.items():
             # Through a link, the file that it points to is replaced and the link stays.
             target = Path(os.path.realpath(path))
             draft = drafts[target] = target.with_name(f".{secrets.token_hex(6)}.part")
             try:
-                _write(draft, chunks, path)
+                _write(draft, content, path)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, os.fspath(path)) from None
             if target.exists():
@@ -39,11 +42,14 @@ def write_atomically(files: Mapping[PathLike, Iterable[bytes]]) -> None:
                 draft.unlink()
 
 
-def _write(draft: Path, chunks: Iterable[bytes], path: PathLike) -> None:
+def _write(draft: Path, content: Content, path: PathLike) -> None:
     draft.parent.mkdir(parents=True, exist_ok=True)
     with draft.open("xb") as file:
-        with _packing(file, path) as stream:
-            stream.writelines(chunks)
+        if callable(content):
+            content(draft)
+        else:
+            with _packing(file, path) as stream:
+                stream.writelines(content)
         file.flush()
         os.fsync(file.fileno())
 
@@ -64,7 +70,10 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
         with suppress(OSError, ValueError):
             is_piped = source == STANDARD_INPUT
             sources.append(os.fstat(sys.stdin.fileno()) if is_piped else Path(source).stat())
-    for output in map(Path, outputs):
+    for given in outputs:
+        output = Path(given)
+        if os.fspath(given).endswith(("/", os.sep)):
+            raise ValueError(f"cannot write {given}: name a file, not a folder")
         if output.exists():
             if not output.is_file():
                 raise ValueError(f"cannot write {output}: it is a folder or a device")

@@ -18,6 +18,7 @@ _PROPERTY = re.compile(
     r"|chr|chrom|chromosome(name)?|seqnames?|strand|(gene)?(start|end)(position|pos|bp)"
     r"|gc(content|percent)|percentagegenegccontent|tax(on)?id|(gene)?(bio)?type|description"
 )
+_ROW_NUMBERS = re.compile(r"|Unnamed: [\d.]+|X(\.\d)?|V1|\.\.\.\d|index|level_0")
 _CHROMOSOME = re.compile(r"chr|chrom|chromosome(name)?|seqnames?")
 _TOTAL = re.compile(r"(row|grand)?(total|sum|mean|average)")
 _MEASURE = re.compile(
@@ -92,6 +93,20 @@ def is_row_numbers(cells: Sequence[str]) -> bool:
     # Filtering leaves gaps, though fewer than there are between Entrez ids.
     steps = [int(after) - int(before) for before, after in pairwise(cells)]
     return min(steps) > 0 and sum(steps) < 10 * len(steps)
+
+
+def counts_rows(cells: Sequence[str]) -> bool:
+    """Whether they are row numbers without a gap."""
+    return is_row_numbers(cells) and int(cells[-1]) - int(cells[0]) == len(cells) - 1
+
+
+def counting_columns(table: Table) -> set[int]:
+    """Each pass through pandas or R can put one more column of row numbers in front."""
+    return {
+        i
+        for i, name in enumerate(table.header[:5])
+        if _ROW_NUMBERS.fullmatch(name) and is_row_numbers(table.column(i))
+    }
 
 
 def refuse_measures(name: str, sample_ids: Sequence[str]) -> None:

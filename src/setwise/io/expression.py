@@ -21,6 +21,9 @@ from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import ExpressionFile, read_expression_file
 from setwise.io.text import PathLike, name_of
 
+# No logarithm of an expression value comes near this.
+UNLOGGED_FROM = 300
+
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 DATE = re.compile(
     rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{2,4}}|\d{{4}}-\d\d-\d\d( [\d:]+)?"
@@ -104,6 +107,7 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
 
 def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> ExpressionFile:
     """Keep every gene. One that a file lacks is missing in that file's samples."""
+    _refuse_mixed_scales(files, paths)
     first = files[0]
     sample_ids = [id_ for file in files for id_ in file.sample_ids]
     if all(file.gene_ids == first.gene_ids for file in files):
@@ -130,6 +134,18 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
     padding = [""] * (len(places) - len(first.gene_ids))
     annotations = {name: cells + padding for name, cells in first.annotations.items()}
     return ExpressionFile(values, sample_ids, list(spelled.values()), annotations)
+
+
+def _refuse_mixed_scales(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> None:
+    highest = [np.fmax.reduce(file.values, axis=None) for file in files]
+    for file, path, high in zip(files, paths, highest, strict=True):
+        is_whole = holds_counts(np.nan_to_num(file.values))
+        if not is_whole and 10 * high < UNLOGGED_FROM < max(highest):
+            raise ValueError(
+                f"{name_of(path)} holds log values (up to {high:.3g}), but those of "
+                f"{name_of(paths[highest.index(max(highest))])} reach {max(highest):,.0f}; "
+                "files that are scored together need one scale"
+            )
 
 
 def _keys(gene_ids: Iterable[str]) -> list[tuple[str, int]]:

@@ -40,7 +40,7 @@ def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
     if _has_genes_in_header(table, text, known):
         return _samples_in_rows(table, text)
     named = columns.property_columns(table.header) | columns.label_columns(table.header)
-    return _genes_in_rows(table, text | named, known)
+    return _genes_in_rows(table, text | named | columns.counting_columns(table), known)
 
 
 def _with_rows(table: Table) -> Table:
@@ -136,6 +136,7 @@ def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> Expres
     others = sorted(described - {id_column})
     _note_unused(table, set(others), "samples")
     gene_ids = candidates[id_column]
+    _refuse_false_ids(table, table.header[id_column], gene_ids, len(chosen), others)
     values = _values(table, chosen, ("gene", gene_ids), ("sample", sample_ids))
     if totals := columns.total_columns(sample_ids, values):
         _note_unused(table, {chosen[i] for i in totals}, "samples")
@@ -143,6 +144,24 @@ def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> Expres
         sample_ids = [id_ for i, id_ in enumerate(sample_ids) if i not in totals]
     annotations = {table.header[i]: table.column(i) for i in others if table.header[i]}
     return ExpressionFile(values.T, sample_ids, gene_ids, annotations)
+
+
+def _refuse_false_ids(
+    table: Table, heading: str, ids: Sequence[str], n_samples: int, others: Sequence[int]
+) -> None:
+    """Row numbers and counts match Entrez ids by chance, and a long table looks like repeats."""
+    n_distinct = len(set(ids))
+    is_counted = "0" in ids and n_distinct < len(ids) and all(map(str.isdecimal, ids))
+    is_numbered = not is_id_label(heading) and columns.counts_rows(ids)
+    if is_counted or is_numbered:
+        kind = "row numbers" if is_numbered else "counts"
+        raise ValueError(f"{table.name} has no column of gene ids: {some(ids, 3)} look like {kind}")
+    for other in others if n_samples == 1 and n_distinct < len(ids) else ():
+        if n_distinct * len(set(table.column(other))) == len(ids):
+            raise ValueError(
+                f"{table.name} is a long table, with a row per gene and {table.header[other]!r}; "
+                "pivot it to a column per sample"
+            )
 
 
 def _id_columns(table: Table, described: Set[int]) -> dict[int, list[str]]:

@@ -68,7 +68,7 @@ class IdTable:
         wanted = set(map(loose, ids)) - {""}
         matches = [n_known(column, wanted) for column in columns]
         if not any(matches):
-            held = some((column[-1] or column[0] for column in self.columns), 6)
+            held = some((next(filter(None, reversed(column)), "") for column in self.columns), 6)
             raise ValueError(
                 f"no column of {self.name} holds the ids of the {whose}, such as {some(ids, 3)}; "
                 f"its columns hold ids like {held}"

@@ -31,6 +31,18 @@ def tsv_lines(table: pd.DataFrame) -> Iterator[bytes]:
         yield b"%b\t%b\n" % (as_cell(str(name)).encode(), cells)
 
 
+def table_lines(table: pd.DataFrame) -> Iterator[bytes]:
+    """The same for a table of text and numbers, without its index."""
+
+    def spelled(column: pd.Series) -> list[str]:
+        spell = repr if column.dtype.kind in "iuf" else lambda cell: as_cell(str(cell))
+        cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+        return [as_cell(str(column.name)), *("NA" if gap else spell(cell) for cell, gap in cells)]
+
+    for row in zip(*(spelled(column) for _, column in table.items()), strict=True):
+        yield "\t".join(row).encode() + b"\n"
+
+
 def check_tsv_name(path: PathLike) -> None:
     suffix = format_suffix(path)
     if suffix in (*OTHER_FORMATS, ".csv", ".gct", ".xls"):

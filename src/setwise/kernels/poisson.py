@@ -11,8 +11,8 @@ from setwise.kernels.jit import kernel
 # Small counts are looked up. Beyond them the expansion below is as exact as a double.
 _TABULATED = 512
 # Up to this count, genes share most pairs of counts, so the expansion's values are remembered.
-_REMEMBERED = 2048
-_WIDEST_BAND = 512
+_REMEMBERED = 1536
+_WIDEST_BAND = 416
 
 # Temme's uniform expansion of the incomplete gamma function (DLMF 8.12): the Maclaurin
 # coefficients of c0 to c4 in eta.

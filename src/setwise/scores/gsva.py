@@ -46,7 +46,7 @@ class GsvaScorer(Scorer):
             return self.kernel
         if expression.n_samples >= self.min_samples_without_kernel:
             return "none"
-        return "poisson" if expression.stored.dtype.kind in "iu" else "gaussian"
+        return "poisson" if expression.is_integer else "gaussian"
 
     def fit(self, cohort: Cohort) -> None:
         self._chosen = kernel = self._kernel_for(cohort.expression)

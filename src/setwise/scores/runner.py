@@ -75,7 +75,7 @@ def run(
         if expression.n_samples == 1:
             raise ValueError(
                 f"no gene varies across samples, as there is only one: {scorer.name} needs a "
-                "cohort, while ssGSEA (--method ssgsea) scores a sample by itself"
+                "cohort, while ssGSEA (ssgsea) scores a sample by itself"
             )
         expression, summary = varying_genes(expression, summary)
     match = match_sets(gene_sets, expression, sizes)

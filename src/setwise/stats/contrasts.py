@@ -49,9 +49,8 @@ def find_level(design: Design, factor: str, level: Any) -> Any:
             "levels can be compared only if the design is a formula; with a matrix, write the "
             f"contrast over its columns: {some(design.matrix.columns, 12)}"
         )
-    used = set().union(*design.variables.values())
-    if factor not in used:
-        raise ValueError(f"{factor!r} is not in the design, which uses {some(sorted(used), 12)}")
+    if factor not in design.used:
+        raise ValueError(f"{factor!r} is not in the design, which uses {some(design.used, 12)}")
     levels = design.samples[factor].drop_duplicates().sort_values().tolist()
     for known in levels:
         if known == level or str(level) in (str(known), str(known).removesuffix(".0")):

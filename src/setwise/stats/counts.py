@@ -1,5 +1,6 @@
 """Checked counts, read in blocks of samples, and values joined to their samples."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.blocks import cached_slices
-from setwise.data.door import as_matrix, is_sparse
+from setwise.data.door import as_matrix, is_anndata, is_sparse
 from setwise.data.messages import counted, some
 from setwise.data.options import refuse_masked
 from setwise.data.samples import places_by_id
+
+_FEWEST_GENES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +96,15 @@ def as_counts(data: Any) -> Counts:
     """Check a samples x genes array, DataFrame or sparse matrix of counts, whole or not."""
     if isinstance(data, Counts):
         return data
+    data = data.to_df() if is_anndata(data) else data
     stored = as_matrix(data)
+    # edgeR takes its tables the other way round, and nothing else would go wrong.
+    if stored.shape[0] > max(_FEWEST_GENES, 10 * stored.shape[1]):
+        warnings.warn(
+            f"the counts have {stored.shape[0]:,} rows and {stored.shape[1]:,} columns, and rows "
+            "are taken as samples; if they are genes, pass counts.T",
+            stacklevel=3,
+        )
     if isinstance(data, pd.DataFrame):
         counts = Counts(stored, data.index, data.columns)
     else:

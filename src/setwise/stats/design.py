@@ -34,10 +34,15 @@ class Design:
     variables: dict[str, set[str]] = field(default_factory=dict)
     spec: Any = None
 
+    @property
+    def used(self) -> list[str]:
+        """The columns of `samples` that any term uses."""
+        return sorted(set().union(*self.variables.values()))
+
     def mean_rows(self, settings: list[dict[str, Any]]) -> NDArray[np.float64]:
         """Give the average row for each setting of some variables, had every sample those."""
         # The spec remembers levels and centres, so the columns stay the same.
-        used = self.samples[sorted(set().union(*self.variables.values()))]
+        used = self.samples[self.used]
         changed = pd.concat([used.assign(**setting) for setting in settings], ignore_index=True)
         rows = self.spec.get_model_matrix(changed.astype(used.dtypes), context=_r_names())
         return np.asarray(rows, float).reshape(len(settings), len(used), -1).mean(axis=1)
@@ -71,7 +76,7 @@ def _from_formula(formula: str, table: pd.DataFrame) -> Design:
 
     samples = _with_factors(table)
     try:
-        if not isinstance(Formula(formula), SimpleFormula):
+        if "|" in re.sub("`.*?`", "", formula) or not isinstance(Formula(formula), SimpleFormula):
             raise ValueError(
                 f"the design {formula!r} must be one right-hand side, such as '~ batch + "
                 "treatment'; for paired samples add the subject as a term"

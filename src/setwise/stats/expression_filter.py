@@ -69,6 +69,8 @@ def _smallest_group(counts: Counts, design: Any, group: Any) -> float:
     if group is not None:
         return float(np.bincount(pd.factorize(counts.per_sample("group", group))[0]).min())
     if design is not None:
+        if np.ndim(design) == 1:
+            raise ValueError("design must be a samples x coefficients matrix; labels go in group=")
         return float(1 / _leverages(counts.numbers("design", design, ndim=2)).max())
     return len(counts.sample_ids)
 

@@ -13,7 +13,7 @@ from setwise.data.messages import counted
 from setwise.data.options import real_number
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.contrasts import Contrast, as_contrast
-from setwise.stats.design import Design, as_design
+from setwise.stats.design import Design
 from setwise.stats.least_squares import Array, LeastSquares
 from setwise.stats.model_input import as_model_input
 from setwise.stats.moderation import log_odds, variance_prior
@@ -25,6 +25,7 @@ class LinearFit:
     Attributes:
         design: The samples x coefficients matrix.
         samples: A row per sample.
+        variables: The columns of `samples` that the formula uses.
         features: The features' names, in the order of the values.
         df_prior: How many degrees of freedom the other features lend to each variance.
         variances: By feature: `df_residual`, and the `residual`, `prior` and `posterior` variance.
@@ -39,7 +40,7 @@ class LinearFit:
         trend: Array | bool = False,
     ) -> None:
         self._design, self.design, self.samples = design, design.matrix, design.samples
-        self.features = features
+        self.variables, self.features = design.used, features
         self._fit = LeastSquares(values, design.matrix.to_numpy(), weights)
         n_observed = len(values) - np.count_nonzero(np.isnan(values), axis=0)
         total = np.sum if (n_observed == len(values)).all() else np.nansum
@@ -153,7 +154,7 @@ def fit_linear_model(
             covariate that is absent or has gaps; or samples cannot be joined.
     """
     given = as_model_input(values, samples)
-    checked = as_design(design, given.samples)
+    checked = given.design(design)
     return LinearFit(
         given.values, given.features, checked, given.weights(weights), given.covariate(trend)
     )

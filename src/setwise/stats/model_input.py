@@ -10,27 +10,37 @@ from setwise.data.cube import Cube
 from setwise.data.door import as_matrix, is_anndata, is_sparse, sample_table
 from setwise.data.messages import counted, some
 from setwise.data.options import choice, refuse_masked
-from setwise.data.samples import has_ids, joined_samples, places_by_id
+from setwise.data.samples import has_ids, joined_samples, places_by_id, with_annotations
+from setwise.stats.design import Design, as_design
 from setwise.stats.least_squares import Array
 
 
 @dataclass(frozen=True, eq=False)
 class ModelInput:
-    """Samples x features, and the size of each feature if it is a gene set."""
+    """Samples x features, and the size of each feature if it is a gene set.
+
+    Values that are not `is_labelled` have no ids, so other things can only follow their order.
+    """
 
     values: Array
     samples: pd.DataFrame
     features: pd.Index
     set_sizes: Array | None
+    is_labelled: bool
+
+    def design(self, given: Any) -> Design:
+        if isinstance(given, pd.DataFrame) and not self.is_labelled:
+            given = given.drop(columns="sample_id", errors="ignore").reset_index(drop=True)
+        return as_design(given, self.samples)
 
     def weights(self, given: Any) -> Array | None:
         if given is None:
             return None
-        if isinstance(given, pd.Series | pd.DataFrame) and has_ids(given):
+        if isinstance(given, pd.Series | pd.DataFrame) and has_ids(given) and self.is_labelled:
             ids = self.samples["sample_id"].tolist()
             given = given.iloc[places_by_id("weights", given.index, ids, "sample")]
-            if isinstance(given, pd.DataFrame):
-                given = given.iloc[:, self._places("weights", given.columns)]
+        if isinstance(given, pd.DataFrame) and self._joins(given.columns):
+            given = given.iloc[:, self._places("weights", given.columns)]
         weights = _numbers("weights", given)
         if weights.shape not in (self.values.shape, self.values.shape[:1]):
             raise ValueError(
@@ -52,12 +62,15 @@ class ModelInput:
             if self.set_sizes is None:
                 raise ValueError("trend='size' needs PathwayScores; or give a number per feature")
             return np.sqrt(self.set_sizes)
-        if isinstance(trend, pd.Series) and has_ids(trend):
+        if isinstance(trend, pd.Series) and self._joins(trend.index):
             trend = trend.iloc[self._places("trend", trend.index)]
         covariate = _numbers("trend", trend)
         if covariate.shape != (len(self.features),) or not np.isfinite(covariate).all():
             raise ValueError(f"trend needs {counted(len(self.features), 'finite number')}")
         return covariate
+
+    def _joins(self, labels: pd.Index) -> bool:
+        return not any(isinstance(index, pd.RangeIndex) for index in (labels, self.features))
 
     def _places(self, name: str, labels: pd.Index) -> Any:
         return places_by_id(name, labels, self.features.tolist(), "feature")
@@ -79,37 +92,37 @@ def as_model_input(data: Any, samples: pd.DataFrame | None) -> ModelInput:
     features = data.columns if is_frame else pd.RangeIndex(values.shape[1])
     if (is_infinite := np.isinf(values).any(axis=0)).any():
         raise ValueError(f"the values are infinite for {some(features[is_infinite])}")
-    if own is None:
-        own = sample_table(data.index if is_frame and has_ids(data) else None, matrix.shape)
-    if samples is not None:
-        if is_frame and not has_ids(data) and data.index.isin(_ids_in(samples)).all():
-            own = sample_table(data.index, matrix.shape)
-        own = _with_annotations(own, samples, features)
-    return ModelInput(values, own, features, sizes)
-
-
-def _ids_in(samples: Any) -> Any:
-    if not isinstance(samples, pd.DataFrame):
+    if samples is not None and not isinstance(samples, pd.DataFrame):
         raise TypeError(f"samples must be a DataFrame, not {type(samples).__name__}")
-    return samples.get("sample_id", samples.index)
-
-
-def _with_annotations(own: pd.DataFrame, samples: Any, features: pd.Index) -> pd.DataFrame:
-    ids, theirs = own["sample_id"].tolist(), pd.Index(_ids_in(samples)).astype(str)
-    is_numbered = ids == [str(number + 1) for number in range(len(ids))]
-    if is_numbered and not (has_ids(samples) and set(ids) <= set(theirs)):
-        # Values without ids can only be taken in the table's order.
-        if len(samples) != len(ids):
+    theirs = set() if samples is None else set(map(str, _ids_in(samples)))
+    if own is None:
+        is_labelled = is_frame and (has_ids(data) or set(map(str, data.index)) == theirs)
+        own = sample_table(data.index if is_labelled else None, matrix.shape)
+    else:
+        # Scores of an array are numbered from 1, which counts as ids if the table uses them.
+        numbers = [str(number + 1) for number in range(len(own))]
+        is_used = samples is not None and has_ids(samples) and not theirs.isdisjoint(numbers)
+        is_labelled = is_used or own["sample_id"].tolist() != numbers
+    if samples is None:
+        return ModelInput(values, own, features, sizes, is_labelled)
+    if not is_labelled:
+        if len(samples) != len(own):
             raise ValueError(
-                f"samples has {counted(len(samples), 'row')} for {counted(len(ids), 'row')} of "
+                f"samples has {counted(len(samples), 'row')} for {counted(len(own), 'row')} of "
                 "values, which are samples x features"
             )
-        joined = sample_table(theirs if has_ids(samples) else ids, (len(ids), 0), samples)
-    elif features.astype(str).isin(theirs).all() and not theirs.isin(ids).any():
+        joined = sample_table(_ids_in(samples), matrix.shape, samples)
+    elif theirs.issuperset(map(str, features)) and theirs.isdisjoint(own["sample_id"]):
         raise ValueError("the values have samples in columns; pass values.T")
+    elif has_ids(samples) or theirs == set(own["sample_id"]):
+        joined = joined_samples(samples.rename_axis("id"), own["sample_id"].tolist())
     else:
-        joined = joined_samples(samples if has_ids(samples) else samples.rename_axis("id"), ids)
-    return pd.concat([joined, own.drop(columns=joined.columns, errors="ignore")], axis=1)
+        raise ValueError("samples needs a column 'sample_id', or the ids as its index")
+    return ModelInput(values, with_annotations(own, joined), features, sizes, is_labelled)
+
+
+def _ids_in(samples: pd.DataFrame) -> Any:
+    return samples.get("sample_id", samples.index)
 
 
 def _numbers(name: str, given: Any) -> Array:

@@ -12,7 +12,7 @@ from setwise.stats.counts import as_counts
 from setwise.stats.expression_filter import filter_by_expression
 from setwise.stats.tmm import tmm_factors
 
-__all__ = ["filter_by_expression", "filtered_log_cpm", "log_cpm", "tmm_factors"]
+__all__ = ["filter_by_expression", "kept_genes", "log_cpm", "tmm_factors"]
 
 
 def log_cpm(
@@ -49,18 +49,6 @@ def log_cpm(
     if checked.gene_ids is None:
         return values
     return pd.DataFrame(values, checked.sample_ids, checked.gene_ids, copy=False)
-
-
-def filtered_log_cpm(counts: pd.DataFrame, design: Any = None, group: Any = None) -> pd.DataFrame:
-    """Give the TMM log-CPM of the genes that `filter_by_expression` keeps.
-
-    Library sizes are summed after filtering.
-    """
-    if not isinstance(counts, pd.DataFrame):
-        raise TypeError(
-            f"counts must be a DataFrame, to tell which genes are kept, not {type(counts).__name__}"
-        )
-    return log_cpm(counts.loc[:, kept_genes(counts, design, group)])
 
 
 def kept_genes(counts: pd.DataFrame, design: Any = None, group: Any = None) -> NDArray[np.bool_]:

@@ -45,7 +45,7 @@ def prepare(
     counts = group_counts(data, group, min_cells, gene_ids, merge_genes)
     counts = expressed(counts, expression_filter)
     if values == "log_cpm":
-        counts = replace(counts, stored=np.asarray(log_cpm(labelled(counts))))
+        counts = replace(counts, stored=np.asarray(log_cpm(labelled(counts))), is_integer=False)
     return replace(counts, settings={**counts.settings, "values": values})
 
 
@@ -62,9 +62,8 @@ def group_counts(
     if not is_used.any():
         cells = "" if cube.n_cells is None else f" and {counted(min_cells, 'cell')} (min_cells)"
         raise ValueError(f"no sample has counts{cells} in the group {name!r}")
-    ids = as_gene_ids(
-        feature_column(cube.features, "feature_id" if gene_ids is None else gene_ids), counts.shape
-    )
+    own = pd.Index(cube.features["feature_id"])
+    ids = as_gene_ids(feature_column(cube.features, gene_ids, own), counts.shape)
     counts = counts if is_used.all() else counts[is_used]
     if merge_genes is not None:
         counts, ids = distinct_genes(counts, ids, merge_genes)
@@ -75,6 +74,7 @@ def group_counts(
         ids,
         cube.samples[is_used].reset_index(drop=True),
         np.arange(len(ids)),
+        counts.dtype.kind in "iu",
         settings,
         left_out_samples=left_out[~is_used].reset_index(drop=True),
     )

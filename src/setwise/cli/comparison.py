@@ -1,0 +1,152 @@
+"""The work of `setwise compare`: for each group scores and tests, then the files."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from setwise.cli.covariates import with_factors
+from setwise.cli.display import print_result
+from setwise.cli.inputs import Inputs
+from setwise.cli.methods import Compute
+from setwise.cli.outputs import describe, score_record
+from setwise.data.cube import Cube
+from setwise.data.messages import counted, some
+from setwise.io.atomic import Content
+from setwise.io.figures import png
+from setwise.io.notes import note
+from setwise.io.result_folder import folder_names, write_folder
+from setwise.io.results import table_lines, tsv_lines
+from setwise.report.pathway_heatmap import plot_pathway_scores
+from setwise.report.volcano import plot_volcano
+from setwise.scores.result import PathwayScores
+from setwise.stats.contrasts import as_contrast
+from setwise.stats.design import as_design
+from setwise.stats.linear_model import LinearFit, fit_linear_model
+
+_FALSE_DISCOVERY_RATE = 0.05
+_SETS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Question:
+    design: str
+    contrast: tuple[str, str, str]
+    trend: str
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    scores: PathwayScores
+    fit: LinearFit
+    test: pd.DataFrame
+
+    def table(self) -> pd.DataFrame:
+        """The tests with what a reader needs beside them, smallest p first."""
+        about = {
+            "description": list(self.scores.gene_sets.descriptions.values()),
+            "n_genes": self.scores.n_genes,
+        }
+        table = pd.DataFrame(about, self.test.index).join(self.test)
+        table["contrast"] = self.test.attrs["contrast"]
+        return table.sort_values("p_value", kind="stable").reset_index()
+
+
+def compare_groups(
+    inputs: Inputs,
+    compute: Compute,
+    question: Question,
+    groups: Sequence[str] | None,
+    min_cells: int | None,
+) -> Mapping[str | None, Comparison]:
+    """Give each group's comparison. Data that has no groups to tell apart is under None."""
+    samples = with_factors(inputs.samples, question.design, question.contrast[0])
+    # A mistake in the question is one error, not a reason to skip each group.
+    as_contrast(question.contrast, as_design(question.design, samples), None)
+
+    def compare(group: str | None) -> Comparison:
+        scores = inputs.score(compute, group, min_cells)
+        describe(scores)
+        trend = question.trend != "none" and question.trend
+        fit = fit_linear_model(scores, question.design, samples, trend=trend)
+        return Comparison(scores, fit, fit.test(question.contrast))
+
+    if not isinstance(inputs.data, Cube) or len(inputs.data.groups) == 1:
+        return {None: compare(groups[0] if groups else None)}
+    comparisons: dict[str | None, Comparison] = {}
+    chosen = [inputs.data.groups[inputs.data.group_place(name)] for name in groups or ()]
+    for group in chosen or inputs.data.groups:
+        try:
+            comparisons[group] = compare(group)
+        except ValueError as error:
+            # Rare cell types often lack samples, which must not cost the others their results.
+            reason = f"{group!r} cannot be tested: {error}"
+            warnings.warn(reason, stacklevel=2)
+    if not comparisons:
+        raise ValueError(f"no group can be tested; for example, {reason}")
+    return comparisons
+
+
+def write_comparisons(
+    comparisons: Mapping[str | None, Comparison],
+    question: Question,
+    folder: Path,
+    top: int,
+    record: Mapping[str, Any],
+    sources: Sequence[str],
+) -> None:
+    tables = {group: comparison.table() for group, comparison in comparisons.items()}
+    is_grouped = None not in tables
+    prefixes = [f"{name}/" for name in folder_names(map(str, tables))] if is_grouped else [""]
+    files: dict[str, Content] = {}
+    results = []
+    for prefix, (group, comparison) in zip(prefixes, comparisons.items(), strict=True):
+        own = _files(comparison, question.contrast[0], top, group)
+        files |= {prefix + name: content for name, content in own.items()}
+        files[f"{prefix}tests.tsv"] = table_lines(tables[group])
+        df_prior = comparison.fit.df_prior
+        results.append(
+            {
+                "folder": prefix,
+                **score_record(comparison.scores),
+                "tested": comparison.test.attrs["contrast"],
+                "df_prior": df_prior if df_prior < float("inf") else None,
+            }
+        )
+    if is_grouped:
+        files["tests.tsv"] = table_lines(pd.concat(tables, names=["group"]).reset_index(level=0))
+    write_folder(folder, files, {**asdict(question), **record, "results": results}, sources)
+    note(f"wrote {some(files, 6)} and the record 'run.json' to {folder}")
+    print_result(_findings(group, table).encode() for group, table in tables.items())
+
+
+def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> dict[str, Content]:
+    scores, test, samples = comparison.scores, comparison.test, comparison.fit.samples
+    others = [name for name in comparison.fit.variables if name != factor]
+    heatmap = plot_pathway_scores(
+        scores, test, top=top, samples=samples, annotate=others, order_by=factor, title=group
+    )
+    return {
+        "scores.tsv": tsv_lines(scores.to_frame().T),
+        "heatmap.png": png(heatmap),
+        "volcano.png": png(plot_volcano(test, descriptions=scores.gene_sets, title=group)),
+    }
+
+
+def _findings(group: str | None, table: pd.DataFrame) -> str:
+    hits = table[table["adjusted_p_value"] < _FALSE_DISCOVERY_RATE]
+    lines = [
+        f"{'' if group is None else f'{group}, '}{table['contrast'][0]}: {len(hits):,} of "
+        f"{counted(len(table), 'set')} differ at an adjusted p below {_FALSE_DISCOVERY_RATE} "
+        f"({(hits['effect'] > 0).sum():,} up, {(hits['effect'] < 0).sum():,} down)"
+    ]
+    if len(hits):
+        lines.append("  effect  adjusted p  set")
+    lines += [
+        f"  {hit.effect:+6.2f}  {hit.adjusted_p_value:10.1e}  {hit.gene_set} {hit.description}"
+        for hit in hits.head(_SETS_LISTED).itertuples()
+    ]
+    return "".join(f"{line.rstrip()}\n" for line in lines)

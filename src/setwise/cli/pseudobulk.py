@@ -1,0 +1,50 @@
+"""`setwise pseudobulk`."""
+
+from typing import Annotated
+
+import typer
+
+from setwise.cli import options
+from setwise.cli.display import showing_progress
+from setwise.cli.options import option
+
+
+def pseudobulk(
+    cells: Annotated[str, typer.Argument(metavar="CELLS.h5ad", help="Raw counts of cells.")],
+    sample: Annotated[str, option("--sample", "The column that names samples.", metavar="COL")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="CUBE.h5ad", help="Write the cube here.")
+    ],
+    group: Annotated[
+        str | None, option("--group", "The column that names cell types.", metavar="COL")
+    ] = None,
+    layer: Annotated[
+        str | None, option("--layer", "The layer with the counts, or raw.", metavar="NAME")
+    ] = None,
+    threads: options.Threads = None,
+) -> None:
+    """Sum the counts of each sample's cells, by cell type, into a cube."""
+    from setwise.data.cube import Cube
+    from setwise.data.messages import counted, some
+    from setwise.io.atomic import check_outputs
+    from setwise.io.h5ad import is_h5ad, opened_h5ad, write_cube
+    from setwise.io.notes import note
+
+    if not is_h5ad(output):
+        raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")
+    check_outputs([output], [cells])
+    with showing_progress("Reading"), opened_h5ad(cells, layer) as adata:
+        try:
+            cube = Cube.from_cells(adata, sample=sample, group=group, n_threads=threads)
+        except ValueError as error:
+            if "not counts" not in str(error):
+                raise
+            others = some(adata.uns["other_matrices"], 12)
+            advice = f"try --layer with {others}" if others else "the file has no other matrix"
+            raise ValueError(
+                f"{cells}: the values in {layer or 'X'!r} are not counts (whole numbers of at "
+                f"least 0); {advice}"
+            ) from None
+    write_cube(cube, output)
+    sizes = " x ".join(map(counted, cube.counts.shape, ("group", "sample", "gene")))
+    note(f"wrote {output}: {sizes}, with the sample columns {some(cube.samples, 12)}")

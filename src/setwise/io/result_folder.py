@@ -1,0 +1,61 @@
+"""A folder of results, with the record of the run that wrote it."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from setwise.io.atomic import Content, check_outputs, write_atomically
+from setwise.io.results import record_lines
+
+RECORD_NAME = "run.json"
+
+
+def check_folder(folder: Path, inputs: Iterable[str]) -> None:
+    check_outputs([folder / RECORD_NAME], inputs)
+    _earlier_files(folder)
+
+
+def write_folder(
+    folder: Path, files: Mapping[str, Content], record: Mapping[str, Any], inputs: Sequence[str]
+) -> None:
+    """Write all files or none. Then remove what an earlier run wrote and this one did not."""
+    earlier = _earlier_files(folder)
+    contents: dict[Any, Content] = {folder / name: content for name, content in files.items()}
+    stale = [path for path in earlier if path not in contents]
+    check_outputs([*contents, *stale], inputs)
+    contents[folder / RECORD_NAME] = record_lines({**record, "files": list(files)})
+    write_atomically(contents)
+    for path in stale:
+        # Where letter case is ignored, an old name can be a new file.
+        if path.exists() and not any(map(path.samefile, contents)):
+            path.unlink()
+            with suppress(OSError):
+                path.parent.rmdir()
+
+
+def _earlier_files(folder: Path) -> list[Path]:
+    record = folder / RECORD_NAME
+    if not record.exists():
+        return []
+    try:
+        content = json.loads(record.read_bytes())
+        paths = [folder / name for name in content["versions"]["setwise"] and content["files"]]
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{record} was not written by setwise; choose another folder") from None
+    return [path for path in paths if path.resolve().is_relative_to(folder.resolve())]
+
+
+def folder_names(labels: Iterable[str]) -> list[str]:
+    """Give each label a name of its own that any file system takes."""
+    names: dict[str, str] = {}
+    for label in labels:
+        name = base = re.sub(r"[^\w+-]+", "_", label)[:60].lstrip("-") or "_"
+        number = 1
+        while name.casefold() in names:
+            number += 1
+            name = f"{base}_{number}"
+        names[name.casefold()] = name
+    return list(names.values())
