@@ -1,0 +1,45 @@
+"""What to call a set or a gene on a figure."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from setwise.data.gene_sets import GeneSets
+from setwise.report.text import one_line
+
+# GO:0006954, R-HSA-109581 and M12, but not HALLMARK_HYPOXIA, whose description is a sentence.
+_ID = re.compile(r"\d{3}|^[A-Za-z]*[-:_.]?\d+$")
+_SAYS_NOTHING = re.compile(r"(na|n/a|nan|none|null|\W*|(\w+://|www\.).*)", re.IGNORECASE)
+
+
+def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
+    """Replace names by their descriptions, adding the name where two would read alike.
+
+    A mapping or Series replaces any name. A `GeneSets` replaces only those that look like ids.
+    """
+    names = list(names)
+    if isinstance(descriptions, GeneSets):
+        own = descriptions.descriptions
+        descriptions = {name: own.get(name) for name in names if _ID.search(str(name))}
+    elif isinstance(descriptions, pd.Series):
+        descriptions = descriptions[descriptions.index.isin(names)].dropna().to_dict()
+    elif descriptions is None:
+        descriptions = {}
+    elif not isinstance(descriptions, Mapping):
+        raise TypeError(
+            "descriptions must be a GeneSets, or a mapping or Series of name to text, not "
+            f"{type(descriptions).__name__}"
+        )
+    texts = [one_line(descriptions.get(name)) for name in names]
+    labels = [
+        str(name) if _SAYS_NOTHING.fullmatch(text) else text
+        for name, text in zip(names, texts, strict=True)
+    ]
+    counts = Counter(labels)
+    return [
+        f"{label} ({name})" if counts[label] > 1 and label != str(name) else label
+        for name, label in zip(names, labels, strict=True)
+    ]
