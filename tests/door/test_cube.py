@@ -6,6 +6,7 @@ from cells import GENES, SETS, simulated_cells
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from reference_data import DATA
+from scipy import sparse
 
 import setwise
 from setwise import Cube
@@ -88,6 +89,15 @@ def test_cells_without_a_label_are_left_out(cells, store):
     cells = anndata.AnnData(STORES[store](cells.X), cells.obs, cells.var)
     with pytest.warns(UserWarning, match="left out 5 cells"):
         assert_same(Cube.from_cells(cells, sample="donor", group="cell_type"), expected)
+
+
+def test_sums_pass_32_bits():
+    counts = np.full((90_000, 3), 32_000, np.int32)
+    counts[::1000, 1] = 2**31 - 1
+    cells = anndata.AnnData(sparse.csr_matrix(counts))
+    cells.obs["donor"] = "only"
+    cube = Cube.from_cells(cells, sample="donor")
+    assert_array_equal(cube.counts[0, 0], counts.sum(axis=0, dtype=np.int64))
 
 
 def test_a_column_of_cells_for_samples_is_refused_quickly(cells, monkeypatch):

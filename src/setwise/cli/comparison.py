@@ -137,10 +137,10 @@ def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> 
 
 
 def _findings(group: str | None, table: pd.DataFrame) -> str:
-    hits = table[table["adjusted_p_value"] < _FALSE_DISCOVERY_RATE]
+    hits = table[table["adjusted_p_value"] <= _FALSE_DISCOVERY_RATE]
     lines = [
         f"{'' if group is None else f'{group}, '}{table['contrast'][0]}: {len(hits):,} of "
-        f"{counted(len(table), 'set')} differ at an adjusted p below {_FALSE_DISCOVERY_RATE} "
+        f"{counted(len(table), 'set')} differ at an adjusted p up to {_FALSE_DISCOVERY_RATE} "
         f"({(hits['effect'] > 0).sum():,} up, {(hits['effect'] < 0).sum():,} down)"
     ]
     if len(hits):

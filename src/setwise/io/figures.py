@@ -8,4 +8,4 @@ from setwise.io.atomic import Content
 
 def png(figure: Any) -> Content:
     # By default, compressing takes as long as drawing.
-    return partial(figure.savefig, format="png", pil_kwargs={"compress_level": 3})
+    return partial(figure.savefig, format="png", pil_kwargs={"compress_level": 1})

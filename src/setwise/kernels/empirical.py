@@ -6,12 +6,9 @@ A gene is held as its sorted nonzero values and a count of zeros, so sparse data
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import choose, prefetch
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import RANK_LANES
 
@@ -30,36 +27,9 @@ def collect_nonzero(values: NDArray[np.float64], collected: NDArray[Any]) -> Non
             count += np.uintp(is_kept)
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Ask for an element to be cached. An index past the end does no harm."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        options = [cgutils.int32_t(option) for option in (0, 3, 1)]  # read, keep close, data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *options])
-
-    return types.none(array, types.intp), emit
-
-
-@intrinsic
-def _choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A choice between two integers that the compiler will not turn into a branch."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chosen = builder.select(*arguments)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return types.intp(types.boolean, types.intp, types.intp), emit
-
-
 @kernel
 def _step(ordered: NDArray[Any], at: int, width: int, query: float) -> int:
-    return _choose(ordered[np.uintp(at + width // 2)] <= query, at + (width - width // 2), at)
+    return choose(ordered[np.uintp(at + width // 2)] <= query, at + (width - width // 2), at)
 
 
 @kernel
@@ -124,7 +94,7 @@ def count_at_most(
         lines_ahead = min(width * _TOGETHER // (8 * np.int64(n_queries)) + 1, 4 * _TOGETHER)
         for first in range(0, np.int64(n_queries), _TOGETHER):
             for _ in range(lines_ahead):
-                _prefetch(ordered, ahead)
+                prefetch(ordered, ahead)
                 ahead += 8
             _search(ordered, start, width, queries, first, found)
         for query in range(n_queries):
