@@ -5,7 +5,16 @@ import pytest
 
 SOURCE = Path(__file__).parent.parent / "src" / "setwise"
 # A folder may import itself and folders of a lower level.
-LEVELS = {"kernels": 0, "data": 1, "stats": 2, "scores": 3, "io": 4, "report": 4, "cli": 5}
+LEVELS = {
+    "kernels": 0,
+    "data": 1,
+    "stats": 2,
+    "scores": 3,
+    "projection": 3,
+    "io": 4,
+    "report": 4,
+    "cli": 5,
+}
 
 
 @pytest.mark.parametrize("folder", sorted({path.parent.name for path in SOURCE.glob("*/*.py")}))

@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `setwise --help` does not wait for numba and pandas.
 _HOMES = {
+    "project": "projection.project",
+    "Projection": "projection.result",
     "plot_pathway_scores": "report.pathway_heatmap",
     "plot_volcano": "report.volcano",
     "plot_set_scores": "report.set_scores",
@@ -41,6 +43,8 @@ if TYPE_CHECKING:
     from setwise.io.h5ad import read_cube as read_cube
     from setwise.io.h5ad import write_cube as write_cube
     from setwise.io.sample_table import read_samples as read_samples
+    from setwise.projection.project import project as project
+    from setwise.projection.result import Projection as Projection
     from setwise.report.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
     from setwise.report.set_scores import plot_set_scores as plot_set_scores
     from setwise.report.volcano import plot_volcano as plot_volcano

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from setwise.data.options import whole_number
 
@@ -68,3 +68,12 @@ def map_blocks(
         return list(reported(apply(work, blocks), task, len(blocks)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_sets(work: Callable[[slice, Any], object], offsets: Any, n_threads: int, task: str) -> None:
+    """Call `work(sets, their offsets)` on enough blocks of sets to even out their sizes."""
+    n_sets = len(offsets) - 1
+    blocks = slices(n_sets, n_sets // (16 * n_threads) + 1)
+    map_blocks(
+        lambda sets: work(sets, offsets[sets.start : sets.stop + 1]), blocks, n_threads, task
+    )

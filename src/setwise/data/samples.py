@@ -65,3 +65,17 @@ def sample_column(samples: pd.DataFrame, name: Any, table: str = "the sample tab
     if name not in samples.columns:
         raise KeyError(f"{table} has no column {name!r}; it has {some(samples.columns, 12)}")
     return samples[name]
+
+
+def levels_of(column: pd.Series) -> list[Any]:
+    """The values that occur, in an order that does not depend on the rows'."""
+    return pd.factorize(column, sort=True)[1].tolist()
+
+
+def find_level(column: pd.Series, level: Any) -> Any:
+    """Give a level as the column holds it, which may be a number where text was typed."""
+    levels = levels_of(column)
+    for known in levels:
+        if known == level or str(level) in (str(known), str(known).removesuffix(".0")):
+            return known
+    raise ValueError(f"{column.name!r} has no level {str(level)!r}; it has {some(levels, 12)}")

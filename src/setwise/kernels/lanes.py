@@ -82,6 +82,18 @@ def magnitude(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
+def is_any(typing: Any, values: Any) -> Any:
+    """Whether some lane is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_ordered("!=", arguments[0], _DOUBLES(None))
+        bits = builder.bitcast(flags, ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(_vector), emit
+
+
+@intrinsic
 def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
     """total + left * right, in one instruction where there is one."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.blocks import map_blocks, slices
+from setwise.data.blocks import map_sets
 from setwise.data.expression import Expression
 from setwise.data.matching import SizeRange
 from setwise.data.messages import some
@@ -15,8 +15,6 @@ from setwise.scores.result import PathwayScores
 from setwise.scores.runner import Cohort, Values, run
 from setwise.scores.z_scores import ZScorer
 from setwise.stats.values import MIN_CELLS, prepare
-
-_BLOCKS_PER_THREAD = 16
 
 
 class PlageScorer(ZScorer):
@@ -40,13 +38,12 @@ class PlageScorer(ZScorer):
         # Any start with a pattern, such as all ones, is orthogonal to the axis of some real set.
         start = np.random.default_rng(0).normal(size=sizes.max())
         weights = np.empty(len(self._members))
-
-        def fit(sets: slice) -> None:
-            offsets = self._offsets[sets.start : sets.stop + 1]
-            leading_weights(standardised, self._members, offsets, start, weights)
-
-        blocks = slices(len(sizes), len(sizes) // (_BLOCKS_PER_THREAD * cohort.n_threads) + 1)
-        map_blocks(fit, blocks, cohort.n_threads, "Fitting sets")
+        map_sets(
+            lambda _, own: leading_weights(standardised, self._members, own, start, weights),
+            self._offsets,
+            cohort.n_threads,
+            "Fitting sets",
+        )
         return weights
 
 

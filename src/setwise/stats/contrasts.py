@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.messages import counted, some
+from setwise.data.samples import find_level, levels_of
 from setwise.stats.design import Design
 
 
@@ -23,7 +24,7 @@ class Contrast:
 
 
 def as_contrast(asked: Any, design: Design, at: Mapping[str, Any] | None) -> Contrast:
-    held = {name: find_level(design, name, value) for name, value in (at or {}).items()}
+    held = {name: _level(design, name, value) for name, value in (at or {}).items()}
     is_listed = isinstance(asked, tuple | list) and len(asked) > 0
     if is_listed and isinstance(asked[0], str):
         if len(asked) != 3:
@@ -42,8 +43,7 @@ def as_contrast(asked: Any, design: Design, at: Mapping[str, Any] | None) -> Con
     return contrast
 
 
-def find_level(design: Design, factor: str, level: Any) -> Any:
-    """Give the level as the sample table holds it, which may be a number where text was typed."""
+def _level(design: Design, factor: str, level: Any) -> Any:
     if design.spec is None:
         raise ValueError(
             "levels can be compared only if the design is a formula; with a matrix, write the "
@@ -51,11 +51,7 @@ def find_level(design: Design, factor: str, level: Any) -> Any:
         )
     if factor not in design.used:
         raise ValueError(f"{factor!r} is not in the design, which uses {some(design.used, 12)}")
-    levels = design.samples[factor].drop_duplicates().sort_values().tolist()
-    for known in levels:
-        if known == level or str(level) in (str(known), str(known).removesuffix(".0")):
-            return known
-    raise ValueError(f"{factor!r} has no level {str(level)!r}; it has {some(levels, 12)}")
+    return find_level(design.samples[factor], level)
 
 
 def _conditions(design: Design, factor: str, held: dict[str, Any]) -> str:
@@ -78,7 +74,7 @@ def _differences(design: Design, held: dict[str, Any], factor: str, levels: list
 def _between_levels(
     design: Design, held: dict[str, Any], factor: str, level: Any, reference: Any
 ) -> Contrast:
-    level, reference = (find_level(design, factor, one) for one in (level, reference))
+    level, reference = (_level(design, factor, one) for one in (level, reference))
     return Contrast(
         _differences(design, held, factor, [reference, level]),
         f"{factor}: {level} minus {reference}{_conditions(design, factor, held)}",
@@ -98,7 +94,7 @@ def _factor_named(text: str, design: Design) -> str | None:
 
 def _among_levels(design: Design, held: dict[str, Any], factor: str) -> Contrast:
     # Differences, because a factor's own columns test something else without an intercept.
-    levels = design.samples[factor].drop_duplicates().sort_values().tolist()
+    levels = levels_of(design.samples[factor])
     return Contrast(
         _differences(design, held, factor, levels),
         f"any difference among the levels of {factor}{_conditions(design, factor, held)}",

@@ -1,0 +1,45 @@
+"""Projection of 8 samples at a time on each set's axis."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.kernels.jit import kernel
+from setwise.kernels.lanes import LANES, load, spread, store
+
+Array = NDArray[np.float64]
+
+
+@kernel
+def project_on_axes(
+    block: Array,
+    origin: Array,
+    sd: Array,
+    axis: Array,
+    members: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    squared_lengths: Array,
+    alpha: Array,
+    squared_distances: Array,
+) -> None:
+    """Fill in, as samples x sets, the place along each axis and the squared distance from it.
+
+    `origin` is in the block's units; `axis` and the results are in standard deviations.
+    """
+    tile, results = np.zeros((block.shape[1], LANES)), np.empty((2, LANES))
+    for gene in range(len(tile)):
+        for lane in range(len(block)):
+            tile[gene, lane] = (block[lane, gene] - origin[gene]) / sd[gene]
+    for index in range(len(offsets) - 1):
+        genes = members[offsets[index] : offsets[index + 1]]
+        along = squares = spread(0.0)
+        for gene in genes:
+            along = along + load(tile, gene) * spread(axis[np.uintp(gene)])
+        along = along / spread(squared_lengths[index])
+        # A second pass, because Pythagoras would lose half the digits near the axis.
+        for gene in genes:
+            off_axis = load(tile, gene) - along * spread(axis[np.uintp(gene)])
+            squares = squares + off_axis * off_axis
+        store(results, 0, along)
+        store(results, 1, squares)
+        for lane in range(len(block)):
+            alpha[lane, index], squared_distances[lane, index] = results[0, lane], results[1, lane]

@@ -1,0 +1,53 @@
+"""Each set's axis from one class's centroid to the other's: fitted once, then applied to blocks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.data.blocks import slices
+from setwise.kernels.axis import Array, project_on_axes
+from setwise.kernels.lanes import LANES
+
+# Distances below this many standard deviations are rounding.
+_NEGLIGIBLE = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """By gene, the reference's mean, the cohort's spread, and the classes' `difference` in it."""
+
+    origin: Array
+    sd: Array
+    difference: Array
+    members: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+
+    @cached_property
+    def squared_lengths(self) -> Array:
+        """By set, NaN where the centroids coincide."""
+        squares = np.add.reduceat(np.square(self.difference)[self.members], self.offsets[:-1])
+        return np.where(squares > _NEGLIGIBLE**2, squares, np.nan)
+
+    def place(self, block: Array, alpha: Array, off_axis: Array) -> None:
+        """Fill in a block's place along each axis, and its squared distance from that line."""
+        fitted = self.origin, self.sd, self.difference, self.members, self.offsets
+        for rows in slices(len(block), LANES):
+            project_on_axes(block[rows], *fitted, self.squared_lengths, alpha[rows], off_axis[rows])
+        off_axis[off_axis < _NEGLIGIBLE**2] = 0
+
+
+def held_out(alpha: Array, squared_distance: Array) -> Array:
+    """Give alpha for the samples of the class at 0, from a centroid that leaves each one out.
+
+    `squared_distance` is to their own centroid, in squared lengths of the axis. Leaving a sample
+    out moves the centroid straight away from it, so nothing else is needed.
+    """
+    n_others = len(alpha) - 1
+    if not n_others:
+        return np.full(alpha.shape, np.nan)
+    squared_length = 1 + (2 * alpha + squared_distance / n_others) / n_others
+    along = (1 + 1 / n_others) * (alpha + squared_distance / n_others)
+    # Found by subtraction, a length of zero keeps more rounding than the others do.
+    return along / np.where(squared_length > _NEGLIGIBLE, squared_length, np.nan)

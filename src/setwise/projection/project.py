@@ -1,0 +1,221 @@
+"""Projection of samples on the axis between two classes (the method of GSEPD)."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.blocks import cached_slices, map_blocks, thread_count
+from setwise.data.expression import Expression
+from setwise.data.matching import SizeRange, match_sets
+from setwise.data.messages import counted, some
+from setwise.data.options import real_number
+from setwise.data.samples import find_level, has_ids, places_by_id, sample_column
+from setwise.data.summary import summarise, varying_genes
+from setwise.kernels.axis import Array
+from setwise.kernels.lanes import LANES
+from setwise.projection.axes import Axes, held_out
+from setwise.projection.result import Projection
+from setwise.projection.segregation import two_clusters
+from setwise.stats.adjust import benjamini_hochberg
+from setwise.stats.agreement import agreement
+from setwise.stats.values import MIN_CELLS, prepare
+
+Mask = NDArray[np.bool_]
+OUTLIER_THRESHOLDS = (2, 3)
+MIN_VARIANCE = 0.05
+
+
+def project(
+    values: Any,
+    gene_sets: Mapping[str, Iterable[str]],
+    classes: Any,
+    *,
+    reference: Any,
+    test: Any,
+    outlier_thresholds: Iterable[float] = OUTLIER_THRESHOLDS,
+    min_variance: float = MIN_VARIANCE,
+    gene_ids: Iterable[str | None] | str | None = None,
+    sample_ids: Iterable[str] | None = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
+    min_size: int = 1,
+    max_size: int | None = None,
+    n_threads: int | None = None,
+) -> Projection:
+    """Place every sample on each set's axis from the reference's centroid to the test class's.
+
+    Genes are standardised over all samples, and constant ones are left out. The other arguments
+    are those of `gsva`.
+
+    Args:
+        values: Samples x genes on a log scale, in any form that `gsva` takes. The sets' genes
+            cannot have missing values.
+        classes: Each sample's class: a Series or dict by sample id, a list in the samples' order,
+            or a column of an AnnData's `obs` or a cube's `samples`. Samples of any other class,
+            or of none (NaN), are projected too.
+        reference: The class at alpha 0.
+        test: The class at alpha 1.
+        outlier_thresholds: The values of beta_z above which a sample is flagged.
+        min_variance: The clustering uses only genes whose variance over the two classes' samples
+            is above this. The default suits log2 values.
+    """
+    sizes = SizeRange.checked(min_size, max_size)
+    expression = prepare(
+        values,
+        gene_ids,
+        sample_ids,
+        layer,
+        merge_genes,
+        group,
+        "log_cpm",
+        min_cells,
+        expression_filter,
+    )
+    return project_expression(
+        expression,
+        gene_sets,
+        classes,
+        reference,
+        test,
+        sizes,
+        n_threads,
+        outlier_thresholds,
+        min_variance,
+    )
+
+
+def project_expression(
+    expression: Expression,
+    gene_sets: Any,
+    classes: Any,
+    reference: Any,
+    test: Any,
+    sizes: SizeRange,
+    n_threads: int | None,
+    outlier_thresholds: Iterable[float] = OUTLIER_THRESHOLDS,
+    min_variance: float = MIN_VARIANCE,
+) -> Projection:
+    threads, min_variance = thread_count(n_threads), real_number("min_variance", min_variance)
+    thresholds = sorted(real_number("outlier_thresholds", value) for value in outlier_thresholds)
+    labels = _by_sample(classes, expression.samples)
+    reference, test = (find_level(labels, level) for level in (reference, test))
+    if reference == test:
+        raise ValueError(f"reference and test must be two classes, but both are {str(test)!r}")
+    in_reference, in_test = (labels.isin([level]).to_numpy() for level in (reference, test))
+
+    expression, summary = varying_genes(expression, summarise(expression, threads))
+    match = match_sets(gene_sets, expression, sizes)
+    genes, members = match.compacted()
+    used, mean, sd = expression.select(genes), summary.mean[genes], summary.sd[genes]
+    if (has_gap := summary.n_observed[genes] < used.n_samples).any():
+        raise ValueError(
+            f"a projection cannot use missing values, which these genes have: "
+            f"{some(used.gene_ids[has_gap])}; drop or impute them"
+        )
+    by_gene = used.by_gene(np.float64, threads)
+    origin, end = (by_gene.mean(axis=1, where=mask) for mask in (in_reference, in_test))
+    axes = Axes(origin, sd, (end - origin) / sd, members, match.offsets)
+    matrices = _matrices(axes, used, in_reference, in_test, threads)
+
+    in_either = in_reference | in_test
+    clusters = two_clusters(
+        by_gene.compress(in_either, axis=1), members, match.offsets, min_variance, threads
+    )
+    v_measures, p_values = agreement(clusters, in_test[in_either])
+    names = pd.Index(list(match.gene_sets), name="gene_set")
+    segregation = {
+        "n_genes": match.gene_sets.sizes,
+        "v_measure": v_measures,
+        "p_value": p_values,
+        "adjusted_p_value": benjamini_hochberg(p_values),
+        **_class_statistics(matrices, in_reference, in_test),
+    }
+    by_gene -= mean[:, None]
+    by_gene /= sd[:, None]
+    return Projection(
+        **{name: pd.DataFrame(m, labels.index, names, copy=False) for name, m in matrices.items()},
+        segregation=pd.DataFrame(segregation, names),
+        classes=labels,
+        reference=reference,
+        test=test,
+        samples=expression.samples,
+        gene_sets=match.gene_sets,
+        outlier_thresholds=tuple(thresholds),
+        settings={"min_variance": min_variance, **asdict(sizes), **expression.settings},
+        left_out_genes=match.left_out_genes,
+        left_out_sets=match.left_out_sets,
+        left_out_samples=expression.left_out_samples,
+        _standardised=pd.DataFrame(by_gene.T, labels.index, used.gene_ids, copy=False),
+    )
+
+
+def _by_sample(classes: Any, samples: pd.DataFrame) -> pd.Series:
+    ids = pd.Index(samples["sample_id"])
+    if isinstance(classes, str):
+        return sample_column(samples, classes).set_axis(ids)
+    if isinstance(classes, pd.DataFrame) or not pd.api.types.is_list_like(classes):
+        raise TypeError(
+            f"classes must be a Series or a column's name, not {type(classes).__name__}"
+        )
+    labels = pd.Series(classes).rename(getattr(classes, "name", None) or "class")
+    is_numbered = ids.tolist() in ([str(n + first) for n in range(len(ids))] for first in (0, 1))
+    if has_ids(labels) or (isinstance(classes, pd.Series) and not is_numbered):
+        labels = labels.iloc[places_by_id("classes", labels.index, ids.tolist(), "sample")]
+    if len(labels) != len(ids):
+        raise ValueError(f"classes has {len(labels)} values for {counted(len(ids), 'sample')}")
+    return labels.set_axis(ids)
+
+
+def _matrices(
+    axes: Axes, expression: Expression, in_reference: Mask, in_test: Mask, threads: int
+) -> dict[str, Array]:
+    alpha, off_axis = (
+        np.empty((expression.n_samples, len(axes.squared_lengths))) for _ in range(2)
+    )
+    map_blocks(
+        lambda rows: axes.place(expression.sample_block(rows), alpha[rows], off_axis[rows]),
+        cached_slices(expression.n_samples, expression.n_genes, LANES),
+        threads,
+        "Projecting",
+    )
+    beta = np.sqrt(off_axis) / np.diff(axes.offsets)
+    centred, spread = beta - beta.mean(axis=0), beta.std(axis=0, ddof=1)
+    # Where all are equally far from the axis, as with one gene, nobody stands out.
+    beta_z = centred / np.where(spread > 1e-10 * beta.mean(axis=0), spread, np.inf)
+    off_axis /= axes.squared_lengths
+    to_reference, to_test = off_axis + np.square(alpha), off_axis + np.square(1 - alpha)
+    left_out = np.full(alpha.shape, np.nan)
+    left_out[in_reference] = held_out(alpha[in_reference], to_reference[in_reference])
+    left_out[in_test] = 1 - held_out(1 - alpha[in_test], to_test[in_test])
+    return {
+        "alpha": alpha,
+        "held_out_alpha": left_out,
+        "beta": beta,
+        "beta_z": beta_z,
+        "distance_to_reference": np.sqrt(to_reference),
+        "distance_to_test": np.sqrt(to_test),
+    }
+
+
+def _class_statistics(
+    matrices: Mapping[str, Array], in_reference: Mask, in_test: Mask
+) -> dict[str, Array]:
+    sides = np.sign(matrices["held_out_alpha"] - 0.5)
+    # A sample whose removal leaves no axis is a coin toss, unless its whole class goes with it.
+    correct = [
+        np.nan_to_num(side * sides[mask]).mean(axis=0) + (0 if mask.sum() > 1 else np.nan)
+        for side, mask in ((-1, in_reference), (1, in_test))
+    ]
+    own = [matrices["distance_to_reference"][in_reference], matrices["distance_to_test"][in_test]]
+    scatter = np.sqrt(np.square(np.vstack(own)).mean(axis=0))
+    with np.errstate(divide="ignore"):
+        separation = 1 / scatter
+    accuracy = np.where(np.isnan(scatter), np.nan, 0.5 + (correct[0] + correct[1]) / 4)
+    return {"held_out_accuracy": accuracy, "separation": separation}

@@ -1,0 +1,145 @@
+"""The result of a projection."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.gene_sets import GeneSets
+from setwise.data.messages import counted, some
+from setwise.stats.agreement import smallest_p_value
+
+MATRICES = (
+    "alpha",
+    "held_out_alpha",
+    "beta",
+    "beta_z",
+    "distance_to_reference",
+    "distance_to_test",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Projection:
+    """Where each sample lies between two classes, set by set. The first six are samples x sets.
+
+    Attributes:
+        alpha: The place along the axis: 0 at the reference's centroid, 1 at the test class's.
+        held_out_alpha: The same from centroids that leave the sample out. NaN for other classes.
+        beta: The distance from the axis, divided by the number of genes.
+        beta_z: beta, standardised over the samples.
+        distance_to_reference: The distance to that centroid, in lengths of the axis.
+        distance_to_test: The same for the other centroid.
+        segregation: By set: `n_genes`; the `v_measure` of a blind two-means clustering, with its
+            `p_value` and `adjusted_p_value`; `held_out_accuracy`, averaged over the two classes;
+            and `separation`, the axis's length over the classes' scatter about their centroids.
+        classes: Each sample's class, by sample id.
+        reference: The class at 0.
+        test: The class at 1.
+        samples: A row per sample: `sample_id`, then any annotations that came with the data.
+        gene_sets: The sets projected, each with the genes that were used.
+        outlier_thresholds: The values of beta_z that `outliers` counts.
+        settings: The other options in force.
+        left_out_genes: As for `PathwayScores`; so too `left_out_sets` and `left_out_samples`.
+    """
+
+    alpha: pd.DataFrame
+    held_out_alpha: pd.DataFrame
+    beta: pd.DataFrame
+    beta_z: pd.DataFrame
+    distance_to_reference: pd.DataFrame
+    distance_to_test: pd.DataFrame
+    segregation: pd.DataFrame
+    classes: pd.Series
+    reference: Any
+    test: Any
+    samples: pd.DataFrame
+    gene_sets: GeneSets
+    outlier_thresholds: tuple[float, ...]
+    settings: Mapping[str, Any]
+    left_out_genes: pd.DataFrame
+    left_out_sets: pd.DataFrame
+    left_out_samples: pd.DataFrame
+    _standardised: pd.DataFrame = field(kw_only=True)
+
+    def is_in(self, level: Any) -> np.ndarray:
+        """Mark the samples of a class."""
+        return self.classes.isin([level]).to_numpy()
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """Samples x sets: how many of the thresholds beta_z exceeds."""
+        exceeded = np.searchsorted(self.outlier_thresholds, self.beta_z.fillna(-np.inf))
+        return pd.DataFrame(exceeded, self.alpha.index, self.alpha.columns)
+
+    @property
+    def undefined(self) -> pd.Series:
+        """The sets that have no axis, and so NaN for their samples, with the reason."""
+        names = self.alpha.columns[self.alpha.isna().all()]
+        return pd.Series("the two centroids coincide", names, name="reason")
+
+    @property
+    def smallest_p_value(self) -> float:
+        """What a perfect split gives with these class sizes, before adjustment."""
+        return smallest_p_value(*(int(self.is_in(c).sum()) for c in (self.reference, self.test)))
+
+    @property
+    def ranked_sets(self) -> list[str]:
+        """The sets' names by V-measure, then held-out accuracy, then separation."""
+        keys = ["v_measure", "held_out_accuracy", "separation"]
+        return self.segregation.sort_values(keys, ascending=False).index.tolist()
+
+    @cached_property
+    def axis_shares(self) -> pd.DataFrame:
+        """A row per set and gene: the classes' `difference` in standard deviations, and its
+        `share` of the axis's squared length.
+        """
+        sets, values = self.gene_sets, self._standardised
+        by_gene = values[self.is_in(self.test)].mean() - values[self.is_in(self.reference)].mean()
+        table = pd.DataFrame(
+            {
+                "gene_set": self.alpha.columns.repeat(sets.sizes),
+                "gene_id": sets.vocabulary[sets.members],
+                "difference": by_gene.reindex(sets.vocabulary).to_numpy()[sets.members],
+            }
+        )
+        squares = (table["difference"] ** 2).mask(table["gene_set"].isin(self.undefined.index))
+        return table.assign(share=squares / squares.groupby(table["gene_set"]).transform("sum"))
+
+    def standardised(self, gene_set: str) -> pd.DataFrame:
+        """Give one set's samples x genes, as they were projected."""
+        return self._standardised[list(self.gene_sets[self._known([gene_set])[0]])]
+
+    def select(self, sets: str | Iterable[str]) -> "Projection":
+        """Keep some sets, in that order. Adjusted p-values still allow for all that were tested."""
+        names = self._known([sets] if isinstance(sets, str) else sets)
+        kept = {name: self.gene_sets[name] for name in names}
+        return replace(
+            self,
+            segregation=self.segregation.loc[names],
+            gene_sets=GeneSets(kept, self.gene_sets.descriptions, self.gene_sets.source),
+            **{matrix: getattr(self, matrix)[names] for matrix in MATRICES},
+        )
+
+    def _known(self, sets: Iterable[str]) -> list[str]:
+        names = list(dict.fromkeys(sets))
+        if unknown := [name for name in names if name not in self.gene_sets]:
+            raise KeyError(f"the projection has no set {some(unknown)}")
+        return names
+
+    def __repr__(self) -> str:
+        sides = (f"{c} ({self.is_in(c).sum():,})" for c in (self.reference, self.test))
+        lines = [
+            f"Projection from {' to '.join(sides)}: {counted(len(self.samples), 'sample')} x "
+            f"{counted(len(self.gene_sets), 'set')}",
+            f"  the smallest p-value that these classes allow: {self.smallest_p_value:.2g}",
+        ]
+        if len(self.gene_sets):
+            accuracy = self.segregation["held_out_accuracy"].mean()
+            lines.append(f"  mean held-out accuracy: {accuracy:.2f} (chance is 0.5)")
+        if len(self.undefined):
+            lines.append(f"  undefined, as the centroids coincide: {some(self.undefined.index)}")
+        return "\n".join(lines)
