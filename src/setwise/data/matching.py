@@ -1,7 +1,9 @@
 """Matching gene sets to the genes of the data, with a record of what was left out."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import chain, repeat
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -61,21 +63,37 @@ class Match:
 
 
 def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Match:
-    """Match ids exactly, and keep the sets whose matched genes number within `sizes`."""
+    """Match sets to the genes of expression values."""
+    sample_ids = set(expression.samples["sample_id"])
+    return match_ids(gene_sets, expression.gene_ids, sizes, expression.left_out, sample_ids)
+
+
+def match_ids(
+    gene_sets: Any,
+    gene_ids: NDArray[np.object_],
+    sizes: SizeRange,
+    left_out: Mapping[str, NDArray[np.object_]] = MappingProxyType({}),
+    sample_ids: Collection[str] = (),
+) -> Match:
+    """Match ids exactly, and keep the sets whose matched genes number within `sizes`.
+
+    The genes `left_out` on the way, by reason, and the `sample_ids` explain a poor match.
+    """
     sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
     if not len(sets.members):
         raise ValueError("no gene of any set is among the genes: the sets are empty")
-    place_of = dict(zip(expression.gene_ids.tolist(), range(expression.n_genes), strict=True))
+    place_of = dict(zip(gene_ids.tolist(), range(len(gene_ids)), strict=True))
     places = np.fromiter(map(place_of.get, sets.vocabulary, repeat(-1)), np.int32)
     in_some_set = np.zeros(len(places), bool)
     n_found = np.empty(len(sets), np.int64)
     count_found(sets.members, sets.offsets, places, n_found, in_some_set)
-    dropped = {gene for genes in expression.left_out.values() for gene in genes}
+    dropped = {gene for genes in left_out.values() for gene in genes}
     absent = [gene for gene in sets.vocabulary[in_some_set & (places < 0)] if gene not in dropped]
-    check_overlap(sets.vocabulary[in_some_set], len(absent), expression)
+    data_ids = [gene for gene in chain(gene_ids, *left_out.values()) if gene is not None]
+    check_overlap(sets.vocabulary[in_some_set], len(absent), data_ids, sample_ids)
 
     if not n_found.any():
-        reasons = " or ".join(expression.left_out)
+        reasons = " or ".join(left_out)
         raise ValueError(
             f"no gene of any set is among the genes used: all were left out ({reasons})"
         )
@@ -95,7 +113,7 @@ def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Matc
         [n_found == 0, too_few], ["no gene matched", "fewer than min_size"], "more than max_size"
     )
     left_out_sets = {"gene_set": names, "n_genes": n_found, "reason": reason}
-    left_out_genes = {**expression.left_out, "not in the data": np.array(absent, dtype=object)}
+    left_out_genes = {**left_out, "not in the data": np.array(absent, dtype=object)}
     return Match(
         sets.regrouped(names[is_kept].tolist(), sets.vocabulary, members, offsets),
         places[members],

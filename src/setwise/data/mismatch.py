@@ -4,10 +4,8 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain
 from typing import Any
 
-from setwise.data.expression import Expression
 from setwise.data.messages import some
 
 # Shares of the smaller side, so that neither a gene panel nor a single set looks like a mismatch.
@@ -40,15 +38,15 @@ _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
 ]
 
 
-def check_overlap(set_ids: Any, n_absent: int, expression: Expression) -> None:
+def check_overlap(
+    set_ids: Any, n_absent: int, data_ids: Sequence[str], sample_ids: Collection[str]
+) -> None:
     """Refuse a poor match that has a visible cause, or no match. Warn of any other poor one."""
     n_shared = len(set_ids) - n_absent
-    every_gene = chain(expression.gene_ids, *expression.left_out.values())
-    data_ids = [gene for gene in every_gene if gene is not None]
     n_possible = min(len(set_ids), len(data_ids))
     if n_shared and n_shared >= _LOOK_FOR_CAUSE_BELOW * n_possible:
         return
-    cause = _cause(set_ids, data_ids, set(expression.samples["sample_id"]), n_shared)
+    cause = _cause(set_ids, data_ids, sample_ids, n_shared)
     finding = (
         f"only {n_shared:,} of the sets' {len(set_ids):,} genes are among the data's genes"
         if n_shared
@@ -61,7 +59,8 @@ def check_overlap(set_ids: Any, n_absent: int, expression: Expression) -> None:
     if cause or not n_shared:
         raise ValueError(message)
     if n_shared < _WARN_BELOW * n_possible:
-        warnings.warn(message, stacklevel=5)
+        # Ids that come with samples pass through two more calls on their way from the user.
+        warnings.warn(message, stacklevel=6 if sample_ids else 4)
 
 
 def _cause(
@@ -81,9 +80,10 @@ def _cause(
     if data_ids and n_shared < _WARN_BELOW * min(len(set_ids), len(data_ids)):
         of_sets, of_data = _usual_kind(set_ids), _usual_kind(data_ids)
         if of_sets != of_data:
+            how = " with gene_ids= (--genes ID_TABLE on the command line)" if sample_ids else ""
             return (
                 f"the sets hold {of_sets} and the data {of_data}, another kind of id; give the "
-                "genes the sets' kind with gene_ids= (--genes ID_TABLE on the command line)"
+                f"genes the sets' kind{how}"
             )
     return None
 

@@ -41,3 +41,21 @@ def keep_found(
                 if places[member] >= 0:
                     kept[count] = member
                     count += 1
+
+
+@kernel
+def tally_members(
+    members: Members,
+    offsets: NDArray[np.int64],
+    is_marked: NDArray[np.bool_],
+    weights: NDArray[np.float64],
+    n_marked: NDArray[np.int64],
+    sums: NDArray[np.float64],
+) -> None:
+    """Count each set's marked members, and sum the weights of all its members."""
+    for index in range(len(sums)):
+        count, total = 0, 0.0
+        for member in members[offsets[index] : offsets[index + 1]]:
+            count += is_marked[member]
+            total += weights[member]
+        n_marked[index], sums[index] = count, total
