@@ -6,8 +6,9 @@ from matplotlib import colormaps
 from matplotlib.colors import Normalize, TwoSlopeNorm, to_rgba
 
 from setwise.report.annotations import groups
-from setwise.report.heatmap import Mark, heatmap
+from setwise.report.heatmap import heatmap
 from setwise.report.legends import MISSING_COLOR
+from setwise.report.marks import Mark
 from setwise.report.ordering import MOST_CLUSTERED, by_similarity
 
 VALUES = pd.DataFrame(
@@ -82,7 +83,7 @@ def test_legends_cope_with_many_levels_and_with_numbers():
 def test_marks_and_notes_follow_their_cells():
     figure = draw(
         marks=[Mark("_far", VALUES == 0.7)],
-        row_notes=pd.Series(list("XYZ"), name="note"),
+        row_notes=pd.DataFrame({"note": list("XYZ")}),
         norm=TwoSlopeNorm(0.5, -1, 2),
         color_ticks={0: "$ref$", 1: "test"},
     )

@@ -1,7 +1,6 @@
 """The one heatmap: any rows x columns table, with annotated columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from setwise.data.messages import counted
 from setwise.data.samples import places_by_id, sample_column
 from setwise.report.annotations import MISSING, PALETTE, groups, is_continuous, strips
 from setwise.report.legends import MISSING_COLOR, ColorBar, Legend, draw_legends, swatch
+from setwise.report.marks import Mark, Veil
 from setwise.report.ordering import MOST_CLUSTERED, Ordering, by_similarity
 from setwise.report.sheet import DPI, GAP, INK, Sheet
 from setwise.report.text import LINE
@@ -23,16 +23,6 @@ MOST_LABELLED_ROWS, MOST_LABELLED_COLUMNS = 200, 50
 _ROW = LINE + 0.6
 _TREE = 26.0
 _MOST_DPI = 400
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A marker on the cells where `cells`, shaped and ordered like the values, is true."""
-
-    label: str
-    cells: Any
-    marker: str = "o"
-    color: str = "black"
 
 
 def heatmap(
@@ -47,8 +37,10 @@ def heatmap(
     cluster_rows: bool = True,
     cluster_columns: bool = True,
     order_by: Sequence[str] = (),
-    row_notes: pd.Series | None = None,
+    column_ranks: NDArray[np.float64] | None = None,
+    row_notes: pd.DataFrame | None = None,
     marks: Sequence[Mark] = (),
+    veil: Veil | None = None,
     row_noun: str = "row",
     column_noun: str = "column",
     title: str | None = None,
@@ -63,7 +55,8 @@ def heatmap(
         annotations: Indexed by the values' columns. Each of its columns is a strip with a legend.
         annotation_colors: Annotation to level to colour.
         order_by: Annotations to sort the columns by. Ties stay in clustered or given order.
-        row_notes: A short text for each row, in the values' order, under the Series' name.
+        column_ranks: A number for each column, which breaks those ties instead.
+        row_notes: Columns of short texts, with a row for each of the values', in their order.
         row_noun, column_noun: What to call rows and columns when there are too many to label.
         caption: Sentences to print under the figure.
     """
@@ -80,18 +73,19 @@ def heatmap(
     joined = places_by_id("annotations", annotations.index, list(values.columns), column_noun)
     annotations = annotations.iloc[joined]
     keys = [sample_column(annotations, name, "annotations") for name in order_by]
-    rows, columns = _order(numbers, cluster_rows, []), _order(numbers.T, cluster_columns, keys)
-    grid = _Grid(rows, columns)
+    sorters = keys if column_ranks is None else [*keys, pd.Series(column_ranks)]
+    grid = _Grid(_order(numbers, cluster_rows, []), _order(numbers.T, cluster_columns, sorters))
     sheet = grid.sheet
 
     legend = _draw_values(grid, numbers, color_label, cmap, norm, color_ticks)
-    mark_keys = [_draw_mark(grid, mark) for mark in marks]
+    mark_keys = [veil.draw(sheet, grid.middles(veil), grid.cell)] if veil else []
+    mark_keys += [mark.draw(sheet, grid.middles(mark), grid.cell) for mark in marks]
     grid.draw_group_borders(keys)
     legends = _draw_annotations(grid, annotations, annotation_colors or {})
     grid.label_rows(values.index, row_notes, row_noun)
     grid.draw_trees(sheet.top - GAP / 2 if legends else -GAP / 2)
     grid.label_columns(values.columns, column_noun)
-    legends = [legend, *([Legend("", mark_keys)] if marks else []), *legends]
+    legends = [legend, *([Legend("", mark_keys)] if mark_keys else []), *legends]
     draw_legends(sheet, legends, sheet.top, max(sheet.bottom, sheet.top + 260))
 
     sides = (cluster_rows, len(numbers), row_noun), (cluster_columns, len(numbers.T), column_noun)
@@ -127,10 +121,20 @@ class _Grid:
         self.sheet = Sheet(float(np.clip(needed, DPI, _MOST_DPI)))
         self.xs = (np.arange(n_columns) + 0.5) * self.width / n_columns
         self.ys = (np.arange(n_rows) + 0.5) * self.height / n_rows
+        self.cell = self.width / n_columns, self.height / n_rows
         self.labels_x = self.width + GAP
 
     def arranged(self, cells: NDArray[Any]) -> NDArray[Any]:
         return cells[np.ix_(self.rows.places, self.columns.places)]
+
+    def middles(self, mark: Mark | Veil) -> NDArray[np.float64]:
+        cells = np.asarray(mark.cells)
+        if cells.shape != self.shape or cells.dtype != bool:
+            raise ValueError(
+                f"mark {mark.label!r} needs True or False for each of {self.shape} cells"
+            )
+        rows, columns = np.nonzero(self.arranged(cells))
+        return np.column_stack([self.xs[columns], self.ys[rows]])
 
     def draw_group_borders(self, keys: list[pd.Series]) -> None:
         if keys and not is_continuous(keys[0]) and keys[0].nunique() <= len(PALETTE):
@@ -148,7 +152,7 @@ class _Grid:
             self.sheet.lines(corners, "column tree", width=0.6 if len(self.xs) < 200 else 0.3)
             self.sheet.reserve(0, top - _TREE, self.width, _TREE)
 
-    def label_rows(self, names: pd.Index, notes: pd.Series | None, noun: str) -> None:
+    def label_rows(self, names: pd.Index, notes: pd.DataFrame | None, noun: str) -> None:
         sheet, x = self.sheet, self.labels_x
         if len(names) > MOST_LABELLED_ROWS:
             sheet.text(x, self.height / 2, counted(len(names), noun), upright=True, gid="row count")
@@ -163,9 +167,13 @@ class _Grid:
             x = sheet.right + GAP
             guides = [[(end, y), (x - GAP / 2, y)] for end, y in zip(ends, self.ys, strict=True)]
             sheet.lines(guides, "guides", "#DDDDDD", 0.4)
-            for y, note in zip(self.ys, notes.iloc[self.rows.places], strict=True):
-                sheet.text(x, y, note, gid="row note")
-            sheet.text(x, -_ROW / 2 - GAP / 2, str(notes.name), ruler=sheet.bold, gid="notes title")
+            for name, column in notes.iloc[self.rows.places].items():
+                for y, note in zip(self.ys, column, strict=True):
+                    if note:
+                        sheet.text(x, y, note, gid="row note")
+                heading = sheet.bold.wrapped(name, 48, 2)
+                sheet.text(x, -GAP / 2, heading, down="bottom", ruler=sheet.bold, gid="notes title")
+                x = sheet.right + GAP
 
     def label_columns(self, names: pd.Index, noun: str) -> None:
         sheet, y = self.sheet, self.height + GAP
@@ -198,20 +206,6 @@ def _draw_values(
     beyond = bool((known < norm.vmin).any()), bool((known > norm.vmax).any())
     entries = [(MISSING, swatch(MISSING_COLOR))] if known.size < numbers.size else []
     return Legend(label, entries, ColorBar(cmap, norm, ticks, *beyond, height=80))
-
-
-def _draw_mark(grid: _Grid, mark: Mark) -> tuple[str, dict[str, Any]]:
-    cells = np.asarray(mark.cells)
-    if cells.shape != grid.shape or cells.dtype != bool:
-        raise ValueError(f"mark {mark.label!r} needs True or False for each of {grid.shape} cells")
-    rows, columns = np.nonzero(grid.arranged(cells))
-    style = {"marker": mark.marker, "color": mark.color, "markersize": 5, "markeredgewidth": 0.5}
-    # A white rim shows on dark cells, but would be all there is of "x" or "+".
-    if mark.marker not in tuple("x+|_1234"):
-        style["markeredgecolor"] = "white"
-    size = float(np.clip(1.6 * min(grid.xs[0], grid.ys[0]), 2.5, 5))
-    grid.sheet.markers(grid.xs[columns], grid.ys[rows], style | {"markersize": size}, "mark")
-    return mark.label, style
 
 
 def _draw_annotations(grid: _Grid, table: pd.DataFrame, colors: Mapping[str, Any]) -> list[Legend]:

@@ -15,6 +15,13 @@ _ID = re.compile(r"\d{3}|^[A-Za-z]*[-:_.]?\d+$")
 _SAYS_NOTHING = re.compile(r"(na|n/a|nan|none|null|\W*|(\w+://|www\.).*)", re.IGNORECASE)
 
 
+def listed(names: Any) -> list[Any]:
+    if names is None:
+        return []
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return [names] if is_one else list(dict.fromkeys(names))
+
+
 def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
     """Replace names by their descriptions, adding the name where two would read alike.
 
@@ -43,3 +50,13 @@ def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
         f"{label} ({name})" if counts[label] > 1 and label != str(name) else label
         for name, label in zip(names, labels, strict=True)
     ]
+
+
+def set_title(gene_set: str, descriptions: Any) -> str:
+    (label,) = readable_names([gene_set], descriptions)
+    return label if label == gene_set else f"{label} ({gene_set})"
+
+
+def check_one_set(gene_set: Any) -> None:
+    if not isinstance(gene_set, str):
+        raise TypeError(f"gene_set must be the name of one set, not {gene_set!r}")

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from setwise.data.messages import counted
@@ -19,7 +17,8 @@ from setwise.report.findings import (
     tested_factor,
 )
 from setwise.report.heatmap import heatmap
-from setwise.report.names import readable_names
+from setwise.report.names import listed, readable_names
+from setwise.report.scales import symmetric_norm
 from setwise.report.scored import sample_table, score_name, set_places
 from setwise.scores.result import PathwayScores
 
@@ -69,29 +68,29 @@ def plot_pathway_scores(
     if choice("scale", scale, ["auto", *_SCALES]) == "auto":
         scale = "center" if scores.method == "ssgsea" else "none"
     test = None if test is None else checked_test(test)
-    names, caption = (_listed(sets), []) if sets is not None else _top_sets(scores, test, top)
+    names, caption = (listed(sets), []) if sets is not None else _top_sets(scores, test, top)
     places = set_places(scores, names, "test" if sets is None else "sets")
     values = _scaled(pd.DataFrame(scores.scores[:, places], table.index), scale).T
     values.index = readable_names(names, scores.gene_sets if descriptions is None else descriptions)
 
-    order_by, notes = _listed(order_by), None
+    order_by, notes = listed(order_by), None
     if test is not None:
         if not test.index.isin(names).any() and names:
             raise ValueError("the test has a row for none of these sets; is it of other scores?")
         adjusted = test["adjusted_p_value"].reindex(names)
-        notes = adjusted.map(p_text).rename("adj. p")
+        notes = adjusted.map(p_text).to_frame("adj. p")
         caption += _verdict(test, adjusted, significance)
         if sets is None and len(names) < len(test) and cluster_samples and not order_by:
             caption.append("Clustering on selected sets favours the tested groups.")
         factor = tested_factor(test)
         if annotate is None and factor in table.columns and factor not in order_by:
             annotate = factor
-    annotated = _listed(annotate)
+    annotated = listed(annotate)
     annotated = [name for name in order_by if name not in annotated] + annotated
     return heatmap(
         values,
         color_label=_SCALES[scale].format(score_name(scores)),
-        norm=_symmetric_norm(values, limit),
+        norm=symmetric_norm(values, limit),
         annotations=pd.DataFrame({n: sample_column(table, n) for n in annotated}, table.index),
         annotation_colors=colors,
         cluster_rows=flag("cluster_sets", cluster_sets),
@@ -103,13 +102,6 @@ def plot_pathway_scores(
         title=title,
         caption=caption,
     )
-
-
-def _listed(names: Any) -> list[Any]:
-    if names is None:
-        return []
-    is_one = isinstance(names, str) or not isinstance(names, Iterable)
-    return [names] if is_one else list(dict.fromkeys(names))
 
 
 def _top_sets(
@@ -144,16 +136,3 @@ def _scaled(by_sample: pd.DataFrame, scale: str) -> pd.DataFrame:
     varies = by_sample.max() > by_sample.min()
     centred = (by_sample - by_sample.mean()) * varies
     return centred / by_sample.std().where(varies, 1) if scale == "standardize" else centred
-
-
-def _symmetric_norm(values: pd.DataFrame, limit: float | None) -> Normalize | None:
-    if limit is None:
-        sizes = np.abs(values.to_numpy().ravel())
-        sizes = sizes[sizes > 0]
-        if not sizes.size:
-            return None
-        # A few extreme cells would otherwise wash out the rest.
-        limit = float(np.quantile(sizes, 0.99, method="higher"))
-    elif real_number("limit", limit) == 0:
-        raise ValueError("limit must be above 0")
-    return Normalize(-limit, limit)

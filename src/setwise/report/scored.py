@@ -23,7 +23,11 @@ def sample_table(scores: Any, samples: pd.DataFrame | None) -> pd.DataFrame:
         raise TypeError(
             f"scores must be PathwayScores, as gsva() gives, not {type(scores).__name__}"
         )
-    table = scores.samples.reset_index(drop=True)
+    return annotated_samples(scores.samples, samples)
+
+
+def annotated_samples(own: pd.DataFrame, samples: pd.DataFrame | None) -> pd.DataFrame:
+    table = own.reset_index(drop=True)
     if samples is not None:
         table = with_annotations(table, joined_samples(samples, list(table["sample_id"])))
     return table.set_axis(pd.Index(list(table["sample_id"])))

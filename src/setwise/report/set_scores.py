@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from setwise.data.samples import sample_column
 from setwise.report.annotations import MISSING, groups, level_colors, level_name
 from setwise.report.findings import checked_test, contrast_of, p_text
 from setwise.report.legends import MISSING_COLOR
-from setwise.report.names import readable_names
+from setwise.report.names import check_one_set, set_title
+from setwise.report.points import dot, spread
 from setwise.report.scored import sample_table, score_name, set_places
 from setwise.report.sheet import GAP, INK, Sheet
 from setwise.report.text import LINE, number
@@ -49,8 +49,7 @@ def plot_set_scores(
         title: By default, the set's description and name.
     """
     table = sample_table(scores, samples)
-    if not isinstance(gene_set, str):
-        raise TypeError(f"gene_set must be the name of one set, not {gene_set!r}")
+    check_one_set(gene_set)
     values = scores.scores[:, set_places(scores, [gene_set], "gene_set")[0]]
     is_scored = ~np.isnan(values)
     if not is_scored.any():
@@ -75,11 +74,11 @@ def plot_set_scores(
     caption = ["Bars are medians; boxes span the quartiles." if has_boxes else "Bars are medians."]
     turns = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     if subject is None:
-        xs = codes + _spread(turns)
+        xs = codes + spread(turns)
     else:
         subjects, known = groups(sample_column(table, subject))
         is_known = subjects < len(known)
-        xs = codes + _spread(np.where(is_known, subjects, turns))
+        xs = codes + spread(np.where(is_known, subjects, turns))
         is_joined = is_known & (codes < len(levels))
         _join_subjects(axes, xs[is_joined], values[is_joined], subjects[is_joined])
         caption.append(f"Lines join samples of one {subject}.")
@@ -89,10 +88,7 @@ def plot_set_scores(
         caption.append(f"Samples without a score: {n_unscored:,}.")
     if test is not None:
         caption.append(_quoted(checked_test(test), gene_set))
-    if title is None:
-        (label,) = readable_names([gene_set], scores.gene_sets)
-        title = label if label == gene_set else f"{label} ({gene_set})"
-    return sheet.finish(title, caption)
+    return sheet.finish(set_title(gene_set, scores.gene_sets) if title is None else title, caption)
 
 
 def _group_axes(sheet: Sheet, names: list[str], sizes: Any, by: str) -> Axes:
@@ -114,11 +110,6 @@ def _group_axes(sheet: Sheet, names: list[str], sizes: Any, by: str) -> Axes:
     return axes
 
 
-def _spread(turns: NDArray[np.intp]) -> NDArray[np.float64]:
-    """Steps of the golden ratio fill a band evenly, and alike in every run."""
-    return ((turns * 0.6180339887 + 0.5) % 1 - 0.5) * 0.4
-
-
 def _join_subjects(axes: Axes, xs: Any, values: Any, subjects: Any) -> None:
     """A subject's replicates within a group share an x, and the line goes through their mean."""
     points = pd.DataFrame({"subject": subjects, "x": xs, "y": values})
@@ -134,10 +125,7 @@ def _join_subjects(axes: Axes, xs: Any, values: Any, subjects: Any) -> None:
 def _draw_group(axes: Axes, code: int, xs: Any, values: Any, color: Any, largest: int) -> None:
     if not len(values):
         return
-    axes.plot(
-        xs, values, linestyle="", marker="o", color=color, markeredgewidth=0, alpha=0.8,
-        markersize=5 if largest <= 30 else 3.5 if largest <= 200 else 2, gid="points",
-    )  # fmt: skip
+    axes.plot(xs, values, linestyle="", gid="points", **dot(color, largest))
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
     left, right = code - 0.28, code + 0.28
     style: dict[str, Any] = {"color": INK, "solid_capstyle": "butt", "zorder": 3}

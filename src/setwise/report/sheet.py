@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection, QuadMesh
+from matplotlib.collections import LineCollection, PolyCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
@@ -26,6 +27,11 @@ _SHARE_BEFORE = {"left": 0, "top": 0, "center": 0.5, "right": 1, "bottom": 1}
 
 class NotebookFigure(Figure):
     """A notebook shows a plain Figure only once pyplot has been used."""
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        # Hinting takes a quarter of the time to save a PNG, and does not show at our resolutions.
+        with rc_context({"text.hinting": "no_hinting"}):
+            super().savefig(*args, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -77,6 +83,14 @@ class Sheet:
         lines = LineCollection(paths, colors=color, linewidths=width, gid=gid)
         lines.set_transform(self._transform)
         self.figure.add_artist(lines)
+
+    def shapes(self, corners: Any, color: str, gid: str, *, is_fine: bool) -> None:
+        """Fill polygons. Fine ones keep to whole pixels, as fine cells do."""
+        shapes = PolyCollection(
+            corners, facecolors=color, linewidths=0, antialiaseds=not is_fine, snap=False,
+            rasterized=is_fine, gid=gid, transform=self._transform,
+        )  # fmt: skip
+        self.figure.add_artist(shapes)
 
     def markers(self, x: Any, y: Any, style: dict[str, Any], gid: str | None = None) -> None:
         points = Line2D(x, y, linestyle="", gid=gid, transform=self._transform, **style)

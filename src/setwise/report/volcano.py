@@ -1,6 +1,5 @@
 """The volcano plot of a test, of sets or of genes."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,14 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from setwise.data.options import real_number, whole_number
+from setwise.report.callouts import LEADER, draw_callouts
 from setwise.report.findings import checked_test, contrast_of, strongest_first
 from setwise.report.names import readable_names
-from setwise.report.sheet import FAINT_INK, GAP, Sheet, round_numbers
+from setwise.report.sheet import GAP, Sheet, round_numbers
 from setwise.report.text import LINE, Ruler, number
 
 _HIGHER, _LOWER, _UNDECIDED = "#B2182B", "#2166AC", "#B0B0B0"
-_WIDTH, _LEAST_HEIGHT, _LABEL_WIDTH, _LEADER = 230.0, 240.0, 135.0, 14.0
+_WIDTH, _LEAST_HEIGHT, _LABEL_WIDTH = 230.0, 240.0, 135.0
 _MOST_LABELS = 60
 _MOST_VECTOR_POINTS = 2_000
 
@@ -63,9 +63,7 @@ def plot_volcano(
     names = readable_names(points.index[hits], descriptions)
     labels = np.array(small.labels(names, _LABEL_WIDTH, 3), dtype=object)
     sides = effects[hits] < 0, effects[hits] >= 0
-    left, right = (
-        small.widest(labels[side]) + _LEADER + GAP if side.any() else 0 for side in sides
-    )
+    left, right = (small.widest(labels[side]) + LEADER + GAP if side.any() else 0 for side in sides)
     height = max(_LEAST_HEIGHT, *(sum(small.height(t) + 2 for t in labels[s]) + 4 for s in sides))
     axes, unit = sheet.axes(left + _WIDTH + right, height), 2 * reach / _WIDTH
     axes.set_xlim(-reach - left * unit, reach + right * unit)
@@ -74,7 +72,7 @@ def plot_volcano(
     _draw_points(axes, effects, heights, is_hit, is_zero)
     spots = np.column_stack([left + (effects + reach) / unit, height * (1 - heights / ceiling)])
     for side, edge, outward in zip(sides, (left, left + _WIDTH), (-1, 1), strict=True):
-        _draw_labels(sheet, small, labels[side], spots[hits[side]], edge, outward, height)
+        draw_callouts(sheet, small, labels[side], spots[hits[side]], edge, outward, height)
 
     cutoff = f"adjusted p ≤ {significance:g}"
     caption = [f"None of {len(points):,} has {cutoff}."]
@@ -120,37 +118,3 @@ def _draw_points(
                     markersize=2.4 if is_crowded and marker == "o" else 4, markeredgewidth=0,
                     alpha=0.7, rasterized=is_crowded, clip_on=False, gid=gid,
                 )  # fmt: skip
-
-
-def _draw_labels(
-    sheet: Sheet, ruler: Ruler, labels: Any, spots: Any, edge: float, outward: int, height: float
-) -> None:
-    if not len(labels):
-        return
-    x, sizes = edge + outward * _LEADER, np.array([ruler.height(text) + 2 for text in labels])
-    order = np.argsort(spots[:, 1], kind="stable")
-    wanted = spots[order, 1]
-    # Two leaders that cross are shorter once their labels swap, so swapping untangles them.
-    for _ in range(len(labels)):
-        ys, before = _stacked(wanted, sizes[order], height), order.copy()
-        lengths = np.hypot(spots[:, :1] - x, spots[:, 1:] - ys)
-        for a, b in combinations(range(len(order)), 2):
-            i, j = order[a], order[b]
-            if lengths[i, b] + lengths[j, a] < lengths[i, a] + lengths[j, b] - 1e-6:
-                order[a], order[b] = j, i
-        if (order == before).all():
-            break
-    ys = _stacked(wanted, sizes[order], height)
-    for y, label in zip(ys, labels[order], strict=True):
-        sheet.text(x, y, label, "left" if outward > 0 else "right", ruler=ruler, gid="hit label")
-    leaders = [[spot, (x - 2 * outward, y)] for spot, y in zip(spots[order], ys, strict=True)]
-    sheet.lines(leaders, "leaders", FAINT_INK, 0.3)
-
-
-def _stacked(wanted: Any, sizes: Any, height: float) -> NDArray[np.float64]:
-    """Move boxes, given from the top down, so that they do not overlap and stay within `height`."""
-    above = np.cumsum(sizes) - sizes
-    shifts = wanted - sizes / 2 - above
-    # Halfway between pushing a crowd down and pushing it up.
-    slack = (np.maximum.accumulate(shifts) + np.minimum.accumulate(shifts[::-1])[::-1]) / 2
-    return np.clip(slack, 0, height - sizes.sum() - 2) + above + sizes / 2
