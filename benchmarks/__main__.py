@@ -4,9 +4,9 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import models, report, scores
+from benchmarks import models, projection, report, scores
 
-SUITES = {"scores": scores, "models": models}
+SUITES = {"scores": scores, "models": models, "projection": projection}
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FOLDER = Path(__file__).resolve().parent
+SETWISE = str(Path(sysconfig.get_path("scripts"), "setwise"))
 _THREAD_VARIABLES = [
     *(f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "RAYON")),
     "VECLIB_MAXIMUM_THREADS",
@@ -89,8 +90,22 @@ def time_command(arguments: Sequence[str], variables: Mapping[str, str]) -> floa
     # An ordinary install has its bytecode, without which imports are three times slower.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.perf_counter()
-    _run([str(Path(sysconfig.get_path("scripts"), "setwise")), *arguments], environment)
+    _run([SETWISE, *arguments], environment)
     return time.perf_counter() - start
+
+
+def measure_process(command: Sequence[str]) -> Measurement:
+    """Measure a whole process on one thread. Its memory is all that it ever held, on Linux."""
+    environment = {**_pinned(1), "PYTHONDONTWRITEBYTECODE": ""}
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        _, process.returncode, used = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        if process.returncode:
+            log.seek(0)
+            raise ToolFailed(f"{command[0]} failed:\n{log.read().decode()}")
+    return Measurement(wall, used.ru_utime + used.ru_stime, 1024 * used.ru_maxrss, np.empty(0))
 
 
 @cache

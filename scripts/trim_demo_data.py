@@ -12,7 +12,7 @@ from setwise import GeneSets, read_gmt, write_gmt
 from setwise.cli.demo import DATA
 from setwise.io.atomic import write_atomically
 
-SMALLEST_SET, LARGEST_SET = 10, 300
+SMALLEST_SET, LARGEST_SET, FEWEST_READS = 10, 100, 30
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -21,11 +21,13 @@ def read(path: Path) -> pd.DataFrame:
 
 def main(folder: Path) -> None:
     counts = read(folder / "airway/counts.tsv.gz")
-    # A gene without any read changes neither a library size nor a score.
-    counts = counts[(counts != "0").any(axis=1)]
+    # The expression filter would drop these genes anyway.
+    counts = counts[counts.astype(int).sum(axis=1) >= FEWEST_READS]
     tables = {
         "airway-counts.tsv.gz": counts,
-        "airway-genes.tsv.gz": read(folder / "airway/genes.tsv.gz").loc[counts.index, ["symbol"]],
+        "airway-genes.tsv.gz": read(folder / "airway/genes.tsv.gz").loc[
+            counts.index, ["symbol", "length"]
+        ],
         "airway-samples.tsv": read(folder / "airway/samples.tsv"),
     }
     write_atomically(

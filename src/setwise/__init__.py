@@ -7,9 +7,16 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `setwise --help` does not wait for numba and pandas.
 _HOMES = {
+    "goseq": "projection.enrichment",
+    "gsepd": "projection.pipeline",
+    "gsepd_pairs": "projection.pipeline",
+    "GsepdResult": "projection.findings",
     "project": "projection.project",
     "Projection": "projection.result",
     "plot_pathway_scores": "report.pathway_heatmap",
+    "plot_projection": "report.projection_heatmap",
+    "plot_set_projection": "report.set_projection",
+    "plot_set_genes": "report.set_genes",
     "plot_volcano": "report.volcano",
     "plot_set_scores": "report.set_scores",
     "read_cube": "io.h5ad",
@@ -27,6 +34,8 @@ _HOMES = {
     "log_cpm": "stats.normalization",
     "plage": "scores.plage",
     "read_expression": "io.expression",
+    "read_gene_lengths": "io.gene_lengths",
+    "read_go": "io.go",
     "read_gmt": "io.gmt",
     "ssgsea": "scores.ssgsea",
     "tmm_factors": "stats.normalization",
@@ -38,14 +47,23 @@ if TYPE_CHECKING:
     from setwise.data.cube import Cube as Cube
     from setwise.data.gene_sets import GeneSets as GeneSets
     from setwise.io.expression import read_expression as read_expression
+    from setwise.io.gene_lengths import read_gene_lengths as read_gene_lengths
     from setwise.io.gmt import read_gmt as read_gmt
     from setwise.io.gmt import write_gmt as write_gmt
+    from setwise.io.go import read_go as read_go
     from setwise.io.h5ad import read_cube as read_cube
     from setwise.io.h5ad import write_cube as write_cube
     from setwise.io.sample_table import read_samples as read_samples
+    from setwise.projection.enrichment import goseq as goseq
+    from setwise.projection.findings import GsepdResult as GsepdResult
+    from setwise.projection.pipeline import gsepd as gsepd
+    from setwise.projection.pipeline import gsepd_pairs as gsepd_pairs
     from setwise.projection.project import project as project
     from setwise.projection.result import Projection as Projection
     from setwise.report.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
+    from setwise.report.projection_heatmap import plot_projection as plot_projection
+    from setwise.report.set_genes import plot_set_genes as plot_set_genes
+    from setwise.report.set_projection import plot_set_projection as plot_set_projection
     from setwise.report.set_scores import plot_set_scores as plot_set_scores
     from setwise.report.volcano import plot_volcano as plot_volcano
     from setwise.scores.gsva import gsva as gsva

@@ -65,13 +65,17 @@ def test_the_demo_finds_the_drug_and_prints_a_command_that_repeats_it(tmp_path):
     means = scores.loc["GO:0071385"].groupby(treatment).mean()
     assert means["dexamethasone"] > means["untreated"]
 
-    commands, findings = outcome.out.split("\n\n")
+    commands, findings = outcome.out.split("\n\n", 1)
     assert findings.startswith("treatment: dexamethasone minus untreated: ")
     assert (path.parent / "heatmap.png").read_bytes().startswith(b"\x89PNG")
+    alpha = read_tsv(alpha_path := path.parent / "projection" / "alpha.tsv")
+    assert len(alpha) > 10
+    alpha_path.unlink()
     path.unlink()
     search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     run("sh", "-c", commands, env={**os.environ, "PATH": search_path})
     assert read_tsv(path).equals(scores)
+    assert read_tsv(alpha_path).equals(alpha)
 
 
 def test_the_demo_data_is_small():

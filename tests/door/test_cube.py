@@ -91,6 +91,25 @@ def test_cells_without_a_label_are_left_out(cells, store):
         assert_same(Cube.from_cells(cells, sample="donor", group="cell_type"), expected)
 
 
+def test_samples_named_by_two_columns(cells, cube):
+    split = Cube.from_cells(cells, sample=["cell_type", "donor"])
+    assert_array_equal(split.to_frame().loc["T cell_d2"], cube.to_frame("T cell").loc["d2"])
+    assert {"cell_type", "donor", "age"} <= set(split.samples)
+
+
+def test_dates_and_mixtures_are_saved_as_text(tmp_path):
+    samples = pd.DataFrame({"day": pd.Timestamp("2020-01-02"), "mixed": [1, "a"]}, ["s", "t"])
+    cube = Cube.from_bulk(pd.DataFrame({"g": [1, 2]}, ["s", "t"]), samples)
+    setwise.write_cube(cube, tmp_path / "cube.h5ad")
+    saved = setwise.read_cube(tmp_path / "cube.h5ad").samples
+    assert saved.iloc[0].tolist() == ["s", "2020-01-02 00:00:00", "1"]
+
+
+def test_voom_names_genes_without_a_symbol_by_their_own_id(cube):
+    fit = setwise.limma_voom(cube, "~ group", group="T cell", gene_ids=[None, *GENES[1:]])
+    assert list(fit.features[:2]) == ["ENSG00000000120", "G1"]
+
+
 def test_sums_pass_32_bits():
     counts = np.full((90_000, 3), 32_000, np.int32)
     counts[::1000, 1] = 2**31 - 1

@@ -125,6 +125,36 @@ def test_a_factor_is_tested_for_differences_however_it_is_coded():
     assert_allclose(fit.test(("dose", "10", 0))["effect"], 10 * fit.test("dose")["effect"])
 
 
+def test_numbered_donors_are_labels_unless_said_otherwise():
+    samples = SAMPLES.assign(donor=np.repeat([3, 1, 4, 5, 9, 2], 2))
+    expected = fit_linear_model(noise(), "~ donor + treatment", SAMPLES).test(DRUG)
+    for design in ("~ donor + treatment", "~ as.factor(donor) + treatment"):
+        assert_frame_equal(fit_linear_model(noise(), design, samples).test(DRUG), expected)
+    assert fit_linear_model(noise(), "~ I(donor)", samples).design.shape == (12, 2)
+
+
+def test_unequal_numbers_of_subjects_within_groups():
+    samples = SAMPLES.assign(group=["x"] * 8 + ["y"] * 4, number=np.repeat([1, 2, 3, 4, 1, 2], 2))
+    values = noise()
+    fit = fit_linear_model(values, "~ group + group:C(number) + group:treatment", samples)
+    expected = values[8::2].mean() - values[9::2].mean()
+    assert_allclose(fit.test(DRUG, at={"group": "y"})["effect"], expected)
+    with pytest.raises(ValueError, match="no sample has that combination"):
+        fit.test(("group", "y", "x"))
+
+
+def test_a_coefficient_names_its_baseline():
+    fit = fit_linear_model(noise(), "~ `cell line` * treatment", SAMPLES)
+    said = fit.test("treatment[T.drug]").attrs["contrast"]
+    assert said.endswith("from the baseline cell line = k-o 1 and treatment = ctl")
+
+
+def test_levels_that_differ_in_case_are_pointed_out():
+    samples = SAMPLES.assign(treatment=["Drug", *SAMPLES["treatment"][1:]])
+    with pytest.warns(UserWarning, match="'Drug', 'drug'"):
+        fit_linear_model(noise(), "~ treatment", samples)
+
+
 def test_scores_bring_their_samples_and_sizes():
     values = noise(200)
     sets = {f"set{size}": values.columns[size : 2 * size] for size in range(3, 60)}
@@ -169,6 +199,8 @@ def test_numbered_samples_are_joined_by_id_too():
         ("~ donor * treatment", {}, "no residual degrees of freedom"),
         ("~ sample_id + treatment", {}, "no residual degrees of freedom"),
         ("~ a * treatment", {"a": ["x"] * 10 + ["y", "x"]}, "confounded"),
+        ("~ rin", {"rin": [*map(str, np.arange(10) / 2), "8", "n.d."]}, "but also 'n.d.'"),
+        ("~ ns(age, 3)", {}, "no function ns"),
         ("~ sex + treatment", {}, "uses 'sex'.*no such column"),
         ("~ log(IDS)", {}, "uses 'IDS'"),
         ("~ age", {"age": [np.nan, *range(11)]}, "'age' is missing for the samples 's0'"),

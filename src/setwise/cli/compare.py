@@ -11,7 +11,7 @@ from setwise.cli.options import option
 def compare(
     expression: options.ExpressionFiles,
     sets: options.Sets,
-    contrast: options.Contrast,
+    contrast: Annotated[tuple[str, str, str], options.CONTRAST],
     output: options.Folder,
     samples: options.Samples = None,
     design: options.Design = None,
@@ -19,11 +19,15 @@ def compare(
         list[str] | None,
         option("--group", "Only this group of a cube; may repeat.  [default: all]", metavar="NAME"),
     ] = None,
+    at: Annotated[
+        tuple[str, str] | None,
+        option("--at", "With an interaction, test at this level.", metavar="FACTOR LEVEL"),
+    ] = None,
     trend: Annotated[
         Literal["none", "size", "mean"],
         option("--trend", "Let the prior variance follow the sets' size or mean score."),
     ] = "none",
-    top: Annotated[int, option("--top", "How many sets the heatmap shows.", min=1)] = 30,
+    top: options.Top = 30,
     method: options.Method = "gsva",
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
@@ -39,18 +43,16 @@ def compare(
     threads: options.Threads = None,
 ) -> None:
     """Score gene sets, test which differ between two conditions, and draw them."""
-    from setwise.cli.comparison import Question, compare_groups, write_comparisons
+    from setwise.cli.comparison import Question, add_comparisons, compare_groups
     from setwise.cli.inputs import load_inputs
-    from setwise.io.result_folder import check_folder
+    from setwise.cli.outputs import Report
 
     compute = scorer(method, locals())
     files = {"expression": expression, "sets": sets, "genes": genes, "samples": samples}
-    sources = [*expression, *sets, *filter(None, (genes, samples))]
-    check_folder(output, sources)
-    question = Question(design or f"~ `{contrast[0]}`", contrast, trend)
-    messages: list[str] = []
-    with listening(messages.append), showing_progress("Preparing"):
+    report = Report(output, files, ignore_case)
+    question = Question(design or f"~ `{contrast[0]}`", contrast, trend, dict([at] if at else []))
+    with listening(report.messages.append), showing_progress("Preparing"):
         inputs = load_inputs(expression, sets, genes, values, ignore_case, samples)
         comparisons = compare_groups(inputs, compute, question, group, min_cells)
-    record = {"ignore_case": ignore_case, "inputs": files, "messages": messages}
-    write_comparisons(comparisons, question, output, top, record, sources)
+    add_comparisons(report, comparisons, question, top)
+    report.write()

@@ -3,22 +3,19 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from setwise.cli.covariates import with_factors
-from setwise.cli.display import print_result
 from setwise.cli.inputs import Inputs
 from setwise.cli.methods import Compute
-from setwise.cli.outputs import describe, score_record
+from setwise.cli.outputs import Report, describe, score_record
 from setwise.data.cube import Cube
-from setwise.data.messages import counted, some
+from setwise.data.messages import counted
+from setwise.data.samples import find_level
 from setwise.io.atomic import Content
 from setwise.io.figures import png
-from setwise.io.notes import note
-from setwise.io.result_folder import folder_names, write_folder
+from setwise.io.result_folder import folder_names
 from setwise.io.results import table_lines, tsv_lines
 from setwise.report.pathway_heatmap import plot_pathway_scores
 from setwise.report.volcano import plot_volcano
@@ -36,6 +33,7 @@ class Question:
     design: str
     contrast: tuple[str, str, str]
     trend: str
+    at: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +63,19 @@ def compare_groups(
     """Give each group's comparison. Data that has no groups to tell apart is under None."""
     samples = with_factors(inputs.samples, question.design, question.contrast[0])
     # A mistake in the question is one error, not a reason to skip each group.
-    as_contrast(question.contrast, as_design(question.design, samples), None)
+    as_contrast(question.contrast, as_design(question.design, samples), question.at)
 
     def compare(group: str | None) -> Comparison:
         scores = inputs.score(compute, group, min_cells)
         describe(scores)
+        factor = question.contrast[0]
+        scored = samples[factor][samples["sample_id"].isin(scores.samples["sample_id"])]
+        for level in question.contrast[1:]:
+            if not scored.isin([find_level(samples[factor], level)]).any():
+                raise ValueError(f"no sample with {factor} = {level} has enough cells and counts")
         trend = question.trend != "none" and question.trend
         fit = fit_linear_model(scores, question.design, samples, trend=trend)
-        return Comparison(scores, fit, fit.test(question.contrast))
+        return Comparison(scores, fit, fit.test(question.contrast, at=question.at))
 
     if not isinstance(inputs.data, Cube) or len(inputs.data.groups) == 1:
         return {None: compare(groups[0] if groups else None)}
@@ -90,37 +93,26 @@ def compare_groups(
     return comparisons
 
 
-def write_comparisons(
-    comparisons: Mapping[str | None, Comparison],
-    question: Question,
-    folder: Path,
-    top: int,
-    record: Mapping[str, Any],
-    sources: Sequence[str],
+def add_comparisons(
+    report: Report, comparisons: Mapping[str | None, Comparison], question: Question, top: int
 ) -> None:
     tables = {group: comparison.table() for group, comparison in comparisons.items()}
     is_grouped = None not in tables
     prefixes = [f"{name}/" for name in folder_names(map(str, tables))] if is_grouped else [""]
-    files: dict[str, Content] = {}
-    results = []
     for prefix, (group, comparison) in zip(prefixes, comparisons.items(), strict=True):
-        own = _files(comparison, question.contrast[0], top, group)
-        files |= {prefix + name: content for name, content in own.items()}
-        files[f"{prefix}tests.tsv"] = table_lines(tables[group])
+        files = _files(comparison, question.contrast[0], top, group)
+        files["tests.tsv"] = table_lines(tables[group])
         df_prior = comparison.fit.df_prior
-        results.append(
-            {
-                "folder": prefix,
-                **score_record(comparison.scores),
-                "tested": comparison.test.attrs["contrast"],
-                "df_prior": df_prior if df_prior < float("inf") else None,
-            }
-        )
+        record = {
+            **score_record(comparison.scores),
+            **asdict(question),
+            "tested": comparison.test.attrs["contrast"],
+            "df_prior": df_prior if df_prior < float("inf") else None,
+        }
+        report.add(prefix, files, record, _findings(group, tables[group]))
     if is_grouped:
-        files["tests.tsv"] = table_lines(pd.concat(tables, names=["group"]).reset_index(level=0))
-    write_folder(folder, files, {**asdict(question), **record, "results": results}, sources)
-    note(f"wrote {some(files, 6)} and the record 'run.json' to {folder}")
-    print_result(_findings(group, table).encode() for group, table in tables.items())
+        together = pd.concat(tables, names=["group"]).reset_index(level=0)
+        report.files["tests.tsv"] = table_lines(together)
 
 
 def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> dict[str, Content]:
@@ -136,7 +128,7 @@ def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> 
     }
 
 
-def _findings(group: str | None, table: pd.DataFrame) -> str:
+def _findings(group: str | None, table: pd.DataFrame) -> list[str]:
     hits = table[table["adjusted_p_value"] <= _FALSE_DISCOVERY_RATE]
     lines = [
         f"{'' if group is None else f'{group}, '}{table['contrast'][0]}: {len(hits):,} of "
@@ -149,4 +141,4 @@ def _findings(group: str | None, table: pd.DataFrame) -> str:
         f"  {hit.effect:+6.2f}  {hit.adjusted_p_value:10.1e}  {hit.gene_set} {hit.description}"
         for hit in hits.head(_SETS_LISTED).itertuples()
     ]
-    return "".join(f"{line.rstrip()}\n" for line in lines)
+    return lines

@@ -4,35 +4,58 @@ import shlex
 from pathlib import Path
 
 from setwise.cli import options
-from setwise.cli.compare import compare
-from setwise.cli.display import say
+from setwise.cli.display import listening, say, showing_progress
 
 DATA = Path(__file__).parent.parent / "demo_data"
+_FILES = {
+    "expression": "airway-counts.tsv.gz",
+    "sets": "go-bp.gmt.gz",
+    "genes": "airway-genes.tsv.gz",
+    "samples": "airway-samples.tsv",
+}
+_DESIGN, _CONTRAST = "~ cell_line + treatment", ("treatment", "dexamethasone", "untreated")
+_MIN_SIZE, _TOP = 10, 20
 
 
 def demo(output: options.Folder = Path("setwise-demo")) -> None:
     """Find the Gene Ontology processes that dexamethasone changes in a real experiment."""
-    counts, sets = DATA / "airway-counts.tsv.gz", DATA / "go-bp.gmt.gz"
-    genes, samples = DATA / "airway-genes.tsv.gz", DATA / "airway-samples.tsv"
-    design, contrast = "~ cell_line + treatment", ("treatment", "dexamethasone", "untreated")
-    min_size = 10
-    say("GSVA of airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).")
+    say("Airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).")
     say("The same by hand:")
-    print(
-        f"data={shlex.quote(str(DATA))}\n"
-        f'setwise compare "$data/{counts.name}" --sets "$data/{sets.name}" \\\n'
-        f'  --genes "$data/{genes.name}" --samples "$data/{samples.name}" \\\n'
-        f"  --min-size {min_size} "
-        f"{shlex.join(['--design', design, '--contrast', *contrast, '-o', str(output)])}\n",
-        flush=True,
+    print(_commands(output), flush=True)
+
+    from functools import partial
+
+    from setwise.cli.comparison import Question, add_comparisons, compare_groups
+    from setwise.cli.inputs import load_inputs
+    from setwise.cli.outputs import Report
+    from setwise.cli.projecting import add_projections, project_inputs
+    from setwise.scores.gsva import gsva
+
+    files = {kind: str(DATA / name) for kind, name in _FILES.items()}
+    compared, projected = (Report(path, files, False) for path in (output, output / "projection"))
+    counts, sets, genes, samples = files.values()
+    question = Question(_DESIGN, _CONTRAST, "none", {})
+    with listening(compared.messages.append), showing_progress("Preparing"):
+        inputs = load_inputs([counts], [sets], genes, "auto", False, samples)
+        comparisons = compare_groups(
+            inputs, partial(gsva, min_size=_MIN_SIZE), question, None, None
+        )
+        projections = project_inputs(inputs, _CONTRAST[0], [_CONTRAST[1:]], _DESIGN, "voom", None)
+    add_comparisons(compared, comparisons, question, _TOP)
+    add_projections(projected, projections, _TOP, details=0, is_nested=False)
+    compared.write()
+    projected.write()
+
+
+def _commands(output: Path) -> str:
+    inputs = '"$data/{expression}" --sets "$data/{sets}" \\\n'
+    inputs += '  --genes "$data/{genes}" --samples "$data/{samples}" \\\n'
+    shared = (
+        inputs.format(**_FILES) + f"  {shlex.join(['--design', _DESIGN, '--contrast', *_CONTRAST])}"
     )
-    compare(
-        [str(counts)],
-        [str(sets)],
-        contrast,
-        output,
-        str(samples),
-        design,
-        genes=str(genes),
-        min_size=min_size,
+    compared, projected = (shlex.quote(str(path)) for path in (output, output / "projection"))
+    return (
+        f"data={shlex.quote(str(DATA))}\n"
+        f"setwise compare {shared} \\\n  --top {_TOP} --min-size {_MIN_SIZE} -o {compared}\n"
+        f"setwise project {shared} \\\n  --top {_TOP} --details 0 -o {projected}\n"
     )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from setwise.io.notes import LOGGER
+from setwise.data.notes import LOGGER
 
 
 def say(message: str) -> None:

@@ -14,14 +14,16 @@ from setwise.cli.options import ValuesKind
 from setwise.data.cube import Cube
 from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted, some
+from setwise.data.mismatch import without_version
+from setwise.data.notes import note
 from setwise.data.samples import joined_samples, with_annotations
+from setwise.io.cells import plain_name
 from setwise.io.columns import loose, n_known
-from setwise.io.expression import UNLOGGED_FROM, holds_counts, read_expression
+from setwise.io.expression import UNLOGGED_FROM, holds_counts, read_annotated_expression
 from setwise.io.gene_ids import match_ids, merge_rows
 from setwise.io.gmt import read_gmt
 from setwise.io.h5ad import is_h5ad, read_cube
-from setwise.io.id_table import read_id_table
-from setwise.io.notes import note
+from setwise.io.id_table import IdTable, read_id_table
 from setwise.io.sample_table import read_samples
 from setwise.io.text import STANDARD_INPUT
 from setwise.scores.result import PathwayScores
@@ -32,37 +34,57 @@ _MOST_GENES_WITH_GAPS = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Counts as a cube, or other samples x genes values, with distinct ids of the sets' kind."""
+    """Counts as a cube, or other samples x genes values, with distinct ids of the sets' kind.
+
+    Attributes:
+        new_ids: Each gene's id in the file, to its id in `data`.
+        lengths: By the ids in `data`, if the expression file or the id table has them.
+    """
 
     data: Cube | pd.DataFrame
     samples: pd.DataFrame
     gene_sets: GeneSets
     is_as_is: bool
+    new_ids: dict[str, str]
+    lengths: pd.Series | None
+
+    @property
+    def all_gene_ids(self) -> list[str]:
+        return [*self.new_ids, *self.new_ids.values()]
+
+    def renamed(self, table: Any) -> Any:
+        """Index a table of genes as `data` is, if it has the expression file's ids."""
+        return _renamed(table, self.new_ids)
+
+    def cube_options(self, group: str | None, min_cells: int | None) -> dict[str, Any]:
+        options = {"group": group, "min_cells": min_cells}
+        given = {name: value for name, value in options.items() if value is not None}
+        if given and not (isinstance(self.data, Cube) and self.data.n_cells is not None):
+            raise ValueError("--group and --min-cells apply to a cube of cells")
+        if isinstance(self.data, Cube) and len(self.data.groups) > 1 and group is None:
+            raise ValueError(
+                f"name one of the cube's groups with --group: {some(self.data.groups, 12)}"
+            )
+        return given
 
     def score(self, compute: Compute, group: str | None, min_cells: int | None) -> PathwayScores:
-        has_cells = isinstance(self.data, Cube) and self.data.n_cells is not None
-        if not has_cells and (group or min_cells) is not None:
-            raise ValueError("--group and --min-cells apply to a cube of cells")
+        options = self.cube_options(group, min_cells)
         if not isinstance(self.data, Cube):
             return compute(self.data, self.gene_sets)
         keeps_counts = self.is_as_is or compute.keywords.get("kernel") == "poisson"
-        options: dict[str, Any] = {} if min_cells is None else {"min_cells": min_cells}
         try:
             return compute(
                 self.data,
                 self.gene_sets,
-                group=group,
                 values="counts" if keeps_counts else "log_cpm",
                 expression_filter=not self.is_as_is,
                 **options,
             )
         except ValueError as error:
-            for cause, advice in (
-                ("expression filter", "--values as-is scores the values as they are"),
-                ("several groups", "with --group"),
-            ):
-                if cause in str(error):
-                    raise ValueError(f"{error} ({advice})") from error
+            if "expression filter" in str(error):
+                raise ValueError(
+                    f"{error} (--values as-is scores the values as they are)"
+                ) from None
             raise
 
 
@@ -80,9 +102,11 @@ def load_inputs(
     id_table = None if genes is None else read_id_table(genes)
     known_ids = list(chain(gene_sets.vocabulary, id_table.ids() if id_table else ()))
     cube = read_cube(expression[0]) if len(expression) == 1 and is_h5ad(expression[0]) else None
-    table = (
-        _cube_rows(cube, known_ids) if cube else read_expression(*expression, known_ids=known_ids)
-    )
+    if cube:
+        table, annotations = _cube_rows(cube, known_ids), cube.features
+    else:
+        read = read_annotated_expression(*expression, known_ids=known_ids)
+        table, annotations = read.values, read.genes
     sample_table = cube.samples if cube else pd.DataFrame({"sample_id": table.index})
     note(f"read {counted(table.shape[1], 'gene')} x {counted(len(sample_table), 'sample')}")
     if samples is not None:
@@ -104,6 +128,8 @@ def load_inputs(
             stacklevel=2,
         )
     gene_ids, gene_sets = match_ids(list(table.columns), gene_sets, id_table, ignore_case)
+    new_ids = {old: new for old, new in zip(table.columns, gene_ids, strict=True) if new}
+    lengths = _lengths(annotations, table.columns, id_table)
     table = table.set_axis(pd.Index(gene_ids, dtype=object), axis=1)
     if is_counts:
         table = _complete_counts(table)
@@ -115,7 +141,27 @@ def load_inputs(
         data = replace(cube, counts=counts, features=pd.DataFrame({"feature_id": table.columns}))
     elif is_counts:
         data = Cube.from_bulk(table)
-    return Inputs(data, sample_table, gene_sets, not is_counts)
+    return Inputs(
+        data,
+        sample_table,
+        gene_sets,
+        not is_counts,
+        new_ids,
+        None if lengths is None else _renamed(lengths, new_ids),
+    )
+
+
+def _lengths(annotations: pd.DataFrame, ids: pd.Index, id_table: IdTable | None) -> Any:
+    for name, column in annotations.items():
+        if plain_name(str(name)) == "length":
+            return pd.to_numeric(column, errors="coerce").set_axis(ids)
+    return id_table.lengths(ids) if id_table else None
+
+
+def _renamed(table: Any, new_ids: dict[str, str]) -> Any:
+    spelled = {without_version(old): new for old, new in new_ids.items() if "." in old} | new_ids
+    labels = [spelled.get(id_) or spelled.get(without_version(id_), id_) for id_ in table.index]
+    return table.set_axis(labels)
 
 
 def _all_sets(paths: Sequence[str]) -> GeneSets:

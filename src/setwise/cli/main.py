@@ -13,6 +13,7 @@ from setwise import __version__
 from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
+from setwise.cli.project import project
 from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
 
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 app.command()(score)
 app.command()(compare)
+app.command()(project)
 app.command()(pseudobulk)
 app.command()(demo)
 
@@ -50,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         say(f"error: {error.format_message()}")
         return error.exit_code
-    except (ValueError, TypeError, KeyError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, KeyError, OSError, MemoryError, ImportError) as error:
         if os.environ.get("SETWISE_DEBUG"):
             raise
         say(f"error: {_cause(error)}")

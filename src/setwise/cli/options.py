@@ -46,10 +46,9 @@ Design = Annotated[
     str | None,
     option("--design", "Such as '~ donor + treatment'.  [default: ~ FACTOR]", metavar="FORMULA"),
 ]
-Contrast = Annotated[
-    tuple[str, str, str],
-    option("--contrast", "Test LEVEL minus REFERENCE.", metavar="FACTOR LEVEL REFERENCE"),
-]
+CONTRAST = option("--contrast", "LEVEL against REFERENCE.", metavar="FACTOR LEVEL REFERENCE")
+Top = Annotated[int, option("--top", "How many sets the heatmap shows.", min=1)]
+Group = Annotated[str | None, option("--group", "The group of a cube to use.", metavar="NAME")]
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Write results here.")]
 MinCells = Annotated[
     int | None,

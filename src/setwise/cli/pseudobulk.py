@@ -11,7 +11,14 @@ from setwise.cli.options import option
 
 def pseudobulk(
     cells: Annotated[str, typer.Argument(metavar="CELLS.h5ad", help="Raw counts of cells.")],
-    sample: Annotated[str, option("--sample", "The column that names samples.", metavar="COL")],
+    sample: Annotated[
+        list[str],
+        option(
+            "--sample",
+            "The column that names samples; repeat it for donor and condition.",
+            metavar="COL",
+        ),
+    ],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="CUBE.h5ad", help="Write the cube here.")
     ],
@@ -26,9 +33,9 @@ def pseudobulk(
     """Sum the counts of each sample's cells, by cell type, into a cube."""
     from setwise.data.cube import Cube
     from setwise.data.messages import counted, some
+    from setwise.data.notes import note
     from setwise.io.atomic import check_outputs
     from setwise.io.h5ad import is_h5ad, opened_h5ad, write_cube
-    from setwise.io.notes import note
 
     if not is_h5ad(output):
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")

@@ -26,9 +26,7 @@ def score(
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
-    group: Annotated[
-        str | None, options.option("--group", "The group of a cube to score.", metavar="NAME")
-    ] = None,
+    group: options.Group = None,
     min_cells: options.MinCells = None,
     min_size: options.MinSize = 1,
     max_size: options.MaxSize = None,

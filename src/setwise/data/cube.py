@@ -1,5 +1,6 @@
 """Counts by group, sample and gene."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +84,7 @@ class Cube:
         cls,
         adata: "AnnData",
         *,
-        sample: str,
+        sample: str | Sequence[str],
         group: str | None = None,
         layer: str | None = None,
         n_threads: int | None = None,
@@ -95,7 +96,8 @@ class Cube:
 
         Args:
             adata: Cells x genes: dense or sparse, in memory or backed. It is read in blocks.
-            sample: The column of `obs` that names each cell's sample.
+            sample: The column of `obs` that names each cell's sample, or several, such as donor
+                and condition.
             group: The column that names its cell type. Without one, the only group is "all".
             layer: The layer with the raw counts, if they are not in `X`.
             n_threads: By default numba's setting, which is all cores.

@@ -1,6 +1,7 @@
 """Summing cells into a cube, a block at a time."""
 
 import warnings
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from setwise.data.cube import Cube
 from setwise.data.cube_format import features_table
 from setwise.data.door import anndata_matrix, as_matrix, is_anndata, is_sparse, sample_table
 from setwise.data.messages import counted, some
+from setwise.data.notes import note
 from setwise.data.samples import sample_column
 from setwise.kernels.cell_sums import add_by_cell, add_by_gene, add_dense
 
@@ -23,7 +25,11 @@ _LARGEST_CUBE = 1 << 31
 
 
 def sum_cells(
-    adata: Any, sample: str, group: str | None, layer: str | None, n_threads: int | None
+    adata: Any,
+    sample: str | Sequence[str],
+    group: str | None,
+    layer: str | None,
+    n_threads: int | None,
 ) -> Cube:
     if not is_anndata(adata):
         raise TypeError(f"the cells must be an AnnData, not {type(adata).__name__}")
@@ -53,6 +59,16 @@ def sum_cells(
             + ("; adata.raw.to_adata() may hold them" if adata.raw is not None else "")
         )
     annotations = _constant_columns(adata.obs[is_labelled], in_sample)
+    pooled = [
+        name
+        for name, column in adata.obs.items()
+        if name != group and name not in annotations and column.dtype == "category"
+    ]
+    if pooled:
+        note(
+            f"{some(pooled, 12)} vary within samples, so their cells are summed together; to keep "
+            "a condition apart, name the samples by its column too"
+        )
     return Cube(
         sums.reshape(shape),
         tuple(map(str, groups)),
@@ -62,10 +78,21 @@ def sum_cells(
     )
 
 
-def _labels(obs: pd.DataFrame, sample: str, group: str | None) -> pd.DataFrame:
+def _sample_names(obs: pd.DataFrame, sample: str | Sequence[str]) -> Any:
+    names = [sample] if isinstance(sample, str) else sample
+    first, *others = (sample_column(obs, name, "obs") for name in names)
+    if not others:
+        return first.array
+    joined = first.astype("string").str.cat([part.astype("string") for part in others], sep="_")
+    if joined.nunique() < len(obs[list(names)].dropna().drop_duplicates()):
+        raise ValueError(f"joined by '_', the columns {some(names)} give two samples one name")
+    return joined.array
+
+
+def _labels(obs: pd.DataFrame, sample: str | Sequence[str], group: str | None) -> pd.DataFrame:
     labels = pd.DataFrame(
         {
-            "sample": sample_column(obs, sample, "obs").array,
+            "sample": _sample_names(obs, sample),
             "group": "all" if group is None else sample_column(obs, group, "obs").array,
         }
     )

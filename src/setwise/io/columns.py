@@ -12,9 +12,13 @@ from setwise.data.mismatch import without_version
 from setwise.io.cells import is_id_label, is_missing, is_word, plain_name
 from setwise.io.table import Table
 
+_LENGTH = re.compile(
+    r"(gene|transcript|tx|exon|exonic|median|effective|eff)*(length|width)(bp|kb)?"
+    r"(includingutrsandcds)?"
+)
 # Numbers that describe a gene look like a sample's values, so only the heading tells.
 _PROPERTY = re.compile(
-    r"(gene|transcript|tx|exon|median|effective|eff)*(length|width)(bp|kb)?"
+    rf"{_LENGTH.pattern}"
     r"|chr|chrom|chromosome(name)?|seqnames?|strand|(gene)?(start|end)(position|pos|bp)"
     r"|gc(content|percent)|percentagegenegccontent|tax(on)?id|(gene)?(bio)?type|description"
 )
@@ -45,6 +49,10 @@ def property_columns(header: Sequence[str]) -> set[int]:
     found = {i for i, name in enumerate(names) if name in places or _PROPERTY.fullmatch(name)}
     # By itself, "GC" may be a germinal centre or a gastric cancer.
     return found | {i for i, name in enumerate(names) if name == "gc" and found}
+
+
+def is_length_label(name: str) -> bool:
+    return _LENGTH.fullmatch(plain_name(name)) is not None
 
 
 def total_columns(names: Sequence[str], values: NDArray[np.float64]) -> list[int]:

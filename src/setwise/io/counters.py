@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.messages import some
-from setwise.io.notes import note
+from setwise.data.notes import note
 from setwise.io.table import Table
 from setwise.io.text import STANDARD_INPUT, PathLike, unpacked_path
 

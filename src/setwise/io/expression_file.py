@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.messages import some
+from setwise.data.notes import note
 from setwise.io import columns, counters, wrappings
 from setwise.io.cells import is_id_label, is_number, is_word, plain_name
-from setwise.io.notes import note
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, filled_lines, find_table
 from setwise.io.text import PathLike, name_of

@@ -8,12 +8,12 @@ from setwise.data.door import repeated_ids
 from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted, some
 from setwise.data.mismatch import without_version
+from setwise.data.notes import note
 from setwise.data.repeats import merge_repeated_genes
 from setwise.io.cells import is_missing
 from setwise.io.columns import loose
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
-from setwise.io.notes import note
 
 
 def match_ids(

@@ -6,10 +6,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import pandas as pd
+
 from setwise.data.messages import counted, some
-from setwise.io.cells import is_missing
+from setwise.data.notes import note
+from setwise.io.cells import is_missing, plain_name
 from setwise.io.columns import is_row_numbers, loose, n_known, property_columns
-from setwise.io.notes import note
 from setwise.io.table import read_table
 from setwise.io.text import PathLike
 
@@ -23,6 +25,15 @@ class IdTable:
 
     name: str
     columns: list[list[str]]
+    length_cells: list[str] | None
+
+    def lengths(self, gene_ids: Collection[str]) -> pd.Series | None:
+        """Give the table's column of gene lengths, if it has one, by the ids most like these."""
+        if self.length_cells is None:
+            return None
+        known = set(map(loose, gene_ids))
+        ids = max(self.columns, key=lambda column: n_known(column, known))
+        return pd.to_numeric(pd.Series(self.length_cells, ids), errors="coerce").dropna()
 
     def ids(self) -> Iterator[str]:
         return filter(None, chain(*(column[1:] for column in self.columns)))
@@ -79,6 +90,7 @@ class IdTable:
 def read_id_table(path: PathLike) -> IdTable:
     table = read_table(path)
     skipped = property_columns(table.header)
+    lengths = [i for i, name in enumerate(table.header) if plain_name(name) == "length"]
     # As a row, a header maps nothing; and so a file without one loses no gene.
     table = table.with_header_as_row()
     columns = [table.column(i) for i in range(len(table.header)) if i not in skipped]
@@ -86,8 +98,12 @@ def read_id_table(path: PathLike) -> IdTable:
         columns = [column for column in columns if column[0] or not is_row_numbers(column[1:])]
     if len(columns) < 2:
         raise ValueError(f"{table.name} needs two columns of ids: the table's and the sets'")
-    return IdTable(table.name, [list(map(_as_id, column)) for column in columns])
+    return IdTable(
+        table.name,
+        [list(map(as_id, column)) for column in columns],
+        [cell.replace(",", ".") for cell in table.column(lengths[0])] if lengths else None,
+    )
 
 
-def _as_id(cell: str) -> str:
+def as_id(cell: str) -> str:
     return "" if is_missing(cell) else cell[:-2] if _WHOLE_FLOAT.fullmatch(cell) else cell

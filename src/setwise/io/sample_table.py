@@ -9,8 +9,8 @@ import pandas as pd
 
 from setwise.data.door import repeated_ids
 from setwise.data.messages import some
+from setwise.data.notes import note
 from setwise.io.cells import is_id_label, is_number, is_word, plain_name
-from setwise.io.notes import note
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, read_table
 from setwise.io.text import PathLike

@@ -9,9 +9,9 @@ from statistics import median_high
 from typing import NamedTuple
 
 from setwise.data.messages import counted
+from setwise.data.notes import note
 from setwise.io.cells import is_id_label, is_number, tidied
 from setwise.io.delimiters import find_delimiter, spread, with_tabs
-from setwise.io.notes import note
 from setwise.io.text import PathLike, name_of, read_lines
 
 # A line of only delimiters or dashes is empty.

@@ -6,6 +6,8 @@ import lzma
 import os
 import sys
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ OTHER_FORMATS = {
     ".parquet": "a Parquet file",
     ".zarr": "a zarr store",
 }
+_NOT_TEXT = "is not UTF-8 text; save it as UTF-8, or unpack it if it is compressed"
 
 
 def name_of(path: PathLike) -> str:
@@ -46,22 +49,28 @@ def format_suffix(path: PathLike) -> str:
 
 def read_lines(path: PathLike) -> list[str]:
     """Give the lines of a UTF-8 file without their ends. "-" is standard input."""
+    with opened_text(path) as stream:
+        lines = [line.rstrip("\n") for line in stream]
+    if any("\0" in line for line in lines):
+        raise ValueError(f"{name_of(path)} {_NOT_TEXT}")
+    return lines
+
+
+@contextmanager
+def opened_text(path: PathLike) -> Iterator[Iterable[str]]:
+    """Give the lines one at a time and with their ends, for a file too large to hold."""
     name = name_of(path)
     if kind := OTHER_FORMATS.get(format_suffix(path)):
         raise ValueError(f"{name} is {kind}, which setwise does not read; save it as plain text")
     if Path(path).is_dir():
         raise ValueError(f"{name} is a folder; name the text files themselves")
-    not_text = f"{name} is not UTF-8 text; save it as UTF-8, or unpack it if it is compressed"
     with _opened(path) as stream:
         try:
-            lines = [line.rstrip("\n") for line in stream]
+            yield stream
         except UnicodeDecodeError:
-            raise ValueError(not_text) from None
+            raise ValueError(f"{name} {_NOT_TEXT}") from None
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
             raise ValueError(f"{name} is damaged or cut short: {error}") from None
-    if any("\0" in line for line in lines):
-        raise ValueError(not_text)
-    return lines
 
 
 def _opened(path: PathLike) -> Any:

@@ -10,12 +10,12 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a serial function that releases the GIL.
 
     Threads come from a pool outside: numba's own layers do not survive a fork or two callers.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     # With nowhere to write, each process compiles for itself.
     with suppress(RuntimeError):
         compiled.enable_caching()
@@ -24,3 +24,5 @@ def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
 
 # For sums whose last bits decide no tie, so that they may be added in vector order.
 reordering_kernel = partial(kernel, fastmath={"reassoc", "contract"})
+# For small helpers of a hot loop, whose vectors would otherwise be passed through memory.
+inlined = partial(kernel, forceinline=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel
+from setwise.kernels.jit import inlined, kernel
 from setwise.kernels.lanes import (
     LANES,
     add_product,
@@ -23,52 +23,62 @@ from setwise.kernels.lanes import (
 
 Array = NDArray[np.float64]
 
-# Small problems have optima that are worth many starts, and can afford them.
-FEWEST_ROUNDS, MOST_ROUNDS = 1, 8
-_VALUES_FOR_ONE_ROUND = 20_000
+# Rounds of starts go on until this much work is done. Structured data settles quickly and gets
+# many; on noise, which is slow, a few already do better than Lloyd's method.
+MOST_ROUNDS, _WORK = 8, 230_000
+_WORK_OF_A_VISIT = 8
 # A move must gain more than rounding could.
 _GAIN = 1 + 1e-12
 
 
-@kernel
+@inlined
 def _products(points: Array, point: int, tile: Array) -> Any:
     """A point's product with the vector in each lane. Four sums hide each other's latency."""
     a = b = c = d = spread(0.0)
     for quarter in range(points.shape[1] // 4):
         gene = 4 * quarter
-        a = add_product(a, load(tile, gene), spread(points[point, gene]))
-        b = add_product(b, load(tile, gene + 1), spread(points[point, gene + 1]))
-        c = add_product(c, load(tile, gene + 2), spread(points[point, gene + 2]))
-        d = add_product(d, load(tile, gene + 3), spread(points[point, gene + 3]))
+        a = add_product(a, load(tile, gene), spread(points[np.uintp(point), gene]))
+        b = add_product(b, load(tile, gene + 1), spread(points[np.uintp(point), gene + 1]))
+        c = add_product(c, load(tile, gene + 2), spread(points[np.uintp(point), gene + 2]))
+        d = add_product(d, load(tile, gene + 3), spread(points[np.uintp(point), gene + 3]))
     return (a + b) + (c + d)
 
 
-@kernel
+@inlined
 def _add(points: Array, point: int, factors: Any, tile: Array) -> None:
     for gene in range(points.shape[1]):
         store(tile, gene, add_product(load(tile, gene), factors, spread(points[point, gene])))
 
 
 @kernel
-def _improve(points: Array, norms: Array, inside: Array, sums: Array, gains: Array) -> None:
-    """Move points until no move helps. `inside` marks one cluster, and `gains` gets the result."""
+def _improve(points: Array, norms: Array, inside: Array, sums: Array, gains: Array) -> int:
+    """Move points until no move helps, and tell how many were visited.
+
+    `inside` marks one cluster, and `gains` gets the result.
+    """
     zero, one, n_points = spread(0.0), spread(1.0), spread(len(points))
     size = square = zero
-    for gene in range(len(sums)):
-        store(sums, gene, zero)
     for point in range(len(points)):
-        _add(points, point, load(inside, point), sums)
         size = size + load(inside, point)
-    for gene in range(len(sums)):
-        square = add_product(square, load(sums, gene), load(sums, gene))
+    for gene in range(0, len(sums), 4):
+        a = b = c = d = zero
+        for point in range(len(points)):
+            lanes = load(inside, point)
+            a = add_product(a, lanes, spread(points[point, np.uintp(gene)]))
+            b = add_product(b, lanes, spread(points[point, np.uintp(gene + 1)]))
+            c = add_product(c, lanes, spread(points[point, np.uintp(gene + 2)]))
+            d = add_product(d, lanes, spread(points[point, np.uintp(gene + 3)]))
+        for place, total in enumerate((a, b, c, d)):
+            store(sums, gene + place, total)
+            square = add_product(square, total, total)
     pairs = greatest(size * (n_points - size), one)
-    point = n_settled = 0
+    point = n_settled = n_visits = 0
     while n_settled < len(points):
         sign = one - spread(2.0) * load(inside, point)
         square_change = (sign + sign) * _products(points, point, sums) + spread(norms[point])
         new_pairs = greatest((size + sign) * (n_points - size - sign), one)
         moves = is_below(square * new_pairs * spread(_GAIN), (square + square_change) * pairs)
-        n_settled += 1
+        n_settled, n_visits = n_settled + 1, n_visits + 1
         if is_any(moves):
             change, n_settled = sign * moves, 0
             _add(points, point, change, sums)
@@ -77,6 +87,7 @@ def _improve(points: Array, norms: Array, inside: Array, sums: Array, gains: Arr
             pairs = greatest(size * (n_points - size), one)
         point = point + 1 if point + 1 < len(points) else 0
     store(gains, 0, square / pairs)
+    return n_visits
 
 
 @kernel
@@ -121,7 +132,7 @@ def split_in_two(
         # Samples are visited in an order that their values decide. Their order in the data often
         # follows the classes, which the clustering must not see.
         for sample in range(n_samples):
-            lengths[sample] = norms[sample] = 0.0
+            lengths[sample] = 0.0
         for place in range(len(genes)):
             values, tilt = standardised[genes[place]], 1e-7 / (place + 1.618)
             for sample in range(n_samples):
@@ -129,15 +140,18 @@ def split_in_two(
         order = _from_the_largest(lengths)
         points = np.zeros((n_samples, (len(genes) + 3) // 4 * 4))
         for point in range(n_samples):
+            sample, norm = np.uintp(order[point]), 0.0
             for place in range(len(genes)):
-                value = standardised[np.uintp(genes[place]), np.uintp(order[point])]
-                points[point, place] = value
-                norms[point] += value * value
+                points[point, place] = value = standardised[np.uintp(genes[place]), sample]
+                norm += value * value
+            norms[point] = norm
         seeds[0, 0, 0] = seeds[0, 0, 1] = 0
-        sums, best = np.empty((points.shape[1], LANES)), -1.0
-        for turn in range(min(FEWEST_ROUNDS + _VALUES_FOR_ONE_ROUND // points.size, MOST_ROUNDS)):
+        sums, best, work = np.empty((points.shape[1], LANES)), -1.0, 0
+        for turn in range(MOST_ROUNDS):
+            if work > _WORK:
+                break
             _start(points, norms, seeds[turn], inside, sums)
-            _improve(points, norms, inside, sums, gains)
+            work += _improve(points, norms, inside, sums, gains) * (len(genes) + _WORK_OF_A_VISIT)
             for lane in range(LANES):
                 if gains[0, lane] > best * _GAIN:
                     best = gains[0, lane]

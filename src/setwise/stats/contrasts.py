@@ -108,7 +108,7 @@ def _from_text(text: str, design: Design) -> Contrast:
 
     names = list(design.matrix.columns)
     if text in names:
-        return Contrast(np.eye(len(names))[[names.index(text)]], text)
+        return Contrast(np.eye(len(names))[[names.index(text)]], _with_baselines(text, design))
     for term, columns in design.terms.items():
         if _parts(term) == _parts(text):
             return Contrast(np.eye(len(names))[columns], f"any effect of {term}", is_term=True)
@@ -122,7 +122,19 @@ def _from_text(text: str, design: Design) -> Contrast:
             f"the contrast {text!r} is no sum or difference of the coefficients {some(names, 12)}"
             + (f", nor one of the terms {some(terms, 12)}" if terms else "")
         ) from None
-    return Contrast(np.asarray(parsed.constraint_matrix, np.float64), text)
+    return Contrast(np.asarray(parsed.constraint_matrix, np.float64), _with_baselines(text, design))
+
+
+def _with_baselines(text: str, design: Design) -> str:
+    """A coefficient such as drug[T.yes] is a difference from the first levels; name those."""
+    named = {name for name in design.used if re.search(rf"{re.escape(name)}\)?\[T\.", text)}
+    involved = set().union(*(names for names in design.variables.values() if names & named))
+    baselines = [
+        f"{name} = {levels_of(design.samples[name])[0]}"
+        for name in sorted(involved)
+        if name in named or design.samples[name].dtype == "category"
+    ]
+    return f"{text}, from the baseline {' and '.join(baselines)}" if baselines else text
 
 
 def _parts(term: str) -> list[str]:

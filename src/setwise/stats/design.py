@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from setwise.data.door import as_matrix, repeated_ids
 from setwise.data.messages import counted, some
 from setwise.data.samples import has_ids, joined_samples
+from setwise.stats.covariates import typed
 
 # A column that others predict to within this share of its length adds nothing.
 _REDUNDANT = 1e-7
@@ -45,7 +46,14 @@ class Design:
         used = self.samples[self.used]
         changed = pd.concat([used.assign(**setting) for setting in settings], ignore_index=True)
         rows = self.spec.get_model_matrix(changed.astype(used.dtypes), context=_r_names())
-        return np.asarray(rows, float).reshape(len(settings), len(used), -1).mean(axis=1)
+        means = np.asarray(rows, float).reshape(len(settings), len(used), -1).mean(axis=1)
+        is_estimated = rows.columns.isin(self.matrix.columns)
+        if (is_needed := ~is_estimated & (np.ptp(means, axis=0) > 0)).any():
+            raise ValueError(
+                f"the contrast needs {some(rows.columns[is_needed])}, but no sample has that "
+                "combination; fix the other factor with at=, or drop the interaction"
+            )
+        return means[:, is_estimated]
 
 
 def as_design(design: Any, samples: pd.DataFrame) -> Design:
@@ -74,7 +82,8 @@ def _from_formula(formula: str, table: pd.DataFrame) -> Design:
     from formulaic import Formula, SimpleFormula, model_matrix
     from formulaic.errors import FormulaicError
 
-    samples = _with_factors(table)
+    formula = re.sub(r"\bas\.factor\(", "factor(", formula)
+    samples = typed(table, formula)
     try:
         if "|" in re.sub("`.*?`", "", formula) or not isinstance(Formula(formula), SimpleFormula):
             raise ValueError(
@@ -98,32 +107,27 @@ def _from_formula(formula: str, table: pd.DataFrame) -> Design:
     matrix = pd.DataFrame(
         np.asarray(built, np.float64), pd.Index(samples["sample_id"]), list(built.columns)
     )
-    terms = {str(term): list(columns) for term, columns in spec.term_indices.items()}
+    # A combination of levels that no sample has needs no coefficient, as in nested designs.
+    matrix = matrix.loc[:, (matrix != 0).any()]
+    place_of = {name: place for place, name in enumerate(matrix.columns)}
+    terms = {
+        str(term): [place_of[name] for name in built.columns[list(columns)] if name in place_of]
+        for term, columns in spec.term_indices.items()
+    }
     return Design(matrix, samples, terms, variables, spec)
 
 
-def _with_factors(table: pd.DataFrame) -> pd.DataFrame:
-    """Make text and truth values factors, with only the levels that occur."""
-    samples = table.copy()
-    for name, column in table.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            samples[name] = column.cat.remove_unused_categories()
-        elif (inferred := column.infer_objects()).dtype.kind in "iuf":
-            samples[name] = (
-                inferred if isinstance(inferred.dtype, np.dtype) else inferred.astype(float)
-            )
-        else:
-            samples[name] = column.astype(object).mask(column.isin([""])).astype("category")
-    return samples
-
-
 def _formula_problem(formula: str, error: Exception, samples: pd.DataFrame) -> str:
-    if absent := re.search(r"NameError: (?:name )?[`'](.+?)[`']", str(error)):
-        return (
-            f"the design uses {absent[1]!r}, but the sample table has no such column; it has "
-            f"{some(samples.columns, 12)} (a name with spaces or signs goes in `backticks`)"
-        )
-    return f"the design {formula!r} cannot be read: {str(error).splitlines()[0]}"
+    hint = "a name with spaces or signs goes in `backticks`"
+    absent = re.search(r"NameError: (?:name )?[`'](.+?)[`']", str(error))
+    if not absent:
+        return f"the design {formula!r} cannot be read: {str(error).splitlines()[0]} ({hint})"
+    if f"{absent[1]}(" in formula:
+        return f"a design has no function {absent[1]}(); it has C, I, log, center, poly and bs"
+    return (
+        f"the design uses {absent[1]!r}, but the sample table has no such column; it has "
+        f"{some(samples.columns, 12)} ({hint})"
+    )
 
 
 def _check_covariate(name: str, samples: pd.DataFrame) -> None:
@@ -136,7 +140,7 @@ def _check_covariate(name: str, samples: pd.DataFrame) -> None:
     if column.nunique() == 1:
         raise ValueError(
             f"{name!r} is {str(column.iloc[0])!r} in every sample, so its effect cannot be "
-            "estimated; leave it out of the design"
+            "estimated"
         )
 
 
@@ -183,10 +187,7 @@ def _refuse_confounding(design: Design) -> None:
         return
     first, names = redundant[0], list(design.matrix.columns)
     if lengths[first] == 0:
-        raise ValueError(
-            f"the design cannot estimate {names[first]!r}: no sample has that combination, so the "
-            "terms are confounded; drop the interaction, or merge its factors into one"
-        )
+        raise ValueError(f"the design's {names[first]!r} is 0 in every sample; drop it")
     for term, columns in design.terms.items():
         for column in columns:
             names[column] = "the intercept" if term == "1" else term
@@ -195,5 +196,7 @@ def _refuse_confounding(design: Design) -> None:
     named = [name for name in others if name not in ("the intercept", names[first])]
     raise ValueError(
         f"{names[first]!r} is confounded with {some(named) or 'the intercept'}: these samples "
-        "cannot tell their effects apart; drop one of them from the design"
+        "cannot tell their effects apart; drop one of them from the design. For subjects "
+        "within groups, number them within each group and use '~ group + group:C(number) + "
+        "group:treatment'"
     )

@@ -1,5 +1,6 @@
 """The values that an analysis starts from: as given, or derived from a cube's counts."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -44,9 +45,23 @@ def prepare(
         raise TypeError("sample_ids and layer do not apply to a Cube")
     counts = group_counts(data, group, min_cells, gene_ids, merge_genes)
     counts = expressed(counts, expression_filter)
-    if values == "log_cpm":
-        counts = replace(counts, stored=np.asarray(log_cpm(labelled(counts))), is_integer=False)
+    counts = as_log_cpm(counts) if values == "log_cpm" else counts
     return replace(counts, settings={**counts.settings, "values": values})
+
+
+def as_log_cpm(counts: Expression) -> Expression:
+    return replace(counts, stored=np.asarray(log_cpm(labelled(counts))), is_integer=False)
+
+
+def named_genes(cube: Cube, gene_ids: Any, taken: Iterable[str] = ()) -> list[str]:
+    """Give every gene a name: without the kind of id asked for its own, unless that is taken."""
+    own = pd.Index(cube.features["feature_id"])
+    given = as_gene_ids(feature_column(cube.features, gene_ids, own), (1, len(own)))
+    is_spare = own.notna() & ~own.duplicated(keep=False) & ~own.isin([*taken, *given])
+    return [
+        id_ or (feature if spare else f"(gene {number})")
+        for number, (id_, feature, spare) in enumerate(zip(given, own, is_spare, strict=True), 1)
+    ]
 
 
 def group_counts(

@@ -1,0 +1,101 @@
+"""Which genes differ: by voom, by PyDESeq2, or as the user's own table says."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.expression import Expression
+from setwise.data.messages import some
+from setwise.stats.contrasts import as_contrast
+from setwise.stats.design import Design
+from setwise.stats.voom import fit_counts
+
+# From (factor, level, reference) to a table by gene, with `effect` and `adjusted_p_value`.
+Tester = Callable[[tuple[str, Any, Any]], pd.DataFrame]
+
+# Ours, DESeq2's, then edgeR's and limma's. R's data.frame() and others respell the last one.
+_NAMES = {
+    "effect": ("effect", "log2FoldChange", "logFC"),
+    "p_value": ("p_value", "pvalue", "PValue", "P.Value"),
+    "adjusted_p_value": ("adjusted_p_value", "padj", "FDR", "adj.P.Val", "adj_P_Val"),
+}
+TEST_COLUMNS = frozenset(name for names in _NAMES.values() for name in names)
+
+
+def voom_tester(counts: Expression, design: Design) -> Tester:
+    return fit_counts(counts, design).test
+
+
+def pydeseq2_tester(counts: Expression, design: Design, n_threads: int) -> Tester:
+    try:
+        from pydeseq2.dds import DeseqDataSet
+        from pydeseq2.default_inference import DefaultInference
+        from pydeseq2.ds import DeseqStats
+    except ImportError:
+        raise ImportError("this test needs PyDESeq2: pip install pydeseq2") from None
+    ids, inference = design.matrix.index, DefaultInference(n_cpus=n_threads)
+    # A matrix, so that this test and voom read a formula in one way.
+    data = DeseqDataSet(
+        counts=pd.DataFrame(np.rint(counts.stored).astype(np.int64), ids, counts.gene_ids),
+        metadata=pd.DataFrame(index=ids),
+        design=design.matrix,
+        inference=inference,
+        quiet=True,
+    )
+    with warnings.catch_warnings():
+        # Its optimisers overflow on the way, and recover.
+        warnings.simplefilter("ignore", RuntimeWarning)
+        data.deseq2()
+
+    def test(contrast: tuple[str, Any, Any]) -> pd.DataFrame:
+        weights = as_contrast(contrast, design, None).weights[0]
+        statistics = DeseqStats(data, weights, inference=inference, quiet=True)
+        statistics.summary()
+        return in_our_names(statistics.results_df)
+
+    return test
+
+
+def in_our_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Take the log2 fold change and the p-values from a table of DESeq2, edgeR or limma."""
+    columns = {}
+    for ours, names in _NAMES.items():
+        if found := [name for name in names if name in table]:
+            columns[ours] = table[found[0]].astype(float)
+        elif ours != "p_value":
+            raise ValueError(
+                f"the table of differential genes needs one of the columns {some(names)}; "
+                f"it has {some(table.columns, 12)}"
+            )
+    if not columns["adjusted_p_value"].dropna().between(0, 1).all():
+        raise ValueError("the table of differential genes has adjusted p-values outside 0 to 1")
+    return pd.DataFrame(columns).reindex(columns=list(_NAMES)).rename_axis("gene_id")
+
+
+def check_given(table: pd.DataFrame, observed: pd.Series, max_p: float, description: str) -> None:
+    """Refuse a user's table that is not about these genes, not whole, or the other way round.
+
+    `observed` is each expressed gene's difference between the classes' means.
+    """
+    tested = table.dropna(subset=["effect", "adjusted_p_value"])
+    shared = tested.index.intersection(observed.index)
+    if len(shared) < max(min(len(tested), len(observed)) / 2, 1):
+        raise ValueError(
+            f"only {len(shared):,} genes of the table of differential genes are expressed "
+            f"genes: it has {some(table.index, 3)}, and the counts {some(observed.index, 3)}"
+        )
+    if 2 * len(tested) < len(observed) and tested["adjusted_p_value"].max() <= max(max_p, 0.1):
+        raise ValueError(
+            "the table of differential genes holds only significant ones; give every gene that "
+            "was tested, as they are the background"
+        )
+    called = shared[tested.loc[shared, "adjusted_p_value"] <= max_p]
+    agrees = np.sign(tested.loc[called, "effect"] * observed[called])
+    if len(called) >= 10 and agrees.mean() < -0.5:
+        raise ValueError(
+            f"the table of differential genes runs against {description}; swap the level and the "
+            "reference, or negate its fold changes"
+        )
