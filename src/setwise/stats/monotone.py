@@ -45,7 +45,7 @@ def _fitted(happened: NDArray[np.bool_], positions: Floats) -> Floats:
     # Some hundred bins stand for all the items.
     steps = np.rint(positions * _BINS_PER_UNIT).astype(np.intp)
     bins = steps - steps.min()
-    trials, events = np.bincount(bins), np.bincount(bins, happened)
+    trials, events = np.bincount(bins), np.bincount(bins, happened).astype(float)
     centres = (np.arange(len(trials)) + steps.min()) / _BINS_PER_UNIT
     ramps = np.clip(centres[:, None], [-np.inf, *_KNOTS], [*_KNOTS, np.inf])
     ramps -= np.average(ramps, axis=0, weights=trials)
