@@ -10,6 +10,7 @@ LEVELS = {
     "data": 1,
     "stats": 2,
     "scores": 3,
+    "subtypes": 3,
     "projection": 3,
     "io": 4,
     "report": 4,

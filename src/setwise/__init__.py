@@ -7,6 +7,10 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `setwise --help` does not wait for numba and pandas.
 _HOMES = {
+    "SubtypeClassifier": "subtypes.classifier",
+    "TSPFeatures": "subtypes.features",
+    "save_model": "io.model_file",
+    "load_model": "io.model_file",
     "goseq": "projection.enrichment",
     "gsepd": "projection.pipeline",
     "gsepd_pairs": "projection.pipeline",
@@ -53,6 +57,8 @@ if TYPE_CHECKING:
     from setwise.io.go import read_go as read_go
     from setwise.io.h5ad import read_cube as read_cube
     from setwise.io.h5ad import write_cube as write_cube
+    from setwise.io.model_file import load_model as load_model
+    from setwise.io.model_file import save_model as save_model
     from setwise.io.sample_table import read_samples as read_samples
     from setwise.projection.enrichment import goseq as goseq
     from setwise.projection.findings import GsepdResult as GsepdResult
@@ -77,6 +83,8 @@ if TYPE_CHECKING:
     from setwise.stats.normalization import log_cpm as log_cpm
     from setwise.stats.normalization import tmm_factors as tmm_factors
     from setwise.stats.voom import limma_voom as limma_voom
+    from setwise.subtypes.classifier import SubtypeClassifier as SubtypeClassifier
+    from setwise.subtypes.features import TSPFeatures as TSPFeatures
 
 
 def __getattr__(name: str) -> Any:

@@ -46,7 +46,7 @@ def check_overlap(
     n_possible = min(len(set_ids), len(data_ids))
     if n_shared and n_shared >= _LOOK_FOR_CAUSE_BELOW * n_possible:
         return
-    cause = _cause(set_ids, data_ids, sample_ids, n_shared)
+    cause = visible_cause(set_ids, data_ids, sample_ids, n_shared)
     finding = (
         f"only {n_shared:,} of the sets' {len(set_ids):,} genes are among the data's genes"
         if n_shared
@@ -63,7 +63,7 @@ def check_overlap(
         warnings.warn(message, stacklevel=6 if sample_ids else 4)
 
 
-def _cause(
+def visible_cause(
     set_ids: Sequence[str], data_ids: Sequence[str], sample_ids: Collection[str], n_shared: int
 ) -> str | None:
     """Find a change under which more than twice as many ids would match."""

@@ -1,0 +1,1 @@
+"""Subtypes: finding them in cohorts, and calling them in one sample from its ranks."""

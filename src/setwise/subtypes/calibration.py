@@ -1,0 +1,48 @@
+"""From mean logits to probabilities that hold on samples which were not fitted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from setwise.kernels.pairs import Array
+from setwise.subtypes.selection import Codes
+
+# The weight, in samples, of the prior that the logits are right as they are.
+_PRIOR = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Logits are scaled by exp(sharpness[0] + sharpness[1] * the share missing), then shifted."""
+
+    sharpness: Array
+    shifts: Array
+
+    @classmethod
+    def fit(cls, logits: Array, shares: Array, codes: Codes, n_samples: int) -> "Calibration":
+        """The rows, which may include copies, stand for `n_samples` samples."""
+        from scipy.optimize import minimize
+
+        n_rows, n_classes = logits.shape
+        # Platt's soft targets keep a few separable samples from giving certainty.
+        targets = (np.eye(n_classes)[codes] * n_samples + 1 / n_classes) / (n_samples + 1)
+        weight = n_samples / max(n_rows, 1)
+
+        def loss(parameters: Array) -> tuple[float, Array]:
+            scaled = logits * np.exp(parameters[0] + parameters[1] * shares)[:, None]
+            logs = special.log_softmax(scaled + parameters[2:], axis=1)
+            errors = np.exp(logs) - targets
+            by_row = (errors * scaled).sum(axis=1)
+            slope = np.r_[by_row.sum(), (by_row * shares).sum(), errors.sum(axis=0)]
+            value = -weight * (targets * logs).sum() + _PRIOR * (parameters**2).sum() / 2
+            return value, weight * slope + _PRIOR * parameters
+
+        best = minimize(loss, np.zeros(2 + n_classes), jac=True, method="L-BFGS-B").x
+        return cls(best[:2], best[2:])
+
+    def scale(self, shares: Array) -> Array:
+        return np.exp(self.sharpness[0] + self.sharpness[1] * shares)
+
+    def probabilities(self, logits: Array, shares: Array) -> Array:
+        return special.softmax(logits * self.scale(shares)[:, None] + self.shifts, axis=1)

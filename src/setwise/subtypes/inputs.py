@@ -1,0 +1,97 @@
+"""Samples and labels as scikit-learn passes them, and genes matched by name."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from setwise.data.door import as_matrix, is_anndata, is_sparse, repeated_ids
+from setwise.data.messages import counted, some
+from setwise.data.mismatch import visible_cause
+from setwise.data.samples import has_ids, places_by_id
+
+
+def as_table(estimator: Any, data: Any, is_fitting: bool) -> pd.DataFrame:
+    """Give samples x named genes. An array's columns go by position, as in scikit-learn."""
+    if is_anndata(data):
+        data = data.to_df()
+    elif isinstance(data, pd.Series):
+        data = data.to_frame().T
+    if isinstance(data, pd.DataFrame) and not isinstance(data.columns, pd.RangeIndex):
+        if data.columns.inferred_type != "string":
+            data = data.rename(columns=lambda gene: "" if pd.isna(gene) else str(gene))
+        if is_fitting:
+            estimator.feature_names_in_ = data.columns.to_numpy(object)
+            estimator.n_features_in_ = data.shape[1]
+        return data
+    values = check_array(
+        data, accept_sparse="csr", ensure_all_finite="allow-nan", estimator=estimator
+    )
+    width = values.shape[1]
+    if is_fitting:
+        estimator.n_features_in_ = width
+        vars(estimator).pop("feature_names_in_", None)
+    elif not hasattr(estimator, "n_features_in_"):
+        raise TypeError("a loaded model matches genes by name, so it needs a DataFrame")
+    elif width != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {width} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input; a DataFrame is matched by name"
+        )
+    names = getattr(estimator, "feature_names_in_", [f"x{place}" for place in range(width)])
+    return pd.DataFrame(values.toarray() if is_sparse(values) else values, columns=names)
+
+
+def panel_values(table: pd.DataFrame, panel: Sequence[str]) -> NDArray[np.float64]:
+    """Give samples x panel, with NaN for the genes that the table lacks."""
+    present = table.loc[:, table.columns.isin(panel)]
+    if repeated := repeated_ids(present.columns):
+        raise ValueError(f"an id names two or more genes: {some(repeated)}; merge those first")
+    values = np.full((len(table), len(panel)), np.nan)
+    if present.size:
+        values[:, pd.Index(panel).get_indexer(present.columns)] = as_matrix(present)
+    # Minus infinity is the log of a zero, and ranks as well as any value.
+    if (is_infinite := np.isposinf(values).any(axis=0)).any():
+        raise ValueError(f"the values are infinite for {some(np.array(panel)[is_infinite])}")
+    return values
+
+
+def check_ids(table: pd.DataFrame, panel: Sequence[str]) -> None:
+    """Genes may be missing, but not for a reason that the user can mend."""
+    n_shared = int(table.columns.isin(panel).sum())
+    if 2 * n_shared < len(panel):
+        ids = table.columns.tolist()
+        if cause := visible_cause(panel, ids, set(map(str, table.index)), n_shared):
+            raise ValueError(
+                f"only {n_shared} of the panel's {counted(len(panel), 'gene')} are in the data: "
+                f"{cause}. The panel has {some(panel, 3)}; the data has {some(ids, 3)}"
+            )
+
+
+def as_labels(labels: Any, table: pd.DataFrame) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Give the classes, and each sample's place among them. A Series is joined by sample id."""
+    if labels is None:
+        raise ValueError("training requires y to be passed, but the target y is None")
+    if isinstance(labels, pd.Series) and has_ids(labels) and has_ids(table):
+        labels = labels.iloc[places_by_id("y", labels.index, table.index.tolist(), "sample")]
+    listed = column_or_1d(labels.to_numpy() if isinstance(labels, pd.Series) else labels, warn=True)
+    if len(listed) != len(table):
+        raise ValueError(f"y has {len(listed)} labels for {counted(len(table), 'sample')} (rows)")
+    if (is_missing := pd.isna(listed)).any():
+        raise ValueError(
+            f"the label is missing (NaN) for the samples {some(table.index[is_missing])}"
+        )
+    if listed.dtype == object and pd.api.types.infer_dtype(listed) != "string":
+        listed = np.array(listed.tolist())
+    # Labels such as 0.5 and 1.5 repeat, which measurements do not.
+    if (
+        listed.dtype.kind != "f"
+        or 4 * len(np.unique(listed)) > len(listed)
+        or np.isinf(listed).any()
+    ):
+        check_classification_targets(listed)
+    return np.unique(listed, return_inverse=True)
