@@ -97,7 +97,7 @@ def _narrowed(values: NDArray[Any], small: NDArray[np.int32]) -> int:
         fits &= is_in_range & (np.float32(whole) == value)
         small[at] = whole
         bits = np.int32(bits | whole)
-    return np.int64(bits) if fits else -1
+    return int(bits) if fits else -1
 
 
 @kernel

@@ -140,9 +140,9 @@ def split_in_two(
         order = _from_the_largest(lengths)
         points = np.zeros((n_samples, (len(genes) + 3) // 4 * 4))
         for point in range(n_samples):
-            sample, norm = np.uintp(order[point]), 0.0
+            column, norm = np.uintp(order[point]), 0.0
             for place in range(len(genes)):
-                points[point, place] = value = standardised[np.uintp(genes[place]), sample]
+                points[point, place] = value = standardised[np.uintp(genes[place]), column]
                 norm += value * value
             norms[point] = norm
         seeds[0, 0, 0] = seeds[0, 0, 1] = 0

@@ -56,7 +56,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         breaks: Sequence[float] | int = 32,
         ptail: float = 0.5,
         n_submodels: int = 20,
-        n_copies: int = 5,
+        n_copies: int = 8,
         max_rounds: int = 150,
         impute: str = "regression",
         max_missing: float = 0.5,
@@ -106,7 +106,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         return self._judge(self._read(X)[1]).probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give the most probable class; None for a sample that gets no call."""
+        """Give the most probable class. Without a call it is None, or NaN among numbers."""
         return self._labels(self.predict_proba(X))
 
     def calls(self, X: Any) -> pd.DataFrame:
@@ -187,7 +187,10 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
 
     def _labels(self, probabilities: NDArray[np.float64]) -> NDArray[Any]:
         labels, has_call = self.classes_[probabilities.argmax(axis=1)], probabilities[:, 0] >= 0
-        return labels if has_call.all() else np.where(has_call, labels.astype(object), None)  # type: ignore[call-overload]
+        if not has_call.all():
+            labels = labels.astype(float if labels.dtype.kind in "iuf" else object)
+            labels[~has_call] = None
+        return labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -87,11 +87,9 @@ def as_labels(labels: Any, table: pd.DataFrame) -> tuple[NDArray[Any], NDArray[n
         )
     if listed.dtype == object and pd.api.types.infer_dtype(listed) != "string":
         listed = np.array(listed.tolist())
+    if listed.dtype.kind == "f" and np.isinf(listed).any():
+        raise ValueError("y contains infinity, which is no label")
     # Labels such as 0.5 and 1.5 repeat, which measurements do not.
-    if (
-        listed.dtype.kind != "f"
-        or 4 * len(np.unique(listed)) > len(listed)
-        or np.isinf(listed).any()
-    ):
+    if listed.dtype.kind != "f" or 4 * len(np.unique(listed)) > len(listed):
         check_classification_targets(listed)
     return np.unique(listed, return_inverse=True)

@@ -89,7 +89,7 @@ def train(
         sums = (ensemble.logits(trials, training.n_threads) * weights).sum(axis=1)
         rows = weights.any(axis=(1, 2))
         means = sums[rows] / weights[rows].sum(axis=1)
-        parts = [(means, np.isnan(trials[rows]).mean(axis=1), np.resize(codes, len(rows))[rows])]
+        parts = [(means, np.isnan(trials[rows]).mean(axis=1), np.resize(codes, len(trials))[rows])]
     logits, shares, truths = (np.concatenate(part) for part in zip(*parts, strict=True))
     calibration = Calibration.fit(logits, shares, truths, len(codes))
     distances = [

@@ -65,7 +65,7 @@ class Selection:
         panel = np.array(present, dtype=object)[is_seen].tolist()
         if len(panel) < 2:
             raise ValueError(
-                f"pairs need two genes, but the data has values for {len(panel)} of {some(wanted)}; "
+                f"pairs need two genes, but the data has {len(panel)} of {some(wanted)}; "
                 f"its genes are {some(table.columns, 3)}"
             )
         if absent := [gene for gene in wanted if gene not in set(panel)]:
