@@ -13,6 +13,7 @@ from setwise.data.blocks import map_blocks, reported, slices, thread_count
 from setwise.data.cube import Cube
 from setwise.data.cube_format import features_table
 from setwise.data.door import anndata_matrix, as_matrix, is_anndata, is_sparse, sample_table
+from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.data.samples import sample_column
@@ -47,6 +48,7 @@ def sum_cells(
             f"a cube of {sizes} is past the limit of {_LARGEST_CUBE:,} counts; "
             f"does {sample!r} name samples, not cells?"
         )
+    require_memory(8 * np.prod(shape, dtype=float), "the cube")
     rows = np.full(adata.n_obs, -1)
     rows[is_labelled] = in_group * len(sample_ids) + in_sample
     sums = np.zeros((shape[0] * shape[1], shape[2]), np.int64)

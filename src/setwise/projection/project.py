@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from setwise.data.blocks import cached_slices, map_blocks, thread_count
 from setwise.data.expression import Expression
 from setwise.data.matching import SizeRange, match_sets
+from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
 from setwise.data.options import real_number
 from setwise.data.samples import find_level, has_ids, places_by_id, sample_column
@@ -119,6 +120,9 @@ def project_expression(
             f"a projection cannot use missing values, which these genes have: "
             f"{some(used.gene_ids[has_gap])}; drop or impute them"
         )
+    # Two copies of the genes; the six matrices, and half as many again on the way to them.
+    needed = 8 * used.n_samples * (2 * used.n_genes + 9 * len(match.gene_sets))
+    require_memory(needed, f"projecting {counted(used.n_samples, 'sample')}")
     by_gene = used.by_gene(np.float64, threads)
     origin, end = (by_gene.mean(axis=1, where=mask) for mask in (in_reference, in_test))
     axes = Axes(origin, sd, (end - origin) / sd, members, match.offsets)

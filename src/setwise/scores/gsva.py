@@ -48,6 +48,12 @@ class GsvaScorer(Scorer):
             return "none"
         return "poisson" if expression.is_integer else "gaussian"
 
+    def fitted_bytes(self, cohort: Cohort) -> float:
+        expression = cohort.expression
+        if self._kernel_for(expression) == "none":
+            return np.dtype(expression.float_type).itemsize * cohort.summary.n_nonzero.sum()
+        return 8 * expression.n_samples * expression.n_genes
+
     def fit(self, cohort: Cohort) -> None:
         self._chosen = kernel = self._kernel_for(cohort.expression)
         self._estimate: EmpiricalEstimate | KernelEstimate = (

@@ -30,6 +30,9 @@ class PlageScorer(ZScorer):
                 f"{some(expression.gene_ids[incomplete])}; drop or impute them, or use GSVA"
             )
 
+    def fitted_bytes(self, cohort: Cohort) -> float:
+        return 8 * cohort.expression.n_samples * len(cohort.match.compacted()[0])
+
     def _member_weights(self, cohort: Cohort) -> Values:
         standardised = cohort.expression.select(self.genes).by_gene(np.float64, cohort.n_threads)
         standardised -= self._mean[:, None]

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from setwise.data.blocks import cached_slices, map_blocks, slices, thread_count
 from setwise.data.expression import Expression
 from setwise.data.matching import Match, SizeRange, match_sets
+from setwise.data.memory import require_memory
+from setwise.data.messages import counted
 from setwise.data.summary import GeneSummary, summarise, varying_genes
 from setwise.kernels.lanes import LANES, RANK_LANES
 from setwise.scores.result import PathwayScores
@@ -42,6 +44,10 @@ class Scorer(ABC):
 
     def check(self, expression: Expression, summary: GeneSummary) -> None:  # noqa: B027
         """Refuse values that the method cannot score."""
+
+    def fitted_bytes(self, cohort: Cohort) -> float:
+        """The memory that `fit` needs, as far as it grows with the cohort."""
+        return 0
 
     @abstractmethod
     def fit(self, cohort: Cohort) -> None:
@@ -79,10 +85,16 @@ def run(
             )
         expression, summary = varying_genes(expression, summary)
     match = match_sets(gene_sets, expression, sizes)
-    scorer.fit(Cohort(expression, summary, match, threads))
+    cohort = Cohort(expression, summary, match, threads)
+    n_sets = len(match.gene_sets)
+    require_memory(
+        scorer.fitted_bytes(cohort) + 8 * expression.n_samples * n_sets,
+        f"scoring {counted(n_sets, 'set')} in {counted(expression.n_samples, 'sample')}",
+    )
+    scorer.fit(cohort)
 
     read = expression if scorer.genes is None else expression.select(scorer.genes)
-    scores = np.empty((read.n_samples, len(match.gene_sets)))
+    scores = np.empty((read.n_samples, n_sets))
     map_blocks(
         lambda samples: scorer.score(read.sample_block(samples), scores[samples], samples),
         _sample_blocks(read, scorer.favoured_samples, threads),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
 from setwise.data.options import real_number
 from setwise.stats.counts import as_counts
@@ -41,6 +42,7 @@ def log_cpm(
     priors = prior_count * effective / effective.mean()
     millions = (effective + 2 * priors) / 1e6
 
+    require_memory(8 * np.prod(checked.stored.shape, dtype=float), "log-CPM, which is dense,")
     values = np.empty(checked.stored.shape)
     # Without a prior, a count of 0 rightly gives minus infinity.
     with np.errstate(divide="ignore"):

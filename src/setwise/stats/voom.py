@@ -11,6 +11,7 @@ import pandas as pd
 from setwise.data.blocks import cached_slices
 from setwise.data.cube import Cube
 from setwise.data.expression import Expression
+from setwise.data.memory import require_memory
 from setwise.data.options import flag, real_number, whole_number
 from setwise.stats.counts import as_counts
 from setwise.stats.design import Design, as_design
@@ -60,6 +61,7 @@ def limma_voom(
 
 
 def fit_counts(counts: Expression, design: Design, span: float = SPAN) -> LinearFit:
+    require_memory(3 * 8 * counts.stored.size, "voom")
     libraries = as_counts(labelled(counts))
     sizes = libraries.sample_totals * np.asarray(tmm_factors(libraries))
     values, weights = voom(counts.stored, sizes, design.matrix.to_numpy(), span)
