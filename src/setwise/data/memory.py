@@ -25,5 +25,6 @@ def require_memory(n_bytes: float, purpose: str) -> None:
     """`purpose` reads as the subject of a sentence, such as "reading counts.tsv"."""
     if n_bytes > _WORTH_ASKING and n_bytes > (free := available_memory()):
         raise MemoryError(
-            f"{purpose} needs about {n_bytes / 1e9:,.1f} GB, and {max(free, 0) / 1e9:,.1f} GB are free"
+            f"{purpose} needs about {n_bytes / 1e9:,.1f} GB, "
+            f"and {max(free, 0) / 1e9:,.1f} GB are free"
         )
