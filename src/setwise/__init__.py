@@ -38,6 +38,8 @@ _HOMES = {
     "log_cpm": "stats.normalization",
     "plage": "scores.plage",
     "read_expression": "io.expression",
+    "read_annotated_expression": "io.expression",
+    "AnnotatedExpression": "io.annotated",
     "read_gene_lengths": "io.gene_lengths",
     "read_go": "io.go",
     "read_gmt": "io.gmt",
@@ -50,6 +52,8 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from setwise.data.cube import Cube as Cube
     from setwise.data.gene_sets import GeneSets as GeneSets
+    from setwise.io.annotated import AnnotatedExpression as AnnotatedExpression
+    from setwise.io.expression import read_annotated_expression as read_annotated_expression
     from setwise.io.expression import read_expression as read_expression
     from setwise.io.gene_lengths import read_gene_lengths as read_gene_lengths
     from setwise.io.gmt import read_gmt as read_gmt

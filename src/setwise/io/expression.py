@@ -4,18 +4,18 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from setwise.data.door import repeated_ids
 from setwise.data.messages import counted, some
 from setwise.data.mismatch import without_version
+from setwise.io.annotated import AnnotatedExpression, holds_counts, widest_type
+from setwise.io.column_types import typed_column
 from setwise.io.columns import loose
 from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import ExpressionFile, read_expression_file
@@ -30,15 +30,9 @@ DATE = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class AnnotatedExpression:
-    """`values` as `read_expression` gives them; in `genes`, the other columns as text."""
-
-    values: pd.DataFrame
-    genes: pd.DataFrame
-
-
-def read_expression(*paths: PathLike, known_ids: Iterable[str] = ()) -> pd.DataFrame:
+def read_expression(
+    *paths: PathLike, known_ids: Iterable[str] = (), layer: str | None = None
+) -> pd.DataFrame:
     """Read delimited text with genes in rows, and give a samples x genes table.
 
     Several files are joined by gene id. The values are integers where all are whole and at
@@ -53,11 +47,11 @@ def read_expression(*paths: PathLike, known_ids: Iterable[str] = ()) -> pd.DataF
     Raises:
         ValueError: A file cannot be read without guessing. The message says where and why.
     """
-    return read_annotated_expression(*paths, known_ids=known_ids).values
+    return read_annotated_expression(*paths, known_ids=known_ids, layer=layer).to_frame()
 
 
 def read_annotated_expression(
-    *paths: PathLike, known_ids: Iterable[str] = ()
+    *paths: PathLike, known_ids: Iterable[str] = (), layer: str | None = None
 ) -> AnnotatedExpression:
     """As `read_expression`, keeping columns such as featureCounts' `Length`."""
     if not paths:
@@ -70,19 +64,24 @@ def read_annotated_expression(
             f"a spreadsheet has turned gene names into dates, which match no set: {some(dates)}",
             stacklevel=3,
         )
-    values = joined.values
-    if all(map(holds_counts, values)):
-        values = values.astype(np.int64)  # type: ignore[assignment]
-    genes = pd.Index(joined.gene_ids, dtype=object, name="gene_id")
-    samples = pd.Index(joined.sample_ids, dtype=object, name="sample_id")
+    matrix = joined.values
+    if isinstance(matrix, np.ndarray):
+        matrix = matrix.astype(widest_type(matrix), copy=False)
+    genes = pd.DataFrame(
+        joined.annotations, pd.Index(joined.gene_ids, dtype=object, name="gene_id")
+    )
     return AnnotatedExpression(
-        pd.DataFrame(values, samples, genes, copy=False), pd.DataFrame(joined.annotations, genes)
+        matrix, joined.sample_ids, joined.gene_ids, genes, _sample_table(joined)
     )
 
 
-def holds_counts(values: NDArray[Any]) -> bool:
-    """Whether all are whole numbers of at least 0."""
-    return bool(((values >= 0) & (values < 2**53) & (values == np.rint(values))).all())
+def _sample_table(file: ExpressionFile) -> pd.DataFrame:
+    fields = {
+        name: typed_column(cells) if isinstance(cells, list) else cells
+        for name, cells in file.sample_fields.items()
+        if name and name != "sample_id"
+    }
+    return pd.DataFrame({"sample_id": file.sample_ids, **fields})
 
 
 def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list[ExpressionFile]:
@@ -111,7 +110,9 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
     first = files[0]
     sample_ids = [id_ for file in files for id_ in file.sample_ids]
     if all(file.gene_ids == first.gene_ids for file in files):
-        return replace(first, values=np.vstack([f.values for f in files]), sample_ids=sample_ids)
+        return ExpressionFile(
+            np.vstack([f.values for f in files]), sample_ids, first.gene_ids, first.annotations
+        )
     keys = [_keys(file.gene_ids) for file in files]
     spelled = dict(zip(chain(*keys), chain(*(file.gene_ids for file in files)), strict=True))
     places = {key: place for place, key in enumerate(spelled)}

@@ -1,7 +1,8 @@
 """One file of expression values: its header, its ids, and which way round it is."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,18 @@ from setwise.io.text import PathLike, name_of
 
 @dataclass(frozen=True, eq=False)
 class ExpressionFile:
-    """Samples x genes `values`, and as `annotations` the file's other columns about the genes."""
+    """Samples x genes `values`, as an array or a CSR matrix, and the file's other columns.
 
-    values: NDArray[np.float64]
+    Attributes:
+        annotations: Those about the genes, as text.
+        sample_fields: Those about the samples: lists of text, or columns that have a type.
+    """
+
+    values: Any
     sample_ids: list[str]
     gene_ids: list[str]
     annotations: dict[str, list[str]]
+    sample_fields: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
@@ -30,9 +37,24 @@ def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
     name, lines = name_of(path), filled_lines(path)
     if wrappings.is_gct(lines):
         table, n_leading = wrappings.gct_table(name, lines)
-        return _genes_in_rows(_with_rows(table), set(range(n_leading)), known)
-    table = find_table(name, wrappings.inside_series_matrix(name, lines))
-    del lines
+        fields = wrappings.gct_sample_fields(name, lines, n_leading, _with_rows(table))
+        file = _genes_in_rows(table, set(range(n_leading)), known)
+        places = range(len(table.header) - n_leading)
+        if len(file.sample_ids) < len(places):
+            # A column of totals was left out.
+            kept = [i for i in places if table.header[n_leading + i] in file.sample_ids]
+            fields = {key: [cells[i] for i in kept] for key, cells in fields.items()}
+        return replace(file, sample_fields=fields)
+    above, inside = wrappings.inside_series_matrix(name, lines)
+    table = find_table(name, inside)
+    del lines, inside
+    file = _from_table(table, path, known)
+    if not above:
+        return file
+    return replace(file, sample_fields=wrappings.series_sample_fields(name, above, file.sample_ids))
+
+
+def _from_table(table: Table, path: PathLike, known: Set[str]) -> ExpressionFile:
     if _lacks_header(table):
         return _one_sample(table.with_header_as_row(), counters.sample_named_by(path))
     table = _with_rows(counters.without_summary_rows(table))
@@ -121,7 +143,8 @@ def _samples_in_rows(table: Table, text: Set[int]) -> ExpressionFile:
     _note_unused(table, text - {id_column}, "genes")
     sample_ids, gene_ids = table.column(id_column), [table.header[i] for i in chosen]
     values = _values(table, chosen, ("sample", sample_ids), ("gene", gene_ids))
-    return ExpressionFile(values, sample_ids, gene_ids, {})
+    fields = {table.header[i]: table.column(i) for i in sorted(text - {id_column})}
+    return ExpressionFile(values, sample_ids, gene_ids, {}, fields)
 
 
 def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> ExpressionFile:

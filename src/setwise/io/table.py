@@ -90,7 +90,7 @@ def find_table(name: str, lines: Sequence[Line]) -> Table:
     if not body:
         raise ValueError(f"{name} holds no table: it is empty")
     delimiter = find_delimiter([line.text for line in body])
-    body = [_split(name, line, delimiter) for line in body]
+    body = [split_line(name, line, delimiter) for line in body]
     usual = median_high(len(filled_cells(row)) for row in spread([line.text for line in body], 50))
     start = _first_full_row(name, body, usual)
     header, rows = body[start], _without_footnotes(name, body[start + 1 :])
@@ -104,7 +104,7 @@ def filled_cells(row: str) -> list[str]:
     return list(filter(None, map(str.strip, row.split("\t"))))
 
 
-def _split(name: str, line: Line, delimiter: str) -> Line:
+def split_line(name: str, line: Line, delimiter: str) -> Line:
     try:
         return Line(line.number, with_tabs(line.text, delimiter))
     except ValueError as error:

@@ -1,22 +1,30 @@
-"""Text files, compressed or not, as lines."""
+"""Files, compressed or not, as lines of text or as bytes."""
 
 import bz2
 import gzip
+import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+from setwise.data.memory import require_memory
+from setwise.io import limits
+from setwise.io.workbook import sheet_lines
 
 PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 COMPRESSIONS: dict[str, Any] = {".gz": gzip, ".bgz": gzip, ".bz2": bz2, ".xz": lzma}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 OTHER_FORMATS = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".ods"], "a spreadsheet"),
+    **dict.fromkeys(WORKBOOKS, "a spreadsheet"),
     **dict.fromkeys([".h5ad", ".h5", ".hdf5", ".loom", ".gctx"], "an HDF5 file"),
     **dict.fromkeys([".rds", ".rda", ".rdata"], "an R data file"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".zst"], "an archive"),
@@ -26,11 +34,22 @@ OTHER_FORMATS = {
     ".zarr": "a zarr store",
 }
 _NOT_TEXT = "is not UTF-8 text; save it as UTF-8, or unpack it if it is compressed"
+_WITH_SHEET = re.compile(r"(.+?\.(?:xls[xmb]?|ods)(?:\.gz|\.bz2|\.xz)?)#([^/\\]+)", re.I)
+_WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
+_BLOCK = 1 << 20
+# Text is held as lines and as rows of a table, and each line is also a few Python objects.
+_BYTES_PER_CHARACTER, _BYTES_PER_LINE = 2, 300
 
 
 def name_of(path: PathLike) -> str:
     """What a message calls a file."""
     return "standard input" if path == STANDARD_INPUT else os.fspath(path)
+
+
+def file_and_sheet(path: PathLike) -> tuple[PathLike, str | None]:
+    """Split "book.xlsx#Sheet2". Any other path has no sheet."""
+    match = _WITH_SHEET.fullmatch(os.fspath(path))
+    return (match[1], match[2]) if match else (path, None)
 
 
 def compression_of(path: PathLike) -> Any:
@@ -44,37 +63,107 @@ def unpacked_path(path: PathLike) -> Path:
 
 
 def format_suffix(path: PathLike) -> str:
-    return unpacked_path(path).suffix.lower()
+    return unpacked_path(file_and_sheet(path)[0]).suffix.lower()
+
+
+def is_workbook(path: PathLike) -> bool:
+    if format_suffix(path) != ".xls":
+        return format_suffix(path) in WORKBOOKS
+    # Sequencing services name tab-separated text ".xls", so that a spreadsheet opens it.
+    with _opened(file_and_sheet(path)[0], "rb") as stream:
+        return stream.read(4) in _WORKBOOK_STARTS
 
 
 def read_lines(path: PathLike) -> list[str]:
-    """Give the lines of a UTF-8 file without their ends. "-" is standard input."""
-    with opened_text(path) as stream:
-        lines = [line.rstrip("\n") for line in stream]
-    if any("\0" in line for line in lines):
-        raise ValueError(f"{name_of(path)} {_NOT_TEXT}")
+    """Give the lines of a UTF-8 file without their ends. "-" is standard input.
+
+    A workbook gives its rows, with tabs between the cells. "book.xlsx#Sheet2" names a sheet.
+    """
+    name = name_of(path)
+    if is_workbook(path):
+        file, sheet = file_and_sheet(path)
+        return sheet_lines(name, read_bytes(file), sheet)
+    lines: list[str] = []
+    with _opened_as_text(path) as stream:
+        for block in _held(path, _blocks(path, stream), _BYTES_PER_CHARACTER):
+            lines += block.removesuffix("\n").split("\n")
+            limits.check_limit(name, len(lines), limits.MOST_LINES, "lines")
+            require_memory(len(lines) * _BYTES_PER_LINE, f"reading {name}")
     return lines
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """Give a file's content, unpacked if its name says that it is compressed."""
+    with _opened(path, "rb") as stream:
+        return unpacked_bytes(path, stream)
+
+
+def unpacked_bytes(path: PathLike, stream: Any) -> bytes:
+    """Read to its end a stream that comes from `path`, within the limits."""
+    return b"".join(_held(path, _blocks(path, stream), 2))
 
 
 @contextmanager
 def opened_text(path: PathLike) -> Iterator[Iterable[str]]:
     """Give the lines one at a time and with their ends, for a file too large to hold."""
+    with _opened_as_text(path) as stream:
+        yield chain.from_iterable(map(io.StringIO, _blocks(path, stream)))
+
+
+def _opened_as_text(path: PathLike) -> Any:
     name = name_of(path)
     if kind := OTHER_FORMATS.get(format_suffix(path)):
-        raise ValueError(f"{name} is {kind}, which setwise does not read; save it as plain text")
+        raise ValueError(f"{name} is {kind}, which cannot be read here; save it as plain text")
     if Path(path).is_dir():
         raise ValueError(f"{name} is a folder; name the text files themselves")
-    with _opened(path) as stream:
+    return _opened(path, "rt", encoding="utf-8-sig")
+
+
+@contextmanager
+def _opened(path: PathLike, mode: str, **options: Any) -> Iterator[Any]:
+    opener = compression_of(path).open if compression_of(path) else open
+    source: Any = path
+    if path == STANDARD_INPUT:
+        source, options = sys.stdin.fileno(), {**options, "closefd": False}
+    with opener(source, mode, **options) as stream:
         try:
             yield stream
         except UnicodeDecodeError:
-            raise ValueError(f"{name} {_NOT_TEXT}") from None
+            raise ValueError(f"{name_of(path)} {_NOT_TEXT}") from None
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(f"{name} is damaged or cut short: {error}") from None
+            raise ValueError(f"{name_of(path)} is damaged or cut short: {error}") from None
 
 
-def _opened(path: PathLike) -> Any:
-    if path == STANDARD_INPUT:
-        return open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False)
-    opener = compression_of(path).open if compression_of(path) else open
-    return opener(path, "rt", encoding="utf-8-sig")
+def _size_on_disk(path: PathLike) -> int:
+    """0 for a pipe."""
+    return 0 if path == STANDARD_INPUT else Path(path).stat().st_size
+
+
+def _blocks(path: PathLike, stream: Any) -> Iterator[Any]:
+    """Give bytes, or whole lines of text, about a megabyte at a time."""
+    name, on_disk, size = name_of(path), _size_on_disk(path), 0
+    while block := stream.read(_BLOCK):
+        if isinstance(block, str):
+            if "\0" in block:
+                raise ValueError(f"{name} {_NOT_TEXT}")
+            start = block.rfind("\n") + 1
+            block += stream.readline(limits.LONGEST_LINE + 1)
+            limits.check_limit(
+                name, len(block) - start, limits.LONGEST_LINE, "characters in a line"
+            )
+        size += len(block)
+        if on_disk:
+            limits.check_expansion(name, on_disk, size)
+        yield block
+
+
+def _held(path: PathLike, blocks: Iterable[Any], copies: int) -> Iterator[Any]:
+    """Pass on blocks that will be kept, while there is room for the copies still to be made."""
+    name, size = name_of(path), 0
+    limits.check_size(name, _size_on_disk(path))
+    require_memory(copies * _size_on_disk(path), f"reading {name}")
+    for block in blocks:
+        size += len(block)
+        limits.check_size(name, size)
+        require_memory((copies - 1) * size, f"reading the rest of {name}")
+        yield block

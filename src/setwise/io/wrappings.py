@@ -3,10 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from setwise.io.table import Line, Table, find_table
+from setwise.io.cells import tidied
+from setwise.io.delimiters import find_delimiter
+from setwise.io.table import Line, Table, find_table, split_line
 
 _GCT_VERSION = re.compile(r'"?#1\.([23])"?[\s,;]*')
 _GEO_BEGIN, _GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
+_GEO_FIELD = re.compile(r"!Sample_(title|source_name|characteristics)(?:_ch1|(_ch\d))?")
+
+Fields = dict[str, list[str]]
 
 
 def is_gct(lines: Sequence[Line]) -> bool:
@@ -30,16 +35,51 @@ def gct_table(name: str, lines: Sequence[Line]) -> tuple[Table, int]:
     return table, n_leading
 
 
-def inside_series_matrix(name: str, lines: Sequence[Line]) -> Sequence[Line]:
-    """Give the table's lines of a GEO series matrix, and all lines of any other file."""
+def gct_sample_fields(name: str, lines: Sequence[Line], n_leading: int, table: Table) -> Fields:
+    """Give the rows about the samples, which GCT 1.3 has between the header and the genes."""
+    between = [line for line in lines[3:] if line.number < table.row_lines[0]]
+    delimiter = find_delimiter([lines[2].text])
+    rows = [_cells(name, line, delimiter) for line in between]
+    width = len(table.header)
+    return {row[0]: (row + [""] * width)[n_leading:width] for row in rows if row[0]}
+
+
+def series_sample_fields(name: str, lines: Sequence[Line], sample_ids: Sequence[str]) -> Fields:
+    """Give a series matrix's titles, sources and characteristics; nothing for any other file."""
+    described = [line for line in lines if line.text.startswith(("!Sample_", '"!Sample_'))]
+    delimiter = find_delimiter([line.text for line in described])
+    rows = [_cells(name, line, delimiter) for line in described]
+    accessions = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), sample_ids)
+    fields: dict[str, dict[str, str]] = {}
+    for label, *cells in rows:
+        if not (match := _GEO_FIELD.fullmatch(label)):
+            continue
+        for sample, cell in zip(accessions, cells, strict=False):
+            # A row can hold different characteristics for different samples.
+            key, colon, value = cell.partition(": ")
+            if not (colon and match[1] == "characteristics"):
+                key, value = match[1], cell
+            if value:
+                field = fields.setdefault(key.strip() + (match[2] or ""), {})
+                field[sample] = f"{field[sample]}; {value}" if sample in field else value.strip()
+    return {key: [field.get(id_, "") for id_ in sample_ids] for key, field in fields.items()}
+
+
+def _cells(name: str, line: Line, delimiter: str) -> list[str]:
+    return list(map(tidied, split_line(name, line, delimiter).text.split("\t")))
+
+
+def inside_series_matrix(name: str, lines: Sequence[Line]) -> tuple[Sequence[Line], Sequence[Line]]:
+    """Give the lines above a series matrix's table and those in it. Any other file is all table."""
     marks = {
         mark: place
         for place, line in enumerate(lines)
+        if "!" in line.text[:2]
         for mark in (_GEO_BEGIN, _GEO_END)
         if line.text.startswith((mark, f'"{mark}'))
     }
     if _GEO_BEGIN not in marks:
-        return lines
+        return [], lines
     if _GEO_END not in marks:
         raise ValueError(f"{name} is cut short: it has no line {_GEO_END}")
     inside = lines[marks[_GEO_BEGIN] + 1 : marks[_GEO_END]]
@@ -47,4 +87,4 @@ def inside_series_matrix(name: str, lines: Sequence[Line]) -> Sequence[Line]:
         raise ValueError(
             f"{name} holds no values; GEO keeps those of sequencing studies in supplementary files"
         )
-    return inside
+    return lines[: marks[_GEO_BEGIN]], inside

@@ -1,0 +1,72 @@
+"""One sheet of a workbook as lines of tab-separated text, which the readers of text take over."""
+
+import datetime
+import io
+import re
+import zipfile
+from typing import Any
+
+from setwise.data.memory import require_memory
+from setwise.data.messages import some
+from setwise.io import limits
+from setwise.io.libraries import blaming_file, import_extra
+
+_BREAKS = re.compile(r"[\t\r\n]+")
+_BYTES_PER_CELL = 80
+
+
+def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
+    """Give a line per row. Without `sheet_name`, only one visible sheet may hold anything."""
+    calamine = import_extra("python_calamine", "python-calamine", f"reading {name}")
+    _check_unpacked_size(name, content)
+    with blaming_file(name, "a workbook"):
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        visible = calamine.SheetVisibleEnum.Visible
+        wanted = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if (sheet.name == sheet_name if sheet_name else sheet.visible == visible)
+            and sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+        filled = [sheet for sheet in map(book.get_sheet_by_name, wanted) if sheet.start]
+    if sheet_name and not wanted:
+        raise ValueError(f"{name}: there is no such sheet among {some(book.sheet_names, 12)}")
+    if len(filled) > 1:
+        raise ValueError(
+            f"{name} has several sheets ({some((sheet.name for sheet in filled), 12)}); "
+            f"name one, as in '{name}#{filled[0].name}'"
+        )
+    if not filled:
+        return []
+    (sheet,) = filled
+    limits.check_limit(name, sheet.height * sheet.width, limits.MOST_SHEET_CELLS, "cells")
+    require_memory(sheet.height * sheet.width * _BYTES_PER_CELL, f"reading {name}")
+    # Empty lines on top keep the line numbers of messages equal to the sheet's row numbers.
+    rows = sheet.to_python(preserve_errors=True)
+    return [""] * sheet.start[0] + ["\t".join(map(_spelled, row)) for row in rows]
+
+
+def _check_unpacked_size(name: str, content: bytes) -> None:
+    if not content.startswith(b"PK"):
+        return
+    with blaming_file(name, "a workbook"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    limits.check_size(name, size)
+    limits.check_expansion(name, len(content), size)
+    require_memory(2 * size, f"reading {name}")
+
+
+def _spelled(cell: Any) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # In text, exactly three decimals could be a group of thousands.
+        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+    if isinstance(cell, str):
+        text = _BREAKS.sub(" ", cell)
+        return '"{}"'.format(text.replace('"', '""')) if '"' in text else text
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ", "seconds")
+    # An error, such as #DIV/0!, has its text as its value.
+    return str(getattr(cell, "value", cell))
