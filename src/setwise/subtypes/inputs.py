@@ -15,15 +15,26 @@ from setwise.data.mismatch import visible_cause
 from setwise.data.samples import has_ids, places_by_id
 
 
-def as_table(estimator: Any, data: Any, is_fitting: bool) -> pd.DataFrame:
-    """Give samples x named genes. An array's columns go by position, as in scikit-learn."""
+def named_table(data: Any) -> pd.DataFrame:
+    """Give samples x genes, with text for the genes' names."""
     if is_anndata(data):
         data = data.to_df()
-    elif isinstance(data, pd.Series):
+    if not isinstance(data, pd.DataFrame):
+        raise TypeError(
+            f"genes are matched by name, so the data must be a DataFrame, not {type(data).__name__}"
+        )
+    if data.columns.inferred_type != "string":
+        data = data.rename(columns=lambda gene: "" if pd.isna(gene) else str(gene))
+    return data
+
+
+def as_table(estimator: Any, data: Any, is_fitting: bool) -> pd.DataFrame:
+    """Give samples x named genes. An array's columns go by position, as in scikit-learn."""
+    if isinstance(data, pd.Series):
         data = data.to_frame().T
-    if isinstance(data, pd.DataFrame) and not isinstance(data.columns, pd.RangeIndex):
-        if data.columns.inferred_type != "string":
-            data = data.rename(columns=lambda gene: "" if pd.isna(gene) else str(gene))
+    is_frame = isinstance(data, pd.DataFrame) and not isinstance(data.columns, pd.RangeIndex)
+    if is_frame or is_anndata(data):
+        data = named_table(data)
         if is_fitting:
             estimator.feature_names_in_ = data.columns.to_numpy(object)
             estimator.n_features_in_ = data.shape[1]
@@ -72,19 +83,35 @@ def check_ids(table: pd.DataFrame, panel: Sequence[str]) -> None:
             )
 
 
-def as_labels(labels: Any, table: pd.DataFrame) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Give the classes, and each sample's place among them. A Series is joined by sample id."""
-    if labels is None:
-        raise ValueError("training requires y to be passed, but the target y is None")
-    if isinstance(labels, pd.Series) and has_ids(labels) and has_ids(table):
-        labels = labels.iloc[places_by_id("y", labels.index, table.index.tolist(), "sample")]
-    listed = column_or_1d(labels.to_numpy() if isinstance(labels, pd.Series) else labels, warn=True)
+def by_sample(given: Any, table: pd.DataFrame | pd.Series, name: str, noun: str) -> NDArray[Any]:
+    """Give each sample's `noun`, from the argument `name`. A Series is joined by sample id."""
+    if isinstance(given, pd.Series) and has_ids(given) and has_ids(table):
+        given = given.iloc[places_by_id(name, given.index, table.index.tolist(), "sample")]
+    listed = column_or_1d(given.to_numpy() if isinstance(given, pd.Series) else given, warn=True)
     if len(listed) != len(table):
-        raise ValueError(f"y has {len(listed)} labels for {counted(len(table), 'sample')} (rows)")
+        raise ValueError(
+            f"{name} has {counted(len(listed), noun)} for {counted(len(table), 'sample')} (rows)"
+        )
     if (is_missing := pd.isna(listed)).any():
         raise ValueError(
-            f"the label is missing (NaN) for the samples {some(table.index[is_missing])}"
+            f"the {noun} is missing (NaN) for the samples {some(table.index[is_missing])}"
         )
+    return listed
+
+
+def as_cohorts(cohorts: Any, table: pd.DataFrame | pd.Series) -> pd.Series:
+    """Give each sample's cohort. Without cohorts, all samples are in one."""
+    if isinstance(cohorts, str):
+        raise TypeError(f"cohorts must give each sample's cohort, not the name {cohorts!r}")
+    listed = "all" if cohorts is None else by_sample(cohorts, table, "cohorts", "cohort")
+    return pd.Series(listed, table.index, name="cohort")
+
+
+def as_labels(labels: Any, table: pd.DataFrame) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Give the classes, and each sample's place among them."""
+    if labels is None:
+        raise ValueError("training requires y to be passed, but the target y is None")
+    listed = by_sample(labels, table, "y", "label")
     if listed.dtype == object and pd.api.types.infer_dtype(listed) != "string":
         listed = np.array(listed.tolist())
     if listed.dtype.kind == "f" and np.isinf(listed).any():

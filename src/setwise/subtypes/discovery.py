@@ -1,0 +1,147 @@
+"""Labels from gene sets: in each cohort, every set splits the samples into high and low."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import linkage, to_tree
+
+from setwise.data.gene_sets import GeneSets
+from setwise.data.memory import require_memory
+from setwise.data.messages import counted, some
+from setwise.data.notes import note
+from setwise.subtypes.inputs import as_cohorts, check_ids, named_table, panel_values
+
+# Subtypes double with each set.
+MOST_SETS = 6
+_LEVELS = ("high", "low")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Subtypes:
+    """Labels found by `discover_subtypes`. Every table is indexed by sample id.
+
+    Attributes:
+        labels: Each sample's subtype; missing if it lacks more than half of a set's genes.
+        levels: Samples x sets: "high" or "low".
+        cohorts: Each sample's cohort.
+        standardized: Samples x genes, as z-scores within the cohort.
+        gene_sets: The sets, with the genes that some cohort could use.
+        names: From each combination of levels, such as "high,low", to its subtype.
+    """
+
+    labels: pd.Series
+    levels: pd.DataFrame
+    cohorts: pd.Series
+    standardized: pd.DataFrame
+    gene_sets: GeneSets
+    names: dict[str, str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give each sample's cohort, subtype and level in each set."""
+        return pd.concat([self.cohorts, self.labels, self.levels.add_suffix("_level")], axis=1)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Subtypes: {some(self.labels.value_counts().index)} in "
+            f"{counted(len(self.labels), 'sample')} of {counted(self.cohorts.nunique(), 'cohort')}>"
+        )
+
+
+def discover_subtypes(
+    data: Any,
+    gene_sets: Mapping[str, Iterable[str]],
+    cohorts: Any = None,
+    *,
+    names: Mapping[str, str] | None = None,
+) -> Subtypes:
+    """Label samples by which gene sets are high in them, within each cohort separately.
+
+    Genes are standardised. For each set, Ward's tree of the samples is cut in two, and the
+    cluster with the higher mean is high. A gene that does not vary in a cohort is dropped there,
+    and a single missing value counts as the cohort's mean.
+
+    Args:
+        data: A samples x genes DataFrame or AnnData of log values.
+        gene_sets: Up to six sets.
+        cohorts: Each sample's cohort. A Series is joined by sample id.
+        names: From the sets' levels, in their order, to a name: `{"high,low": "PAD-II"}`.
+            Other subtypes are named like "PIAM high, PIDG low".
+    """
+    sets, table = GeneSets(gene_sets), named_table(data).rename_axis("sample_id")
+    if not 1 <= len(sets) <= MOST_SETS:
+        raise ValueError(
+            f"subtypes need 1 to {MOST_SETS} sets, since each doubles their number; "
+            f"there are {len(sets):,}"
+        )
+    named, cohorts = _names(list(sets), names or {}), as_cohorts(cohorts, table)
+    genes = sets.vocabulary.tolist()
+    check_ids(table, genes)
+    values = pd.DataFrame(panel_values(table, genes), columns=genes)
+    if (is_infinite := np.isinf(values).any()).any():
+        raise ValueError(f"the values are infinite for {some(values.columns[is_infinite])}")
+
+    scores, levels = [], []
+    for cohort, own in values.groupby(cohorts.to_numpy()):
+        place = "the data" if len(own) == len(values) else f"the cohort {some([cohort])}"
+        scores.append(_standardized(own, place))
+        levels.append(pd.DataFrame({name: _split(scores[-1], sets, name, place) for name in sets}))
+    standardized, by_set = (
+        pd.concat(parts).reindex(values.index).set_axis(table.index) for parts in (scores, levels)
+    )
+    combinations = (",".join(map(str, row)) for row in by_set.to_numpy())
+    labels = pd.Series(list(map(named.get, combinations)), table.index, name="subtype")
+    if len(unlabelled := labels.index[labels.isna()]):
+        note(f"no subtype, for lack of more than half of a set's genes: {some(unlabelled)}")
+    used = {name: [gene for gene in sets[name] if gene in standardized] for name in sets}
+    return Subtypes(labels, by_set, cohorts, standardized, GeneSets(used, sets.descriptions), named)
+
+
+def _names(sets: list[str], given: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        raise TypeError(f"names must map levels such as 'high,low' to names, not be {given!r}")
+    names = {
+        ",".join(levels): ", ".join(map(" ".join, zip(sets, levels, strict=True)))
+        for levels in product(_LEVELS, repeat=len(sets))
+    }
+    chosen = {"".join(str(levels).lower().split()): name for levels, name in given.items()}
+    if unknown := [levels for levels in chosen if levels not in names]:
+        raise ValueError(
+            f"a name needs a level for each of {some(sets, MOST_SETS)}, as in {some(names, 2)}; "
+            f"not {some(unknown)}"
+        )
+    return names | chosen
+
+
+def _standardized(values: pd.DataFrame, place: str) -> pd.DataFrame:
+    if len(values) < 3:
+        raise ValueError(f"{place} has {counted(len(values), 'sample')}, and clustering needs 3")
+    varies = values.max() > values.min()
+    if not varies.all():
+        note(f"{place} lacks varying values of {some(values.columns[~varies])}")
+    values = values.loc[:, varies]
+    return (values - values.mean()) / values.std()
+
+
+def _split(scores: pd.DataFrame, sets: GeneSets, name: str, place: str) -> pd.Series:
+    own = scores.loc[:, scores.columns.isin(sets[name])]
+    own = own[own.isna().mean(axis=1) <= 0.5].fillna(0)
+    if len(own) < 2:
+        raise ValueError(
+            f"{place} has no varying values for the set {name!r}, which has {some(sets[name], 3)}"
+        )
+    require_memory(8 * len(own) ** 2, f"clustering {place}")
+    branch = to_tree(linkage(own.to_numpy(), "ward")).left.pre_order()
+    clusters = np.isin(np.arange(len(own)), branch)
+    if np.bincount(clusters).min() == 1:
+        warnings.warn(
+            f"in {place}, the set {name!r} splits one sample from the other {len(own) - 1}; "
+            "it may be an outlier",
+            stacklevel=2,
+        )
+    higher = own.mean(axis=1).groupby(clusters).mean().idxmax()
+    return pd.Series(np.where(clusters == higher, *_LEVELS), own.index)

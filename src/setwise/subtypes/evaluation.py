@@ -1,0 +1,154 @@
+"""Judging a classifier on samples that it did not train on."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from setwise.data.blocks import reported
+from setwise.data.messages import some
+from setwise.data.options import real_number, whole_number
+from setwise.subtypes.classifier import SubtypeClassifier
+from setwise.subtypes.evaluation_metrics import proportion
+from setwise.subtypes.evaluation_result import Evaluation
+from setwise.subtypes.inputs import (
+    as_cohorts,
+    as_labels,
+    as_table,
+    by_sample,
+    named_table,
+    panel_values,
+)
+
+_STEPS_OF_MISSING = 8
+
+
+def split_samples(
+    labels: Any, cohorts: Any = None, *, train_share: float = 0.7, random_state: int = 0
+) -> pd.Series:
+    """Give each sample "train" or "valid", stratified by label and cohort.
+
+    Each label, and each label within a cohort, is less than one sample from `train_share`.
+    Every label has a sample in "train".
+    """
+    if real_number("train_share", train_share, most=1) in (0, 1):
+        raise ValueError(f"train_share must lie between 0 and 1, not be {train_share}")
+    labels = pd.Series(labels)
+    codes = pd.factorize(by_sample(labels, labels, "labels", "label"))[0]
+    cohort_codes, names = pd.factorize(as_cohorts(cohorts, labels))
+    rng, is_train = np.random.default_rng(random_state), np.empty(len(labels), bool)
+    for code in np.unique(codes):
+        rows = rng.permutation(np.flatnonzero(codes == code))
+        rows = rows[np.argsort(rng.permutation(len(names))[cohort_codes[rows]], kind="stable")]
+        # Rounding a running total hands each cohort's remainder on to the next.
+        totals = np.ceil((train_share * np.arange(len(rows) + 1)).round(9))
+        is_train[rows] = np.diff(totals) > 0
+    return pd.Series(np.where(is_train, "train", "valid"), labels.index, name="split")
+
+
+def evaluate(model: SubtypeClassifier, X: Any, y: Any, cohorts: Any = None) -> Evaluation:
+    """Compare a fitted model's calls with the labels of samples that it did not train on.
+
+    Args:
+        X: Samples x genes, such as an external cohort.
+        y: The true labels. A Series is joined by sample id, as is `cohorts`.
+        cohorts: Each sample's cohort, for the table `by_cohort`.
+    """
+    calls = model.calls(X)
+    truth, classes = _in_the_models_terms(by_sample(y, calls, "y", "label"), model.classes_)
+    return Evaluation(
+        calls,
+        pd.Series(truth, calls.index, name="truth"),
+        classes,
+        None if cohorts is None else as_cohorts(cohorts, calls),
+    )
+
+
+def cross_validate_cohorts(model: SubtypeClassifier, X: Any, y: Any, cohorts: Any) -> Evaluation:
+    """Call each cohort with a model trained on the others. `model` only lends its options."""
+    table = named_table(X).rename_axis("sample_id")
+    classes, codes = as_labels(y, table)
+    labels, cohorts = classes[codes], as_cohorts(cohorts, table)
+    names = cohorts.unique()
+    if len(names) < 2:
+        raise ValueError(f"leaving a cohort out needs two cohorts, but there is only {some(names)}")
+    parts = []
+    for name in reported(names, "Leaving cohorts out", len(names)):
+        is_held = (cohorts == name).to_numpy()
+        try:
+            fitted = clone(model).fit(table[~is_held], labels[~is_held])
+        except ValueError as error:
+            raise ValueError(f"without the cohort {some([name])}: {error}") from None
+        parts.append(fitted.calls(table[is_held]).set_axis(np.flatnonzero(is_held)))
+    calls = pd.concat(parts).sort_index().set_axis(table.index)
+    return Evaluation(
+        calls, pd.Series(labels, table.index, name="truth"), classes.tolist(), cohorts
+    )
+
+
+def accuracy_by_missing(
+    model: SubtypeClassifier,
+    X: Any,
+    y: Any,
+    n_missing: Iterable[int] | None = None,
+    *,
+    n_repeats: int = 10,
+    random_state: int = 0,
+) -> pd.DataFrame:
+    """Hide more of each sample's genes at random, and call it again. No call counts as wrong.
+
+    Args:
+        n_missing: How many of the panel's genes to hide, beyond those that a sample lacks.
+            By default, steps from none to the most that the model accepts.
+        n_repeats: How often to draw them. The interval counts each sample once.
+
+    Returns:
+        `accuracy`, `low`, `high` and `share_called`, indexed by `n_missing`.
+    """
+    truth = evaluate(model, X, y).truth.to_numpy(object)
+    values = panel_values(as_table(model, X, is_fitting=False), model.panel_)
+    n_genes = values.shape[1]
+    if n_missing is None:
+        most = int(model.max_missing * n_genes)
+        n_missing = np.linspace(0, most, _STEPS_OF_MISSING + 1).round().astype(int)
+    counts = sorted({whole_number("n_missing", count, 0) for count in n_missing})
+    if not counts or counts[-1] > n_genes:
+        raise ValueError(f"n_missing must list numbers from 0 to the panel's {n_genes} genes")
+    rng = np.random.default_rng(random_state)
+    # Genes that are already missing take the last turns to be hidden.
+    turns = [
+        (rng.random(values.shape) + np.isnan(values)).argsort(axis=1).argsort(axis=1)
+        for _ in range(whole_number("n_repeats", n_repeats, 1))
+    ]
+    rows = []
+    for count in counts:
+        trials = (np.where(turn < count, np.nan, values) for turn in turns)
+        calls = [model.predict(pd.DataFrame(trial, columns=model.panel_)) for trial in trials]
+        called = np.array(calls, object)
+        rows.append((*proportion((called == truth).mean(axis=0)), pd.notna(called).mean()))
+    columns = ["accuracy", "low", "high", "share_called"]
+    table = pd.DataFrame(rows, pd.Index(counts, name="n_missing"), columns)
+    table.attrs["n_genes"] = n_genes
+    return table
+
+
+def _in_the_models_terms(labels: Any, classes: Any) -> tuple[Sequence[Any], list[Any]]:
+    """A file gives 1, 1.0 or "1" for one label. Give the labels, and all classes that occur."""
+    known, distinct = classes.tolist(), pd.unique(labels).tolist()
+    by_text = {str(label).removesuffix(".0"): label for label in known}
+    spelled = {
+        label: label if label in known else by_text.get(str(label).removesuffix(".0"), label)
+        for label in distinct
+    }
+    unknown = [label for label in spelled.values() if label not in known]
+    if len(unknown) == len(distinct):
+        raise ValueError(f"the model calls {some(known)}, but the labels are {some(unknown)}")
+    if unknown:
+        warnings.warn(
+            f"the model does not know the labels {some(unknown)}, so their samples count as wrong",
+            stacklevel=3,
+        )
+    return [spelled[label] for label in labels.tolist()], known + unknown
