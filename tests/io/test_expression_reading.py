@@ -13,18 +13,6 @@ from setwise.io.results import tsv_lines
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tables")
-
-    def save(content, name="table.txt"):
-        (path := folder / name).parent.mkdir(exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [

@@ -9,9 +9,10 @@ _NUMBER = re.compile(
 )
 # Quotes that are there already count, so that `tidied` restores every name.
 _FORMULA = re.compile(r"'*(?:=|[-+@].)", re.S)
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 _ID_LABEL = re.compile(
     r"(ensembl|entrez|ncbi|hgnc|hugo|mgi|external|official|refseq)?"
-    r"((gene|probe|probeset|feature|transcript|sample|row)s?|(target|tracking)(?=id))?"
+    r"((gene|geneset|probe|probeset|feature|transcript|sample|row)s?|(target|tracking)(?=id))?"
     r"((id|idref|identifier|name|symbol)s?)?"
 )
 
@@ -51,7 +52,13 @@ def tidied(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
 
 
-def as_cell(name: str) -> str:
-    """Spell a name so that readers of tab-separated text, spreadsheets too, take it as text."""
+def as_cell(name: str, delimiter: str = "\t") -> str:
+    """Spell a name so that readers of delimited text, spreadsheets too, take it as text."""
     cell = guarded(name)
-    return '"{}"'.format(cell.replace('"', '""')) if re.search(r'["\t\r\n]', cell) else cell
+    needs_quotes = delimiter in cell or _NEEDS_QUOTES.search(cell)
+    return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell
+
+
+def without_zero_decimal(cell: str) -> str:
+    """pandas writes Entrez ids as "7157.0" when some are missing."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell

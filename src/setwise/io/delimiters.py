@@ -18,12 +18,12 @@ def spread(lines: Sequence[str], most: int = 300) -> list[str]:
     return [*lines[:3], *lines[3 :: len(lines) // count + 1]]
 
 
-def find_delimiter(lines: Sequence[str]) -> str:
+def find_delimiter(lines: Sequence[str], among: str = _DELIMITERS) -> str:
     """Give the delimiter that cuts most lines into the same number of cells."""
     sample = spread(lines, 50)
     if 2 * sum("\t" in line.strip() for line in sample) >= len(sample):
         return "\t"
-    return max(_DELIMITERS, key=lambda delimiter: _agreement(sample, delimiter))
+    return max(among, key=lambda delimiter: _agreement(sample, delimiter))
 
 
 def _agreement(lines: Sequence[str], delimiter: str) -> float:

@@ -40,8 +40,20 @@ def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
         ValueError: The file is not GMT, or gives one name to different sets.
     """
     name = name_of(path)
-    rows = _rows(name, read_lines(path))
-    _refuse_other_layouts(name, rows, format_suffix(path))
+    if format_suffix(path) == ".gmx":
+        raise ValueError(f"{name} has a column per set (GMX), which read_gene_sets() reads")
+    return gmt_sets(name, enumerate(read_lines(path), 1), descriptions)
+
+
+def gmt_sets(
+    name: str,
+    numbered: Iterable[tuple[int, str]],
+    descriptions: bool | None = None,
+    unit: str = "line",
+) -> GeneSets:
+    """`unit` is what messages call a line. A GMX file's columns come here as lines."""
+    rows = _rows(name, numbered, unit)
+    _refuse_other_layouts(name, rows, unit)
     if descriptions is None:
         is_gene = _which_seconds_are_genes(name, rows)
     else:
@@ -57,19 +69,19 @@ def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
             described[row.name] = "" if starts_early or is_missing(row.second) else row.second
         elif set(genes) != set(sets[row.name]):
             raise ValueError(
-                f"{name}: lines {lines[row.name]} and {row.line} give the name {row.name!r} to "
+                f"{name}: {unit}s {lines[row.name]} and {row.line} give the name {row.name!r} to "
                 "different sets; rename or remove one"
             )
     return GeneSets(sets, described, name)
 
 
-def _rows(name: str, lines: Iterable[str]) -> list[_Row]:
+def _rows(name: str, numbered: Iterable[tuple[int, str]], unit: str) -> list[_Row]:
     rows, has_weights = [], False
-    for number, line in enumerate(lines, 1):
+    for number, line in numbered:
         if not line.strip() or (line.startswith("#") and "\t" not in line.rstrip()):
             continue
         first, second, rest = [*line.split("\t", 2), "", ""][:3]
-        if "\t" not in line and re.search(r"[\s,;]", line.strip()):
+        if unit == "line" and "\t" not in line and re.search(r"[\s,;]", line.strip()):
             raise ValueError(f"{name}, line {number} has no tab; {_LAYOUT}")
         genes = rest.split("\t")
         if _NEEDS_TIDYING.search(rest):
@@ -88,22 +100,27 @@ def _unquoted(cell: str) -> str:
     return tidied(cell[1:-1].replace('""', '"') if is_quoted else cell)
 
 
-def _refuse_other_layouts(name: str, rows: Sequence[_Row], suffix: str) -> None:
+def _refuse_other_layouts(name: str, rows: Sequence[_Row], unit: str) -> None:
     if not any(row.second or row.rest for row in rows):
         raise ValueError(f"{name} holds no gene sets; {_LAYOUT}")
-    if suffix == ".gmx" or (len(rows) > 1 and rows[1].name == rows[1].second == "na"):
-        raise ValueError(f"{name} has a column per set (GMX), which is not read; {_LAYOUT}")
+    if len(rows) > 1 and rows[1].name == rows[1].second == "na":
+        raise ValueError(f"{name} has a column per set (GMX); end its name in .gmx")
     if len(rows) > 3 and 2 * len({row.name for row in rows}) < len(rows):
-        raise ValueError(f"{name} seems to have a line per gene, which is not read; {_LAYOUT}")
+        raise ValueError(f"{name} seems to have a line per gene; end its name in .tsv")
     if nameless := [row.line for row in rows if not row.name]:
-        raise ValueError(f"{name}, line {nameless[0]} has no set name; {_LAYOUT}")
+        raise ValueError(f"{name}, {unit} {nameless[0]} has no set name")
+
+
+def is_description(cell: str) -> bool:
+    """Whether it is plainly no gene."""
+    return is_missing(cell) or _PROSE.fullmatch(cell) is not None
 
 
 def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:
     """In doubt take a gene: a stray word matches nothing, but a lost gene changes a score."""
     seconds = [_WEIGHT.sub("", row.second) for row in rows]
     unclear = [
-        not (is_missing(second) or second == row.name or _PROSE.fullmatch(second))
+        not (second == row.name or is_description(second))
         for second, row in zip(seconds, rows, strict=True)
     ]
     if not any(unclear):
@@ -119,7 +136,7 @@ def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:
     if 2 * n_alike < len(rows) or is_one_label:
         is_gene = recurs
     elif any(recurs):
-        note(f"{name} has no descriptions, so the second field of each line is taken as a gene")
+        note(f"{name} has no descriptions, so the second field of each set is taken as a gene")
         return [not is_missing(second) for second in seconds]
     else:
         is_gene = unclear

@@ -1,6 +1,5 @@
 """A table that gives each gene several kinds of id."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,13 +9,10 @@ import pandas as pd
 
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
-from setwise.io.cells import is_missing, plain_name
+from setwise.io.cells import is_missing, plain_name, without_zero_decimal
 from setwise.io.columns import is_row_numbers, loose, n_known, property_columns
 from setwise.io.table import read_table
 from setwise.io.text import PathLike
-
-# pandas writes Entrez ids so when some are missing.
-_WHOLE_FLOAT = re.compile(r"\d+\.0")
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,4 +102,4 @@ def read_id_table(path: PathLike) -> IdTable:
 
 
 def as_id(cell: str) -> str:
-    return "" if is_missing(cell) else cell[:-2] if _WHOLE_FLOAT.fullmatch(cell) else cell
+    return "" if is_missing(cell) else without_zero_decimal(cell)

@@ -86,18 +86,27 @@ def filled_lines(path: PathLike) -> list[Line]:
 
 
 def find_table(name: str, lines: Sequence[Line]) -> Table:
-    body = [line for line in lines if not _COMMENT.match(line.text)]
+    body = [line for line in lines if not is_comment(line.text)]
     if not body:
         raise ValueError(f"{name} holds no table: it is empty")
     delimiter = find_delimiter([line.text for line in body])
     body = [split_line(name, line, delimiter) for line in body]
     usual = median_high(len(filled_cells(row)) for row in spread([line.text for line in body], 50))
     start = _first_full_row(name, body, usual)
-    header, rows = body[start], _without_footnotes(name, body[start + 1 :])
+    header, rows = body[start], body[start + 1 :]
     above = [line for line in lines if line.number < header.number]
     if above and (real := _header_above(above[-1], header, delimiter)):
         header, rows = real, [header, *rows]
-    return _without_empty_columns(_aligned(name, header, rows))
+    return table_of(name, header, rows)
+
+
+def table_of(name: str, header: Line, rows: list[Line]) -> Table:
+    """For lines that have tabs between their cells."""
+    return _without_empty_columns(_aligned(name, header, _without_footnotes(name, rows)))
+
+
+def is_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
 
 
 def filled_cells(row: str) -> list[str]:
@@ -129,10 +138,10 @@ def _header_above(above: Line, first: Line, delimiter: str) -> Line | None:
     except ValueError:
         return None
     names = filled_cells(text)
-    is_comment = _COMMENT.match(above.text)
-    fits = len(names) == len(cells) if is_comment else (len(names), len(cells)) == (1, 2)
-    if fits and is_number(cells[-1]) and not (is_comment and is_number(names[-1])):
-        return Line(above.number, text.lstrip("# ") if is_comment else text)
+    is_marked = is_comment(above.text)
+    fits = len(names) == len(cells) if is_marked else (len(names), len(cells)) == (1, 2)
+    if fits and is_number(cells[-1]) and not (is_marked and is_number(names[-1])):
+        return Line(above.number, text.lstrip("# ") if is_marked else text)
     return None
 
 

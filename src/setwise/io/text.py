@@ -62,6 +62,12 @@ def unpacked_path(path: PathLike) -> Path:
     return Path(path).with_suffix("") if compression_of(path) else Path(path)
 
 
+def stem_of(path: PathLike, if_piped: str) -> str:
+    """Give "a" for "data/a.tsv.gz", and a sheet's own name."""
+    file, sheet = file_and_sheet(path)
+    return if_piped if path == STANDARD_INPUT else sheet or unpacked_path(file).stem
+
+
 def format_suffix(path: PathLike) -> str:
     return unpacked_path(file_and_sheet(path)[0]).suffix.lower()
 

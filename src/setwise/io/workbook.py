@@ -20,7 +20,7 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
     calamine = import_extra("python_calamine", "python-calamine", f"reading {name}")
     _check_unpacked_size(name, content)
     with blaming_file(name, "a workbook"):
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         visible = calamine.SheetVisibleEnum.Visible
         wanted = [
             sheet.name

@@ -1,0 +1,170 @@
+"""Gene sets from files of any layout."""
+
+import json
+import re
+from collections import ChainMap
+from collections.abc import Sequence
+from itertools import dropwhile
+from typing import Any
+
+from setwise.data.gene_sets import GeneSets
+from setwise.data.messages import counted
+from setwise.data.notes import note
+from setwise.io import long_sets
+from setwise.io.cells import is_id_label, is_number, tidied, without_zero_decimal
+from setwise.io.delimiters import find_delimiter, spread
+from setwise.io.gmt import gmt_sets, is_description, read_gmt
+from setwise.io.libraries import blaming_file
+from setwise.io.table import Line, filled_cells, filled_lines, is_comment, split_line
+from setwise.io.text import PathLike, format_suffix, name_of, read_bytes, stem_of
+
+_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]")
+
+
+def read_gene_sets(*paths: PathLike) -> GeneSets:
+    """Read gene sets from one or more files, plain or ending in .gz, .bz2 or .xz.
+
+    A name that ends in .gmt, .gmx or .json (MSigDB's) gives the layout. Any other text file or
+    workbook may hold a row per set, a column per set, a row per set and gene (as from msigdbr or
+    decoupler), or a plain list, which is one set named after the file. "-" is standard input.
+
+    Raises:
+        ValueError: A file's layout is unclear, or one name is given to different sets.
+    """
+    if not paths:
+        raise TypeError("name at least one file of gene sets")
+    collections = list(map(_read_file, paths))
+    if len(collections) == 1:
+        return collections[0]
+    sets: dict[str, tuple[str, ...]] = {}
+    for collection in collections:
+        for name, genes in collection.items():
+            if set(sets.setdefault(name, genes)) != set(genes):
+                first = next(earlier for earlier in collections if name in earlier)
+                raise ValueError(
+                    f"the set {name!r} has other genes in {collection.source} than in "
+                    f"{first.source}; rename or remove one"
+                )
+    descriptions = ChainMap(*(dict(collection.descriptions) for collection in collections))
+    return GeneSets(sets, descriptions, ", ".join(map(name_of, paths)))
+
+
+def _read_file(path: PathLike) -> GeneSets:
+    name, suffix = name_of(path), format_suffix(path)
+    if suffix == ".gmt":
+        return read_gmt(path)
+    if suffix == ".json":
+        return _from_json(name, read_bytes(path))
+    lines = filled_lines(path)
+    body = [line for line in lines if not is_comment(line.text)]
+    if not body:
+        raise ValueError(f"{name} holds no gene sets: it is empty")
+    # MSigDB's lists have the set's name, then a line about it.
+    if len(lines) > 2 and lines[0] == body[0] and lines[1].text.startswith(("# http", "> ")):
+        return _from_list(name, tidied(lines[0].text), [line.text for line in lines[2:]])
+    delimiter = _delimiter([line.text for line in body])
+    rows = [split_line(name, line, delimiter) for line in body]
+    rows = list(dropwhile(lambda row: len(filled_cells(row.text)) < 2, rows)) or rows
+    if suffix == ".gmx":
+        return _from_columns(name, rows)
+    if not any("\t" in row.text.strip() for row in rows) or (len(rows) == 1 and delimiter != "\t"):
+        cells = [cell for row in rows for cell in filled_cells(row.text)]
+        return _from_list(name, stem_of(path, "set"), cells)
+    if long_sets.is_long(rows):
+        return long_sets.long_table_sets(name, rows)
+    if _has_column_per_set(name, [row.text.rstrip().split("\t") for row in rows]):
+        note(f"{name} is read as a column per set")
+        return _from_columns(name, rows)
+    return gmt_sets(name, rows)
+
+
+def _delimiter(lines: Sequence[str]) -> str:
+    """Sets differ in size, so the lines need not agree on a number of cells."""
+    top = "".join(lines[:5])
+    if "\t" in top:
+        return "\t"
+    if "," in top or ";" in top:
+        return find_delimiter(lines, ";,")
+    return " " if all(" " in line.strip() for line in spread(lines)) else "\t"
+
+
+def _from_list(name: str, set_name: str, cells: Sequence[str]) -> GeneSets:
+    genes = list(dropwhile(lambda cell: " " in cell or is_id_label(cell), map(tidied, cells)))
+    if not genes:
+        raise ValueError(f"{name} holds no gene sets: a list needs a gene on each line")
+    sets = GeneSets({set_name: map(without_zero_decimal, genes)}, source=name)
+    note(f"{name} is read as one set, {set_name!r}, of {counted(sets.sizes[0], 'gene')}")
+    return sets
+
+
+def _from_columns(name: str, rows: Sequence[Line]) -> GeneSets:
+    columns: list[list[str]] = []
+    for place, row in enumerate(rows):
+        cells = row.text.rstrip().split("\t")
+        columns += [[""] * min(place, 2) for _ in cells[len(columns) :]]
+        for column, cell in zip(columns, cells, strict=False):
+            column.append(cell)
+    for column in columns:
+        # R fills up the shorter columns.
+        while len(column) > 2 and column[-1].strip() in ("", "NA"):
+            column.pop()
+    lines = [Line(number, "\t".join(column)) for number, column in enumerate(columns, 1)]
+    return gmt_sets(name, lines, unit="column")
+
+
+def _has_column_per_set(name: str, grid: Sequence[Sequence[str]]) -> bool:
+    """Tell GMX from GMT by where the descriptions are, or else by where the names are."""
+    if len(grid) == 1:
+        return False
+    inner = [cell.strip() for row in grid[1:50] for cell in row[1:50] if cell.strip()]
+    if is_id_label(grid[0][0]) or _mostly([bool(_FRACTION.match(cell)) for cell in inner]):
+        raise ValueError(
+            f"{name} holds no gene sets: it is a table of genes without a column that names sets"
+        )
+    second_row, second_column = grid[1], [row[1] if row[1:] else "" for row in grid]
+    described = [
+        all(is_description(cell.strip()) for cell in cells) for cells in (second_row, second_column)
+    ]
+    looks = set(map(_look, inner))
+    named = [
+        _mostly([_look(cell.strip()) not in looks for cell in cells if cell.strip()])
+        for cells in (grid[0][1:], [row[0] for row in grid[1:]])
+    ]
+    # A line cannot lack its name, and no gene can stand under none.
+    gapped = [any(not row[0].strip() for row in grid), max(map(len, grid)) > len(grid[0])]
+    for by_column, by_row in (described, gapped, named):
+        if by_column != by_row:
+            return by_column
+    raise ValueError(
+        f"{name} could have a set in each line or in each column; end its name in .gmt for "
+        "lines or .gmx for columns, or give each set the description 'na'"
+    )
+
+
+def _mostly(flags: Sequence[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def _look(cell: str) -> tuple[bool, ...]:
+    return is_number(cell), cell.isupper(), cell.islower(), "_" in cell, " " in cell
+
+
+def _from_json(name: str, content: bytes) -> GeneSets:
+    """Take MSigDB's {name: {"geneSymbols": [...]}}, or just {name: [...]}."""
+    with blaming_file(name, "JSON"):
+        # As pairs, because a dict would keep only the last of two sets with one name.
+        entries: Any = json.loads(content, object_pairs_hook=tuple, parse_int=str)
+    if not entries or not isinstance(entries, tuple):
+        raise ValueError(f"{name} holds no gene sets: it should map each set's name to its genes")
+    sets: dict[str, list[str]] = {}
+    descriptions = {}
+    for set_name, entry in entries:
+        fields = dict(entry) if isinstance(entry, tuple) else {"geneSymbols": entry}
+        genes = fields.get("geneSymbols")
+        if not isinstance(genes, list) or not all(isinstance(gene, str) for gene in genes):
+            raise ValueError(f"{name}: {set_name!r} has no list of genes, as under 'geneSymbols'")
+        genes = list(filter(None, map(str.strip, genes)))
+        if set(sets.setdefault(set_name, genes)) != set(genes):
+            raise ValueError(f"{name} gives the name {set_name!r} to different sets")
+        descriptions[set_name] = str(fields.get("msigdbURL") or "")
+    return GeneSets(sets, descriptions, name)
