@@ -1,0 +1,76 @@
+"""What kind of expression values these seem to be."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from setwise.data.blocks import cached_slices
+from setwise.data.door import is_sparse
+
+# No logarithm of an expression value comes near this.
+UNLOGGED_FROM = 300
+# Cells are many, shallow and mostly zeros. A bulk library has over a million reads.
+_FEWEST_CELLS, _LEAST_ZEROS, _DEEPEST_CELL = 50, 0.6, 1_000_000
+_SAMPLES_LOOKED_AT = 200
+
+
+@dataclass(frozen=True)
+class ValueKind:
+    """`is_whole`, `low`, `high` and `n_missing` hold for all values; the rest are of a sample."""
+
+    is_whole: bool
+    low: float
+    high: float
+    n_missing: int
+    share_zeros: float
+    median_total: float
+    sums_to_a_million: bool
+    share_whole: float
+    is_many: bool
+
+    @property
+    def is_cells(self) -> bool:
+        is_shallow = self.median_total < _DEEPEST_CELL
+        return self.is_many and self.share_zeros > _LEAST_ZEROS and is_shallow
+
+    @property
+    def is_unlogged(self) -> bool:
+        return self.high > UNLOGGED_FROM
+
+    @property
+    def name(self) -> str:
+        if self.is_whole:
+            return "counts of cells" if self.is_cells else "counts"
+        if not self.is_unlogged:
+            return "log values"
+        if self.sums_to_a_million:
+            return "unlogged TPM or CPM"
+        # Genes without ambiguous reads keep whole counts.
+        return "estimated counts" if self.low >= 0 and self.share_whole > 0.2 else "unlogged values"
+
+
+def kind_of(matrix: Any) -> ValueKind:
+    """Look at a samples x genes array or CSR matrix."""
+    stored = matrix.data if is_sparse(matrix) else matrix.ravel("K")
+    low, high = (0.0, 0.0) if is_sparse(matrix) else (np.inf, -np.inf)
+    n_missing, is_whole = 0, True
+    for part in (stored[rows] for rows in cached_slices(len(stored), 1)):
+        low, high = np.fmin(low, np.fmin.reduce(part)), np.fmax(high, np.fmax.reduce(part))
+        if part.dtype.kind == "f":
+            n_missing += np.count_nonzero(np.isnan(part))
+            is_whole = is_whole and not (part > np.floor(part)).any()
+    some = matrix[:: -(-matrix.shape[0] // _SAMPLES_LOOKED_AT)]
+    some = np.nan_to_num(some.toarray() if is_sparse(some) else some)
+    totals, nonzero = some.sum(axis=1, dtype=float), some[some != 0]
+    return ValueKind(
+        bool(is_whole and low >= 0 and high < 2**53),
+        float(low),
+        float(high),
+        int(n_missing),
+        1 - len(nonzero) / some.size,
+        float(np.median(totals)),
+        bool(np.allclose(totals, 1e6, rtol=0.02)),
+        np.count_nonzero(nonzero == np.floor(nonzero)) / max(len(nonzero), 1),
+        matrix.shape[0] >= _FEWEST_CELLS,
+    )
