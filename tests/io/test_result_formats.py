@@ -34,11 +34,8 @@ MIXED = pd.DataFrame(
 
 
 def cells_of(path):
-    return (
-        CalamineWorkbook.from_path(str(path), load_merged_cells=False)
-        .get_sheet_by_index(0)
-        .to_python()
-    )
+    book = CalamineWorkbook.from_path(str(path))
+    return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 @st.composite

@@ -20,7 +20,7 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
     calamine = import_extra("python_calamine", "python-calamine", f"reading {name}")
     _check_unpacked_size(name, content)
     with blaming_file(name, "a workbook"):
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = calamine.SheetVisibleEnum.Visible
         wanted = [
             sheet.name
@@ -28,7 +28,8 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
             if (sheet.name == sheet_name if sheet_name else sheet.visible == visible)
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
-        filled = [sheet for sheet in map(book.get_sheet_by_name, wanted) if sheet.start]
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
+        filled = [sheet for sheet in sheets if sheet.start]
     if sheet_name and not wanted:
         raise ValueError(f"{name}: there is no such sheet among {some(book.sheet_names, 12)}")
     if len(filled) > 1:
