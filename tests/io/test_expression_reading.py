@@ -108,7 +108,7 @@ def test_samples_named_like_annotations_stay_samples(saved):
 def test_annotations_are_kept(saved):
     text = "Geneid\tChr\tStart\tLength\tx/a.bam\tx/b.bam\nG\t1\t5\t900\t1\t2\n"
     read = read_annotated_expression(saved(text))
-    assert list(read.values.index) == ["a", "b"]
+    assert list(read.to_frame().index) == ["a", "b"]
     assert read.genes.loc["G"].to_dict() == {"Chr": "1", "Start": "5", "Length": "900"}
 
 

@@ -35,12 +35,12 @@ def pseudobulk(
     from setwise.data.messages import counted, some
     from setwise.data.notes import note
     from setwise.io.atomic import check_outputs
-    from setwise.io.h5ad import is_h5ad, opened_h5ad, write_cube
+    from setwise.io.h5ad import is_h5ad, opened_anndata, write_cube
 
     if not is_h5ad(output):
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")
     check_outputs([output], [cells])
-    with showing_progress("Reading"), opened_h5ad(cells, layer) as adata:
+    with showing_progress("Reading"), opened_anndata(cells, layer) as adata:
         try:
             cube = Cube.from_cells(adata, sample=sample, group=group, n_threads=threads)
         except ValueError as error:

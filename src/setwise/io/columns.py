@@ -23,6 +23,7 @@ _PROPERTY = re.compile(
     r"|gc(content|percent)|percentagegenegccontent|tax(on)?id|(gene)?(bio)?type|description"
 )
 _ROW_NUMBERS = re.compile(r"|Unnamed: [\d.]+|X(\.\d)?|V1|\.\.\.\d|index|level_0")
+_SHORT_INTEGER = re.compile(r"\d{1,18}")
 _CHROMOSOME = re.compile(r"chr|chrom|chromosome(name)?|seqnames?")
 _TOTAL = re.compile(r"(row|grand)?(total|sum|mean|average)")
 _MEASURE = re.compile(
@@ -85,18 +86,22 @@ def text_columns(table: Table) -> set[int]:
     return found
 
 
+def is_label(name: str) -> bool:
+    """Whether a heading says that its column holds gene ids, which may be numbers."""
+    return "entrez" in name.lower() or (is_id_label(name) and plain_name(name) != "sample")
+
+
 def label_columns(header: Sequence[str]) -> set[int]:
-    """The columns whose heading says that they hold ids, which may be numbers."""
-    return {
-        i
-        for i, name in enumerate(header)
-        if "entrez" in name.lower() or (is_id_label(name) and plain_name(name) != "sample")
-    }
+    return {i for i, name in enumerate(header) if is_label(name)}
 
 
 def is_row_numbers(cells: Sequence[str]) -> bool:
     """Row numbers would match Entrez ids by chance."""
-    if len(cells) < 3 or cells[0] not in ("0", "1") or not all(map(str.isdecimal, cells)):
+    if (
+        len(cells) < 3
+        or cells[0] not in ("0", "1")
+        or not all(map(_SHORT_INTEGER.fullmatch, cells))
+    ):
         return False
     # Filtering leaves gaps, though fewer than there are between Entrez ids.
     steps = [int(after) - int(before) for before, after in pairwise(cells)]

@@ -1,25 +1,37 @@
-"""Expression values from one or more text files."""
+"""Expression values from one or more files of any format."""
 
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from setwise.data.door import repeated_ids
+from setwise.data.door import is_sparse, repeated_ids
+from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
 from setwise.data.mismatch import without_version
-from setwise.io.annotated import AnnotatedExpression, holds_counts, widest_type
-from setwise.io.column_types import typed_column
+from setwise.data.notes import note
+from setwise.io import tenx
+from setwise.io.annotated import (
+    AnnotatedExpression,
+    ExpressionFile,
+    dense,
+    holds_counts,
+    widest_type,
+)
 from setwise.io.columns import loose
 from setwise.io.counters import sample_named_by
-from setwise.io.expression_file import ExpressionFile, read_expression_file
-from setwise.io.text import PathLike, name_of
+from setwise.io.expression_file import read_expression_file
+from setwise.io.h5ad import is_store, read_store
+from setwise.io.matrices import with_checked_values
+from setwise.io.rds import read_rds
+from setwise.io.text import PathLike, format_suffix, name_of
 
 # No logarithm of an expression value comes near this.
 UNLOGGED_FROM = 300
@@ -33,16 +45,18 @@ DATE = re.compile(
 def read_expression(
     *paths: PathLike, known_ids: Iterable[str] = (), layer: str | None = None
 ) -> pd.DataFrame:
-    """Read delimited text with genes in rows, and give a samples x genes table.
+    """Read expression values, and give a dense samples x genes table.
 
     Several files are joined by gene id. The values are integers where all are whole and at
     least 0. Ids are text as written, and may repeat. What was decided on the way is logged to
     the logger "setwise" at level INFO.
 
     Args:
-        paths: UTF-8 files, plain or ending in .gz, .bz2 or .xz. "-" is standard input.
+        paths: Delimited text, workbooks, GCT, 10x folders or HDF5, h5ad, zarr or .rds, plain or
+            ending in .gz, .bz2 or .xz. "-" is standard input.
         known_ids: Ids to expect, such as a `GeneSets.vocabulary`. They choose among several
             columns of ids, and show when the genes are in the header.
+        layer: The matrix of an h5ad file or a zarr store, if not X. "raw" is `.raw`.
 
     Raises:
         ValueError: A file cannot be read without guessing. The message says where and why.
@@ -53,35 +67,34 @@ def read_expression(
 def read_annotated_expression(
     *paths: PathLike, known_ids: Iterable[str] = (), layer: str | None = None
 ) -> AnnotatedExpression:
-    """As `read_expression`, keeping columns such as featureCounts' `Length`."""
+    """As `read_expression`, keeping a sparse matrix sparse, and the file's other columns."""
     if not paths:
         raise TypeError("name at least one file of expression values")
     known = set(map(loose, known_ids))
-    files = _named_apart([read_expression_file(path, known) for path in paths], paths)
+    files = _named_apart([_read_file(path, known, layer) for path in paths], paths)
     joined = files[0] if len(files) == 1 else _joined(files, paths)
     if dates := list(filter(DATE.fullmatch, joined.gene_ids)):
         warnings.warn(
             f"a spreadsheet has turned gene names into dates, which match no set: {some(dates)}",
             stacklevel=3,
         )
-    matrix = joined.values
-    if isinstance(matrix, np.ndarray):
-        matrix = matrix.astype(widest_type(matrix), copy=False)
-    genes = pd.DataFrame(
-        joined.annotations, pd.Index(joined.gene_ids, dtype=object, name="gene_id")
-    )
-    return AnnotatedExpression(
-        matrix, joined.sample_ids, joined.gene_ids, genes, _sample_table(joined)
-    )
+    if isinstance(values := joined.values, np.ndarray):
+        joined = replace(joined, values=values.astype(widest_type(values), copy=False))
+    return joined.annotated()
 
 
-def _sample_table(file: ExpressionFile) -> pd.DataFrame:
-    fields = {
-        name: typed_column(cells) if isinstance(cells, list) else cells
-        for name, cells in file.sample_fields.items()
-        if name and name != "sample_id"
-    }
-    return pd.DataFrame({"sample_id": file.sample_ids, **fields})
+def _read_file(path: PathLike, known: Set[str], layer: str | None) -> ExpressionFile:
+    if is_store(path):
+        file = read_store(path, known, layer)
+    elif layer is not None:
+        raise ValueError(f"{name_of(path)} has no layers; only h5ad files and zarr stores do")
+    elif tenx.is_10x(path):
+        file = tenx.read_10x(path, known)
+    elif format_suffix(path) == ".rds":
+        file = read_rds(path, known)
+    else:
+        return read_expression_file(path, known)
+    return with_checked_values(name_of(path), file)
 
 
 def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list[ExpressionFile]:
@@ -93,6 +106,11 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
         ):
             if not repeated_ids(names):
                 return [replace(f, sample_ids=[n]) for f, n in zip(files, names, strict=True)]
+    if len(files) > 1 and all(map(tenx.is_10x, paths)):
+        runs = list(map(tenx.run_name, paths))
+        if not repeated_ids(runs):
+            note(f"barcodes recur between runs, so each starts with its run's name: {some(runs)}")
+            files = list(map(tenx.as_part_of_run, files, runs))
     for file, path in zip(files, paths, strict=True):
         if "" in file.sample_ids:
             raise ValueError(f"{name_of(path)}: sample {file.sample_ids.index('') + 1} has no name")
@@ -109,13 +127,14 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
     _refuse_mixed_scales(files, paths)
     first = files[0]
     sample_ids = [id_ for file in files for id_ in file.sample_ids]
+    fields = dict(pd.concat([file.sample_table() for file in files], ignore_index=True).items())
     if all(file.gene_ids == first.gene_ids for file in files):
-        return ExpressionFile(
-            np.vstack([f.values for f in files]), sample_ids, first.gene_ids, first.annotations
-        )
+        values = _stacked([file.values for file in files])
+        return ExpressionFile(values, sample_ids, first.gene_ids, first.annotations, fields)
     keys = [_keys(file.gene_ids) for file in files]
     spelled = dict(zip(chain(*keys), chain(*(file.gene_ids for file in files)), strict=True))
     places = {key: place for place, key in enumerate(spelled)}
+    require_memory(8 * len(sample_ids) * len(places), "joining files that list different genes")
     values = np.full((len(sample_ids), len(places)), np.nan)
     start = 0
     for file, own, path in zip(files, keys, paths, strict=True):
@@ -124,8 +143,9 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
                 f"{name_of(paths[0])} and {name_of(path)} have no gene in common: the first has "
                 f"{some(first.gene_ids, 3)}, the second {some(file.gene_ids, 3)}"
             )
-        values[start : start + len(file.values), [places[key] for key in own]] = file.values
-        start += len(file.values)
+        stop = start + len(file.sample_ids)
+        values[start:stop, [places[key] for key in own]] = dense(file.values)
+        start = stop
     if n_lacking := len(places) - len(set(keys[0]).intersection(*keys)):
         warnings.warn(
             f"the files list different genes: {counted(n_lacking, 'gene')} of {len(places):,} "
@@ -134,13 +154,22 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
         )
     padding = [""] * (len(places) - len(first.gene_ids))
     annotations = {name: cells + padding for name, cells in first.annotations.items()}
-    return ExpressionFile(values, sample_ids, list(spelled.values()), annotations)
+    return ExpressionFile(values, sample_ids, list(spelled.values()), annotations, fields)
+
+
+def _stacked(matrices: Sequence[Any]) -> Any:
+    if not any(map(is_sparse, matrices)):
+        return np.vstack(matrices)
+    from scipy import sparse
+
+    return sparse.vstack(list(map(sparse.csr_matrix, matrices)), format="csr")
 
 
 def _refuse_mixed_scales(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> None:
-    highest = [np.fmax.reduce(file.values, axis=None) for file in files]
-    for file, path, high in zip(files, paths, highest, strict=True):
-        is_whole = holds_counts(np.nan_to_num(file.values))
+    stored = [file.values.data if is_sparse(file.values) else file.values for file in files]
+    highest = [float(np.fmax.reduce(values, axis=None, initial=0)) for values in stored]
+    for values, path, high in zip(stored, paths, highest, strict=True):
+        is_whole = holds_counts(np.nan_to_num(values))
         if not is_whole and 10 * high < UNLOGGED_FROM < max(highest):
             raise ValueError(
                 f"{name_of(path)} holds log values (up to {high:.3g}), but those of "

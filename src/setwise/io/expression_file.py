@@ -1,8 +1,7 @@
-"""One file of expression values: its header, its ids, and which way round it is."""
+"""One table of expression values: its header, its ids, and which way round it is."""
 
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence, Set
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +9,11 @@ from numpy.typing import NDArray
 from setwise.data.messages import some
 from setwise.data.notes import note
 from setwise.io import columns, counters, wrappings
+from setwise.io.annotated import ExpressionFile
 from setwise.io.cells import is_id_label, is_number, is_word, plain_name
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, filled_lines, find_table
 from setwise.io.text import PathLike, name_of
-
-
-@dataclass(frozen=True, eq=False)
-class ExpressionFile:
-    """Samples x genes `values`, as an array or a CSR matrix, and the file's other columns.
-
-    Attributes:
-        annotations: Those about the genes, as text.
-        sample_fields: Those about the samples: lists of text, or columns that have a type.
-    """
-
-    values: Any
-    sample_ids: list[str]
-    gene_ids: list[str]
-    annotations: dict[str, list[str]]
-    sample_fields: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
@@ -48,15 +32,16 @@ def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
     above, inside = wrappings.inside_series_matrix(name, lines)
     table = find_table(name, inside)
     del lines, inside
-    file = _from_table(table, path, known)
+    if _lacks_header(table):
+        return _one_sample(table.with_header_as_row(), counters.sample_named_by(path))
+    file = from_table(table, known)
     if not above:
         return file
     return replace(file, sample_fields=wrappings.series_sample_fields(name, above, file.sample_ids))
 
 
-def _from_table(table: Table, path: PathLike, known: Set[str]) -> ExpressionFile:
-    if _lacks_header(table):
-        return _one_sample(table.with_header_as_row(), counters.sample_named_by(path))
+def from_table(table: Table, known: Set[str]) -> ExpressionFile:
+    """For a table that has a header."""
     table = _with_rows(counters.without_summary_rows(table))
     text = _with_first_column(table, columns.text_columns(table))
     if _has_genes_in_header(table, text, known):

@@ -1,57 +1,143 @@
-"""Cells and cubes in h5ad files."""
+"""AnnData on disk, as h5ad or zarr: cells, samples and cubes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from setwise.data.cube import Cube
+from setwise.data.door import repeated_ids, sample_table
+from setwise.data.memory import require_memory
 from setwise.data.messages import some
+from setwise.io import limits
+from setwise.io.annotated import AnnotatedExpression, ExpressionFile
 from setwise.io.atomic import write_atomically
-from setwise.io.text import PathLike
+from setwise.io.cells import without_zero_decimal
+from setwise.io.columns import loose
+from setwise.io.libraries import blaming_file, import_extra
+from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
+from setwise.io.text import PathLike, format_suffix
+
+_KIND = "an h5ad file or a zarr store of AnnData"
 
 
 def is_h5ad(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".h5ad"
 
 
+def is_store(path: PathLike) -> bool:
+    """Whether `opened_anndata` is the one to open it."""
+    is_zarr = any(Path(path, mark).is_file() for mark in (".zgroup", "zarr.json"))
+    return is_zarr or format_suffix(path) in (".h5ad", ".zarr")
+
+
 @contextmanager
-def opened_h5ad(path: PathLike, layer: str | None = None) -> Iterator[Any]:
+def opened_anndata(path: PathLike, layer: str | None = None) -> Iterator[Any]:
     """Give an AnnData whose one matrix stays on disk. anndata's backed mode loads every layer.
 
-    `layer` may be "raw" for `.raw`.
+    `layer` may be "raw" for `.raw`. `uns["other_matrices"]` names those that were not chosen.
     """
-    import h5py
+    with _opened_root(path) as root:
+        with blaming_file(str(path), _KIND):
+            adata = _anndata(str(path), root, layer or "X")
+        yield adata
+
+
+@contextmanager
+def _opened_root(path: PathLike) -> Iterator[Any]:
+    if Path(path).is_dir():
+        zarr = import_extra("zarr", "zarr", f"reading {path}")
+        with blaming_file(str(path), _KIND):
+            root = zarr.open_group(Path(path).absolute(), mode="r")
+        yield root
+    else:
+        with opened_hdf5(path, "an h5ad file") as file:
+            yield file
+
+
+def _anndata(name: str, root: Any, layer: str) -> Any:
     from anndata import AnnData
     from anndata.io import read_elem, sparse_dataset
 
-    # Python's own error for a missing file is shorter than HDF5's.
-    Path(path).open("rb").close()
-    try:
-        file = h5py.File(path, "r")
-    except OSError as error:
-        raise ValueError(f"{path} is not an h5ad file, or is damaged: {error}") from None
-    with file:
-        if not all(isinstance(file.get(table), h5py.Group) for table in ("obs", "var")):
-            raise ValueError(f"{path} is not an h5ad file, or is older than anndata 0.7")
-        places = {"X": "X", "raw": "raw/X"}
-        places |= {name: f"layers/{name}" for name in file.get("layers", ())}
-        held = {name: place for name, place in places.items() if place in file}
-        if (layer or "X") not in held:
-            raise ValueError(f"{path} has no matrix {layer or 'X'!r}; it has {some(held, 12)}")
-        stored = file[place := held[layer or "X"]]
-        uns = {"setwise": read_elem(file["uns/setwise"])} if "uns/setwise" in file else {}
-        yield AnnData(
-            sparse_dataset(stored) if isinstance(stored, h5py.Group) else stored,
-            obs=read_elem(file["obs"]),
-            var=read_elem(file["raw/var" if place == "raw/X" else "var"]),
-            uns={**uns, "other_matrices": [name for name in held if held[name] != place]},
+    if not all(table in root and is_group(root[table]) for table in ("obs", "var")):
+        raise ValueError(f"{name} is not {_KIND}, or is older than anndata 0.7")
+    places = {"X": "X", "raw": "raw/X"}
+    places |= {key: f"layers/{key}" for key in sorted(root.get("layers", ()))}
+    held = {
+        key: place for key, place in places.items() if place in root and _is_matrix(root[place])
+    }
+    if layer not in held:
+        raise ValueError(f"{name} has no matrix {layer!r}; it has {some(held, 12) or 'none'}")
+    stored = root[place := held[layer]]
+    matrix = sparse_dataset(stored) if is_group(stored) else stored
+    limits.check_matrix(name, matrix.shape, 0)
+    if matrix.dtype.kind not in "iuf":
+        raise ValueError(f"{name} holds values of type {matrix.dtype}, not real numbers")
+    obs, var = root["obs"], root["raw/var" if place == "raw/X" else "var"]
+    require_memory(declared_bytes(obs) + declared_bytes(var), f"reading {name}")
+    uns = {"setwise": read_elem(root["uns/setwise"])} if "uns/setwise" in root else {}
+    return AnnData(
+        matrix,
+        obs=read_elem(obs),
+        var=read_elem(var),
+        uns={**uns, "other_matrices": [key for key in held if held[key] != place]},
+    )
+
+
+def _is_matrix(stored: Any) -> bool:
+    """Newer files hold an empty stand-in where there is none."""
+    return is_group(stored) or len(stored.shape or ()) == 2
+
+
+def annotated_from_anndata(adata: Any, known_ids: Iterable[str] = ()) -> AnnotatedExpression:
+    """Give the ids and tables of an AnnData, and its matrix as it is, in memory or on disk."""
+    return _described(adata, set(map(loose, known_ids)), "the AnnData").annotated()
+
+
+def read_store(path: PathLike, known: Set[str], layer: str | None) -> ExpressionFile:
+    """Load the matrix too."""
+    name = str(path)
+    with opened_anndata(path, layer) as adata:
+        file, matrix = _described(adata, known, name), adata.X
+        is_sparse = hasattr(matrix, "to_memory")
+        require_memory(2 * declared_bytes(matrix.group if is_sparse else matrix), f"reading {name}")
+        with blaming_file(name, _KIND):
+            return replace(file, values=matrix.to_memory() if is_sparse else matrix[:])
+
+
+def _described(adata: Any, known: Set[str], name: str) -> ExpressionFile:
+    obs, var = adata.obs, adata.var
+    if 0 in adata.shape:
+        raise ValueError(f"{name} is empty: it has {adata.n_obs:,} x {adata.n_vars:,} values")
+    ids = _texts(obs.index)
+    is_numbered = ids == list(map(str, range(len(ids))))
+    if is_numbered and "sample_id" in obs and obs["sample_id"].is_unique:
+        ids = _texts(obs["sample_id"])
+    if repeated := repeated_ids(ids):
+        raise ValueError(
+            f"{name} gives two rows the same name: {some(repeated)}; "
+            "call obs_names_make_unique() before saving it"
         )
+    columns = {"var_names": _texts(var.index)}
+    for key, column in var.items():
+        texts = _texts(column)
+        is_float = column.dtype.kind == "f"
+        columns.setdefault(str(key), list(map(without_zero_decimal, texts)) if is_float else texts)
+    file = ExpressionFile.choosing_ids(adata.X, ids, columns, known)
+    return replace(file, sample_fields=dict(sample_table(ids, adata.shape, obs).items()))
+
+
+def _texts(column: Any) -> list[str]:
+    cells = zip(column.tolist(), pd.isna(column).tolist(), strict=True)
+    return ["" if is_gap else str(cell).strip() for cell, is_gap in cells]
 
 
 def read_cube(path: PathLike) -> Cube:
     """Read a cube that `write_cube` or `setwise pseudobulk` saved."""
-    with opened_h5ad(path) as adata:
+    with opened_anndata(path) as adata:
         try:
             return Cube.from_anndata(adata)
         except ValueError as error:

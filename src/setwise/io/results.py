@@ -18,6 +18,7 @@ from setwise.io.cells import as_cell
 from setwise.io.text import OTHER_FORMATS, PathLike, format_suffix
 
 RECORD_FORMAT = 1
+_CELLS_AT_ONCE = 1_000_000
 
 
 class Spelling(NamedTuple):
@@ -44,7 +45,7 @@ class Spelling(NamedTuple):
         return cells.replace(self.before + b"null" + self.after, b"%b") % tuple(spelled)
 
     def column(self, column: pd.Series) -> list[bytes]:
-        if column.dtype.kind in "iuf" and len(column):
+        if column.dtype.kind in "iuf":
             is_missing = column.isna().to_numpy()
             kind: Any = {"i": np.int64, "u": np.uint64, "f": np.float64}[column.dtype.kind]
             cells = self.numbers(column.to_numpy(kind, na_value=0), b"\0").split(b"\0")
@@ -68,8 +69,10 @@ def matrix_rows(table: pd.DataFrame, spelling: Spelling) -> Iterator[bytes]:
 def table_rows(table: pd.DataFrame, spelling: Spelling) -> Iterator[bytes]:
     """The same for a table of text and numbers, without its index."""
     yield spelling.between.join(spelling.text(str(name)) for name in table)
-    columns = (spelling.column(column) for _, column in table.items())
-    yield from map(spelling.between.join, zip(*columns, strict=True))
+    step = _CELLS_AT_ONCE // (table.shape[1] + 1) + 1
+    for start in range(0, len(table), step):
+        columns = (spelling.column(cells) for _, cells in table.iloc[start : start + step].items())
+        yield from map(spelling.between.join, zip(*columns, strict=True))
 
 
 def tsv_lines(table: pd.DataFrame, delimiter: str = "\t") -> Iterator[bytes]:

@@ -9,6 +9,7 @@ from typing import Any
 from setwise.data.memory import require_memory
 from setwise.data.messages import some
 from setwise.io import limits
+from setwise.io.cells import guarded
 from setwise.io.libraries import blaming_file, import_extra
 
 _BREAKS = re.compile(r"[\t\r\n]+")
@@ -64,6 +65,8 @@ def _spelled(cell: Any) -> str:
         return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
     if isinstance(cell, str):
         text = _BREAKS.sub(" ", cell)
+        # A workbook needs no quote before a formula's sign, so one that is there is meant.
+        text = guarded(text) if text[:1] == "'" else text
         return '"{}"'.format(text.replace('"', '""')) if '"' in text else text
     if isinstance(cell, bool):
         return str(cell).upper()

@@ -1,0 +1,91 @@
+"""GSEA's CLS files: a label for each sample, by position."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from setwise.data.messages import counted, some
+from setwise.data.notes import note
+from setwise.io.numbers import parse_numbers
+from setwise.io.table import Line, filled_cells, filled_lines, split_line
+from setwise.io.text import PathLike, name_of
+
+_LAYOUT = (
+    "a CLS file has a line with the numbers of samples and classes, a line of '#' and the "
+    "classes' names, and a line with a label for each sample"
+)
+_SIZES = re.compile(r'[\s"]*(\d{1,9})[\s,;]+(\d{1,9})(?:[\s,;]+1)?[\s,;"]*')
+
+
+def read_cls(path: PathLike, sample_ids: Sequence[str]) -> pd.DataFrame:
+    """Give `sample_id` and `class` or, for a numeric file, a column for each of its profiles."""
+    name, lines = name_of(path), filled_lines(path)
+    if not sample_ids:
+        raise ValueError(f"{name} names no samples; give their ids, in order, as known_ids")
+    if len(lines) < 3:
+        raise ValueError(f"{name} is too short; {_LAYOUT}")
+    is_numeric = lines[0].text.lower().lstrip('# "').startswith("numeric")
+    columns = _profiles(name, lines[1:]) if is_numeric else {"class": _classes(name, lines)}
+    for cells in columns.values():
+        if len(cells) != len(sample_ids):
+            raise ValueError(
+                f"{name} has {counted(len(cells), 'label')} for "
+                f"{counted(len(sample_ids), 'sample')}; it goes by the samples' order, so it needs "
+                "one for each"
+            )
+    note(f"{name} has no ids, so its labels go by the order of the samples: {some(sample_ids, 3)}")
+    return pd.DataFrame({**columns, "sample_id": sample_ids})[["sample_id", *columns]]
+
+
+def _words(name: str, line: Line, n_expected: int | None = None) -> list[str]:
+    """Between tabs or commas, a name can have spaces."""
+    ways = [filled_cells(split_line(name, line, mark).text) for mark in " \t;,"]
+    return next((words for words in ways if len(words) == n_expected), ways[0])
+
+
+def _classes(name: str, lines: Sequence[Line]) -> list[str]:
+    sizes, second = _SIZES.fullmatch(lines[0].text), lines[1].text.lstrip()
+    if not sizes or not second.startswith("#"):
+        raise ValueError(f"{name} is not CLS; {_LAYOUT}")
+    n_samples, n_classes = map(int, sizes.groups())
+    classes = _words(name, Line(lines[1].number, second[1:]), n_classes)
+    labels = [label for line in lines[2:] for label in _words(name, line, n_samples)]
+    met = list(dict.fromkeys(labels))
+    for what, declared, found in (
+        ("samples", n_samples, len(labels)),
+        ("classes", n_classes, len(set(classes))),
+        ("classes", n_classes, len(classes)),
+        ("kinds of label", n_classes, len(met)),
+    ):
+        if declared != found:
+            raise ValueError(f"{name}: {declared:,} {what} declared, {found:,} found")
+    if set(met) == set(classes):
+        return labels
+    named = dict(zip(met, classes, strict=True))
+    if all(map(str.isdecimal, met)) and met != sorted(met, key=lambda label: (len(label), label)):
+        warnings.warn(
+            f"{name}: the first label met is the first class named, so {met[0]!r} is "
+            f"{classes[0]!r}; if you meant otherwise, write the classes' names as the labels",
+            stacklevel=4,
+        )
+    return [named[label] for label in labels]
+
+
+def _profiles(name: str, lines: Sequence[Line]) -> dict[str, Any]:
+    words: dict[str, list[str]] = {}
+    for line in lines:
+        if line.text.startswith("#"):
+            cells = words.setdefault(line.text[1:].strip(), [])
+        elif not words:
+            raise ValueError(f"{name}, line {line.number} should be '#' and a profile's name")
+        else:
+            cells += line.text.split()
+    return {
+        profile: parse_numbers(cells, lambda row, _: f"{name}, value {row + 1}")[:, 0]
+        if cells
+        else []
+        for profile, cells in words.items()
+    }

@@ -1,0 +1,171 @@
+import gzip
+from pathlib import Path
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from setwise import read_annotated_expression, read_expression
+from setwise.io.h5ad import annotated_from_anndata, is_store, opened_anndata
+
+RDS = Path(__file__).parents[1] / "data" / "rds"
+COUNTS = np.array([[1, 0, 3], [0, 5, 2]])
+SYMBOLS, IDS, CELLS = ["TP53", "NA", "CD3"], ["ENSG1", "ENSG2", "ENSG3"], ["AA-1", "CC-1"]
+KINDS = ["Gene Expression", "Gene Expression", "Antibody Capture"]
+MTX = "%%MatrixMarket matrix coordinate integer general\n%\n3 2 4\n1 1 1\n3 1 3\n2 2 5\n3 2 2\n"
+
+
+def write_folder(folder, version=3, prefix="", matrix=MTX):
+    rows = zip(IDS, SYMBOLS, *[KINDS] * (version == 3), strict=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in {
+        "matrix.mtx": matrix,
+        "features.tsv" if version == 3 else "genes.tsv": "\n".join(map("\t".join, rows)),
+        "barcodes.tsv": "\n".join(CELLS),
+    }.items():
+        if version == 3:
+            (folder / f"{prefix}{name}.gz").write_bytes(gzip.compress(text.encode()))
+        else:
+            (folder / f"{prefix}{name}").write_text(text)
+    return folder
+
+
+def write_hdf5(path, version=3, indices=(0, 2, 1, 2)):
+    arrays = {"data": [1, 3, 5, 2], "indices": indices, "indptr": [0, 2, 4], "shape": [3, 2]}
+    texts = {"genes": IDS, "gene_names": SYMBOLS}
+    if version == 3:
+        texts = {"features/id": IDS, "features/name": SYMBOLS, "features/feature_type": KINDS}
+    arrays |= {key: np.array(cells, "S") for key, cells in {**texts, "barcodes": CELLS}.items()}
+    with h5py.File(path, "w") as file:
+        for key, array in arrays.items():
+            file[f"{'matrix' if version == 3 else 'hg19'}/{key}"] = array
+    return path
+
+
+def write_store(path, matrix, cells=CELLS):
+    obs = pd.DataFrame({"type": pd.Categorical(["T", "B"]), "age": [3, 4]}, cells)
+    var = pd.DataFrame({"symbol": SYMBOLS, "n_cells": [7, 8, 9], "entrez": [7157, None, 915]}, IDS)
+    adata = anndata.AnnData(matrix, obs, var, layers={"halves": matrix / 2})
+    adata.raw = adata[:, :2].copy()
+    (adata.write_zarr if path.suffix == ".zarr" else adata.write_h5ad)(path)
+    return path
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("form", ["folder", "genome", "prefixed", "hdf5"])
+def test_10x(tmp_path, version, form):
+    if form == "hdf5":
+        path = write_hdf5(tmp_path / "cells.h5", version)
+    else:
+        folder = tmp_path / "hg19" if form == "genome" else tmp_path
+        path = tmp_path
+        write_folder(folder, version, "GSM1_ctl." * (form == "prefixed"))
+    n_genes = 2 if version == 3 else 3
+    read = read_annotated_expression(path)
+    assert (read.matrix.format, read.sample_ids, read.gene_ids) == ("csr", CELLS, SYMBOLS[:n_genes])
+    assert read.matrix.toarray().tolist() == COUNTS[:, :n_genes].tolist()
+    assert list(read_expression(path, known_ids=["ENSG2"])) == IDS[:n_genes]
+
+
+def test_runs_in_one_folder_are_named_and_joined(tmp_path):
+    for prefix in ("ctl_", "trt_"):
+        write_folder(tmp_path, 2, prefix)
+    with pytest.raises(ValueError, match=r"several matrices.*ctl_matrix.mtx"):
+        read_expression(tmp_path)
+    read = read_annotated_expression(*sorted(tmp_path.glob("*.mtx")))
+    assert read.sample_ids == ["ctl_AA-1", "ctl_CC-1", "trt_AA-1", "trt_CC-1"]
+    assert read.samples["run"].tolist() == ["ctl", "ctl", "trt", "trt"]
+    assert read.matrix.toarray().tolist() == 2 * COUNTS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("matrix", "cause"),
+    [
+        (MTX[:-6], "damaged"),
+        (MTX.replace("3 2 4", "4 2 4"), "4 rows, but genes.tsv has 3 lines"),
+        (MTX.replace("3 2 4", "3 2 4000000000"), "cut short"),
+        (MTX.replace("3 1 3", "9 1 3"), "damaged"),
+        (MTX.replace("integer", "real").replace("2 2 5", "2 2 inf"), "'NA', sample 'CC-1'"),
+    ],
+)
+def test_a_damaged_matrix_market_file(tmp_path, matrix, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_expression(write_folder(tmp_path, 2, matrix=matrix))
+
+
+def test_indices_outside_the_matrix_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="damaged"):
+        read_expression(write_hdf5(tmp_path / "cells.h5", indices=(0, 2, 1, 99)))
+
+
+@pytest.mark.filterwarnings("ignore:.*zarr")
+@pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix, sparse.csc_matrix])
+def test_a_store(tmp_path, notes, suffix, kind):
+    path = write_store(tmp_path / f"cells.{suffix}", kind(COUNTS.astype(np.float32)))
+    read = read_annotated_expression(path, known_ids=["TP53", "7", "8", "9"])
+    assert getattr(read.matrix, "format", None) == (None if kind is np.array else "csr")
+    assert read.to_frame().to_numpy().tolist() == COUNTS.tolist()
+    assert (read.gene_ids, read.genes["var_names"].tolist()) == (SYMBOLS, IDS)
+    assert "those of column 'symbol'" in notes.text
+    assert read.samples.to_dict("list") == {"sample_id": CELLS, "type": ["T", "B"], "age": [3, 4]}
+    assert read_expression(path, layer="halves").iloc[0].tolist() == [0.5, 0, 1.5]
+    assert list(read_expression(path, layer="raw")) == IDS[:2]
+    with pytest.raises(ValueError, match="no matrix 'counts'; it has 'X', 'raw', 'halves'"):
+        read_expression(path, layer="counts")
+
+    assert is_store(path)
+    with opened_anndata(path) as adata:
+        on_disk = annotated_from_anndata(adata, ["7157"])
+        assert on_disk.gene_ids == ["7157", "", "915"]
+        assert not (isinstance(on_disk.matrix, np.ndarray) or sparse.issparse(on_disk.matrix))
+        assert on_disk.matrix[1:2].sum() == 7
+
+
+def test_a_packed_h5ad_file(tmp_path, saved):
+    content = write_store(tmp_path / "a.h5ad", COUNTS).read_bytes()
+    table = read_expression(saved(gzip.compress(content), "a.h5ad.gz"))
+    assert table.to_numpy().tolist() == COUNTS.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Observation names")
+def test_repeated_cell_names_propose_the_repair(tmp_path):
+    with pytest.raises(ValueError, match="obs_names_make_unique"):
+        read_expression(write_store(tmp_path / "a.h5ad", COUNTS, ["a", "a"]))
+
+
+@pytest.mark.parametrize("name", ["integers", "fractions", "sparse", "frame", "annotated"])
+def test_what_r_saves(name):
+    read = read_annotated_expression(RDS / f"{name}.rds", known_ids=["TP53"])
+    assert (read.sample_ids, read.gene_ids) == (["a", "b"], ["TP53", "NA", "Mü"])
+    assert sparse.issparse(read.matrix) == (name == "sparse")
+    expected = np.array([[1, 0, 3], [0, 5, np.nan]]) / (3 if name == "fractions" else 1)
+    np.testing.assert_array_equal(read.to_frame(), expected)
+
+
+def test_known_ids_turn_an_r_matrix_and_choose_its_ids():
+    turned = read_expression(RDS / "turned.rds", known_ids=["TP53", "Mü"])
+    pd.testing.assert_frame_equal(turned, read_expression(RDS / "integers.rds"))
+    read = read_annotated_expression(RDS / "annotated.rds", known_ids=["100000"])
+    assert read.gene_ids == ["7157", "NA", "100000"]
+    assert read.genes["Length"].tolist() == ["900", "70", "80"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("nameless", "rownames"), ("list", "class DGEList")])
+def test_other_r_objects_are_named(name, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_expression(RDS / f"{name}.rds")
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.h5ad", "a.rds", "a.mtx", "a.zarr"])
+def test_a_file_that_is_not_what_its_name_says(saved, name):
+    with pytest.raises(ValueError, match=f"{name} is not"):
+        read_expression(saved("gene\ta\nTP53\t1\n", name))
+
+
+def test_text_has_no_layers(saved):
+    with pytest.raises(ValueError, match="no layers"):
+        read_expression(saved("gene\ta\nTP53\t1\n"), layer="counts")
