@@ -7,7 +7,7 @@ demo: .venv/has-setwise
 	$(BIN)/setwise demo
 
 test: .venv/has-tools
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -rs
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

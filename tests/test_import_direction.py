@@ -1,4 +1,5 @@
 import ast
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -14,14 +15,41 @@ LEVELS = {
     "projection": 3,
     "io": 4,
     "report": 4,
-    "cli": 5,
+    "pages": 5,
+    "cli": 6,
 }
+FOLDERS = sorted({path.relative_to(SOURCE).parts[0] for path in SOURCE.glob("*/**/*.py")})
 
 
-@pytest.mark.parametrize("folder", sorted({path.parent.name for path in SOURCE.glob("*/*.py")}))
+def imported_folders(source, package):
+    """The folders that a module of the package, given as its parts, names in any import."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), ".".join(package))
+            names += [f"{module}.{alias.name}" for alias in node.names]
+    return {name.split(".")[1] for name in names if name.startswith("setwise.")} & set(FOLDERS)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_imports_point_one_way(folder):
-    for path in (SOURCE / folder).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("setwise."):
-                other = node.module.split(".")[1]
-                assert other == folder or LEVELS[other] < LEVELS[folder], (path.name, node.module)
+    for path in (SOURCE / folder).rglob("*.py"):
+        package = path.parent.relative_to(SOURCE.parent).parts
+        for other in imported_folders(path.read_text(encoding="utf-8"), package) - {folder}:
+            assert LEVELS[other] < LEVELS[folder], (path.name, other)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import numpy, setwise.cli.main as main",
+        "from setwise.cli.main import run",
+        "from setwise import cli, __version__",
+        "from ...cli import main",
+        "def late():\n    import setwise.cli",
+    ],
+)
+def test_every_form_of_import_is_seen(statement):
+    assert imported_folders(statement, ("setwise", "data", "inner")) == {"cli"}

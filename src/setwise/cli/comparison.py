@@ -11,12 +11,12 @@ from setwise.cli.inputs import Inputs
 from setwise.cli.methods import Compute
 from setwise.cli.outputs import Report, describe, score_record
 from setwise.data.cube import Cube
-from setwise.data.messages import counted
 from setwise.data.samples import find_level
 from setwise.io.atomic import Content
 from setwise.io.figures import png
 from setwise.io.result_folder import folder_names
 from setwise.io.results import table_lines, tsv_lines
+from setwise.report.findings import differences_found, is_significant
 from setwise.report.pathway_heatmap import plot_pathway_scores
 from setwise.report.volcano import plot_volcano
 from setwise.scores.result import PathwayScores
@@ -24,7 +24,6 @@ from setwise.stats.contrasts import as_contrast
 from setwise.stats.design import as_design
 from setwise.stats.linear_model import LinearFit, fit_linear_model
 
-_FALSE_DISCOVERY_RATE = 0.05
 _SETS_LISTED = 10
 
 
@@ -109,7 +108,7 @@ def add_comparisons(
             "tested": comparison.test.attrs["contrast"],
             "df_prior": df_prior if df_prior < float("inf") else None,
         }
-        report.add(prefix, files, record, _findings(group, tables[group]))
+        report.add(prefix, files, record, _findings(group, comparison.test, tables[group]))
     if is_grouped:
         together = pd.concat(tables, names=["group"]).reset_index(level=0)
         report.files["tests.tsv"] = table_lines(together)
@@ -128,13 +127,9 @@ def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> 
     }
 
 
-def _findings(group: str | None, table: pd.DataFrame) -> list[str]:
-    hits = table[table["adjusted_p_value"] <= _FALSE_DISCOVERY_RATE]
-    lines = [
-        f"{'' if group is None else f'{group}, '}{table['contrast'][0]}: {len(hits):,} of "
-        f"{counted(len(table), 'set')} differ at an adjusted p up to {_FALSE_DISCOVERY_RATE} "
-        f"({(hits['effect'] > 0).sum():,} up, {(hits['effect'] < 0).sum():,} down)"
-    ]
+def _findings(group: str | None, test: pd.DataFrame, table: pd.DataFrame) -> list[str]:
+    hits = table[is_significant(table)]
+    lines = [f"{'' if group is None else f'{group}, '}{differences_found(test)}"]
     if len(hits):
         lines.append("  effect  adjusted p  set")
     lines += [

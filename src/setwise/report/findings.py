@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.door import repeated_ids
-from setwise.data.messages import some
+from setwise.data.messages import counted, some
 from setwise.report.text import number
+
+FALSE_DISCOVERY_RATE = 0.05
 
 
 def checked_test(test: Any) -> pd.DataFrame:
@@ -25,7 +27,7 @@ def checked_test(test: Any) -> pd.DataFrame:
             f"test has more than one row for {some(repeated)}; plot one test at a time"
         )
     checked = pd.DataFrame(index=test.index)
-    for name in test.columns.intersection([*p_values, "effect", "t", "F"]):
+    for name in test.columns.intersection([*p_values, "effect", "ci_low", "ci_high", "t", "F"]):
         try:
             checked[name] = test[name].to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError):
@@ -53,6 +55,22 @@ def contrast_of(test: pd.DataFrame) -> str:
 def tested_factor(test: pd.DataFrame) -> str:
     """Give the contrast's subject, which is a sample column if a factor was tested."""
     return contrast_of(test).partition(": ")[0].removeprefix("any difference among the levels of ")
+
+
+def is_significant(test: pd.DataFrame) -> pd.Series:
+    return test["adjusted_p_value"] <= FALSE_DISCOVERY_RATE
+
+
+def differences_found(test: pd.DataFrame) -> str:
+    """Say what was tested, and how many sets differ in each direction."""
+    hits = test[is_significant(test)]
+    count = (
+        f"{len(hits):,} of {counted(len(test), 'set')} differ at an adjusted p up to "
+        f"{FALSE_DISCOVERY_RATE}"
+    )
+    if "effect" in test:
+        count += f" ({(hits['effect'] > 0).sum():,} up, {(hits['effect'] < 0).sum():,} down)"
+    return f"{contrast_of(test)}: {count}" if contrast_of(test) else count
 
 
 def p_text(p_value: float) -> str:

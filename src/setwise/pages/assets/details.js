@@ -1,0 +1,86 @@
+// What opens for one row of the table.
+
+const DETAIL_ROWS = 8;
+const panels = (...parts) => element("div", { class: "panels" }, ...parts);
+
+function listPanel(title, noun, columns) {
+  return element("figure", {}, tableOf({ noun, columns }, element("h3", {}, title), DETAIL_ROWS));
+}
+
+function genePanel({ genes, members, offsets, differences }, row) {
+  const own = members.slice(offsets[row], offsets[row + 1]);
+  const title = `Genes (${STYLES.count(own.length)})`;
+  if (!differences) {
+    const names = own.map((gene) => genes[gene]).sort(READING_ORDER.compare);
+    return figureOf({ title, caption: "" }, element("p", { class: "genes" }, names.join(", ")));
+  }
+  own.sort((a, b) => Math.abs(differences[b]) - Math.abs(differences[a]));
+  const total = own.reduce((sum, gene) => sum + differences[gene] ** 2, 0);
+  return listPanel(title, "gene", [
+    { label: "Gene", style: "text", values: own.map((gene) => genes[gene]) },
+    {
+      label: "Difference",
+      style: "number",
+      hint: "The test class minus the reference, in standard deviations",
+      values: own.map((gene) => differences[gene]),
+    },
+    {
+      label: "Share of the axis",
+      style: "percent",
+      values: own.map((gene) => (total ? differences[gene] ** 2 / total : null)),
+    },
+  ]);
+}
+
+function setDetails({ details, samples, grouping }, row) {
+  const held = details.offsets.length - 1;
+  if (row >= held) {
+    return [remark(`To stay small, this page holds the samples and genes of the top ${STYLES.count(held)} sets only.`)];
+  }
+  const layers = Object.entries(details.layers).map(([label, rows]) => ({ label, style: "number", values: rows[row] }));
+  const groups = grouping ?? { levels: ["all samples"], colors: ["#0072B2"], codes: samples.ids.map(() => 0) };
+  const levels = groups.codes.map((code) => groups.levels[code]);
+  const order = range(levels.length).sort((a, b) => groups.codes[a] - groups.codes[b]);
+  const columns = [
+    { label: "Sample", style: "text", values: samples.ids },
+    ...(grouping ? [{ label: grouping.name, style: "text", values: levels }] : []),
+    ...layers,
+  ].map((column) => ({ ...column, values: order.map((sample) => column.values[sample]) }));
+  return [
+    panels(layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples.ids, groups))),
+    panels(listPanel("Samples", "sample", columns), genePanel(details, row)),
+  ];
+}
+
+// Without `full`, the longest bar fills the width.
+function barsOf(figure, full = largestSize(figure.values)) {
+  const cells = figure.values.flatMap((value, place) => [
+    element("span", {}, figure.labels[place]),
+    element("i", { class: value < 0 ? "against" : "", style: { width: `${(100 * Math.abs(value)) / full}%` } }),
+    element("span", {}, cellText(figure, place)),
+  ]);
+  return figureOf(figure, element("div", { class: "bars" }, cells));
+}
+
+function callDetails({ details: { classes, probabilities, reasons } }, row) {
+  if (probabilities[row][0] === null) return [];
+  const chances = { title: "Probabilities", caption: "", style: "percent", labels: classes, values: probabilities[row] };
+  if (!reasons) return [panels(barsOf(chances, 1))];
+  const absent = { title: "What decided the call", caption: "This page explains the least sure calls only." };
+  return [panels(barsOf(chances, 1), reasons[row] ? barsOf(reasons[row]) : figureOf(absent))];
+}
+
+function openRow(view, row) {
+  const dialog = document.querySelector("dialog");
+  const title = element("h2", { id: "opened" }, view.table.columns[0].values[row]);
+  const pairs = facts(view.table, row).map(([label, text]) =>
+    element("div", {}, element("dt", {}, label), element("dd", {}, text)),
+  );
+  const heading = element("div", { class: "bar" }, title, button("Close", () => dialog.close()));
+  const parts = { set: setDetails, call: callDetails }[view.details.kind](view, row);
+  dialog.replaceChildren(element("div", {}, heading, element("dl", {}, pairs), parts));
+  dialog.onclick = (event) => {
+    if (event.target === dialog) dialog.close();
+  };
+  dialog.showModal();
+}

@@ -1,0 +1,92 @@
+"""The sentences of the methods paragraph, with their citations."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from setwise.scores.result import PathwayScores
+
+_SCORERS = {
+    "gsva": "gene set variation analysis (GSVA; Haenzelmann, Castelo and Guinney 2013, "
+    "doi:10.1186/1471-2105-14-7)",
+    "ssgsea": "single-sample gene set enrichment analysis (ssGSEA; Barbie et al. 2009, "
+    "doi:10.1038/nature08460)",
+    "combined_z_scores": "combined z-scores (Lee et al. 2008, doi:10.1371/journal.pcbi.1000217)",
+    "plage": "pathway level analysis of gene expression (PLAGE; Tomfohr, Lu and Kepler 2005, "
+    "doi:10.1186/1471-2105-6-225)",
+    "ucell": "UCell (Andreatta and Carmona 2021)",
+    "singscore": "singscore (Foroutan et al. 2018)",
+}
+_GENE_TESTS = {
+    "voom": "voom (Law et al. 2014) and moderated t tests (Smyth 2004)",
+    "pydeseq2": "PyDESeq2",
+}
+
+
+def _preparation(settings: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    if settings.get("expression_filter"):
+        sentences.append(
+            "Genes with too few counts were removed (Chen, Lun and Smyth 2016, "
+            "doi:10.12688/f1000research.8987.2)."
+        )
+    if settings.get("values") == "log_cpm":
+        sentences.append(
+            "Counts were turned into log-CPM with TMM factors (Robinson and Oshlack 2010, "
+            "doi:10.1186/gb-2010-11-3-r25)."
+        )
+    return sentences
+
+
+def scoring_methods(scores: "PathwayScores") -> list[str]:
+    method = _SCORERS.get(scores.method, scores.method)
+    return [*_preparation(scores.settings), f"Each set was scored in each sample by {method}."]
+
+
+def testing_methods(test: pd.DataFrame) -> list[str]:
+    return [
+        "A linear model was fitted to each set's scores, and tested by a moderated "
+        f"{'F' if 'F' in test else 't'} statistic (Smyth 2004).",
+        "P-values were adjusted over the sets by the method of Benjamini and Hochberg.",
+    ]
+
+
+def pipeline_methods(settings: Mapping[str, Any]) -> list[str]:
+    tester = _GENE_TESTS.get(settings["differential"], "a table that was supplied")
+    correction = "with" if settings["length_corrected"] else "without"
+    return [
+        *_preparation(settings),
+        f"Genes were called differential by {tester}, at an adjusted p up to "
+        f"{settings['max_p']:g} and a log2 fold change of at least {settings['min_effect']:g}.",
+        f"Sets were tested for enrichment in those genes as in GOseq, {correction} a correction "
+        f"for gene length, and kept at an adjusted p up to {settings['max_enrichment_p']:g}.",
+    ]
+
+
+def projection_methods() -> list[str]:
+    return [
+        "As in GSEPD (the R package rgsepd), each sample was projected on the axis between the two "
+        "classes' centroids, over a set's standardised genes. Alpha is its place along the axis, "
+        "from 0 at the reference to 1 at the test class, and beta its distance from the axis.",
+        "Held-out alpha uses centroids that leave the sample out.",
+        "The V-measure compares a blind two-means clustering with the classes; its exact "
+        "permutation p-value was adjusted by the method of Benjamini and Hochberg.",
+    ]
+
+
+def classifier_methods() -> list[str]:
+    return [
+        "Each sample was called from its own ranking of a panel of genes, by the method of "
+        "GSClassifier (Huang et al. 2023): an ensemble of XGBoost models on gene pairs, binned "
+        "expression and set differences, with calibrated probabilities."
+    ]
+
+
+def evaluation_methods() -> list[str]:
+    return [
+        "The calls were compared with the labels; a sample without a call counts as wrong.",
+        "The 95% intervals take the samples as independent. They are Wilson's for shares, from "
+        "Jeffreys posteriors for balanced accuracy, and from a stratified bootstrap for the AUC.",
+    ]

@@ -1,0 +1,215 @@
+"""What a page shows of one result. The scripts in `assets` read these fields by name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+Style = Literal["text", "count", "number", "p", "percent"]
+Floats = NDArray[np.float32]
+_DIGITS = 4
+
+
+def rounded(values: ArrayLike) -> Floats:
+    """Keep four significant digits, which halves the text of a matrix."""
+    exact = np.asarray(values, dtype=float)
+    has_digits = np.isfinite(exact) & (np.abs(exact) > np.finfo(np.float32).tiny)
+    scale = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(np.where(has_digits, exact, 1)))))
+    return np.ascontiguousarray(np.round(exact * scale) / scale, dtype=np.float32)
+
+
+@dataclass
+class Column:
+    """`hint` says what the column means. Missing numbers are NaN, and missing text is empty."""
+
+    label: str
+    style: Style
+    values: Any
+    hint: str = ""
+
+    def __post_init__(self) -> None:
+        if self.style == "text":
+            texts = np.asarray(self.values, dtype=object)
+            self.values = list(map(str, np.where(pd.isna(texts), "", texts)))
+        else:
+            # Only p-values need the range of doubles.
+            self.values = np.array(self.values, np.float64 if self.style == "p" else np.float32)
+
+    def first(self, n_rows: int) -> "Column":
+        return replace(self, values=self.values[:n_rows])
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column names each row, which is a `noun`."""
+
+    noun: str
+    columns: Sequence[Column]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """`codes` gives each sample's place in `levels` and `colors`."""
+
+    name: str
+    levels: Sequence[str]
+    colors: Sequence[str]
+    codes: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples that are drawn. The reader chooses among the groupings."""
+
+    ids: Sequence[str]
+    groupings: Sequence[Grouping]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`colors` lie evenly from the first of the `ticks`, each a value and a label, to the last."""
+
+    label: str
+    colors: Sequence[str]
+    ticks: Sequence[tuple[float, str]]
+
+
+def scale_of_shares(label: str) -> Scale:
+    return Scale(label, ("#F7FBFF", "#6BAED6", "#08306B"), [(0, "0"), (0.5, "0.5"), (1, "1")])
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """Rows x columns of `values`. Without `column_labels`, the columns are the view's samples.
+
+    Attributes:
+        row_links: The row of the table that a click on each row opens; so too `column_links`.
+        notes: Text beside each row.
+        marks: Rows x columns, 1 for a cell with a dot, which means `mark_label`.
+        cell_texts: Rows x columns, to write in the cells.
+    """
+
+    title: str
+    caption: str
+    values: Floats
+    scale: Scale
+    row_labels: Sequence[str]
+    column_labels: Sequence[str] | None = None
+    row_links: Sequence[int] | None = None
+    column_links: Sequence[int | None] | None = None
+    notes: Column | None = None
+    marks: NDArray[np.uint8] | None = None
+    mark_label: str = ""
+    cell_texts: Sequence[Sequence[str]] | None = None
+    kind: str = "heatmap"
+
+
+@dataclass(frozen=True)
+class Points:
+    """One colour of a plot. `links` gives each point's row of the table, `notes` its own text,
+    and `intervals` the two ends of a bar through it.
+    """
+
+    label: str
+    color: str
+    x: Floats
+    y: Floats
+    links: Sequence[int] | None = None
+    notes: Sequence[str] | None = None
+    intervals: Floats | None = None
+    has_line: bool = False
+    has_dots: bool = True
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`guide` is a dashed line between two points."""
+
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    series: Sequence[Points]
+    guide: Sequence[tuple[float, float]] | None = None
+    kind: str = "plot"
+
+
+@dataclass(frozen=True)
+class SetDetails:
+    """The samples and genes of the table's first sets.
+
+    Attributes:
+        layers: Sets x samples, by label.
+        members: The sets' genes end to end, as places in `genes`, and cut at `offsets`.
+        differences: For each of `genes`, in a projection.
+    """
+
+    layers: Mapping[str, Floats]
+    genes: Sequence[str]
+    members: NDArray[np.intp]
+    offsets: NDArray[np.int64]
+    differences: Floats | None = None
+    kind: str = "set"
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    caption: str
+    style: Style
+    labels: Sequence[str]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class CallDetails:
+    """For each row of the table: its `probabilities`, and what decided its call or else None."""
+
+    classes: Sequence[str]
+    probabilities: Floats
+    reasons: Sequence[Bars | None] | None = None
+    kind: str = "call"
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    noun: str
+    reason: str
+    names: Sequence[str]
+
+
+def by_reason(noun: str, names: Any, reasons: Any) -> list[LeftOut]:
+    grouped = (
+        pd.Series(np.asarray(names, object)).fillna("").groupby(np.asarray(reasons), sort=False)
+    )
+    return [LeftOut(noun, str(reason), own.tolist()) for reason, own in grouped]
+
+
+@dataclass(frozen=True)
+class View:
+    """One result. A page has several for cell types or contrasts.
+
+    Attributes:
+        subject: The page's title, unless the user gives one.
+        headline: The main finding, in a sentence; `findings` go on from it.
+        cautions: What limits the findings.
+        methods: Sentences, with their citations.
+    """
+
+    subject: str
+    headline: str
+    findings: Sequence[str]
+    table: Table
+    figures: Sequence[Heatmap | Plot]
+    methods: Sequence[str]
+    settings: Mapping[str, Any]
+    samples: Samples | None = None
+    details: SetDetails | CallDetails | None = None
+    cautions: Sequence[str] = field(default_factory=list)
+    left_out: Sequence[LeftOut] = field(default_factory=list)
