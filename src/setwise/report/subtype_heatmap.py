@@ -10,9 +10,11 @@ from matplotlib.figure import Figure
 from setwise.report.annotations import groups
 from setwise.report.heatmap import heatmap
 from setwise.report.scales import symmetric_norm
+from setwise.report.text import Ruler
 from setwise.subtypes.discovery import Subtypes
 
 _LEVEL_COLORS = {"high": "#333333", "low": "#DDDDDD"}
+_SET_WIDTH = 130.0
 
 
 def plot_subtypes(
@@ -48,7 +50,7 @@ def plot_subtypes(
         cluster_columns=False,
         order_by=["subtype"],
         column_ranks=np.lexsort([by_mean, groups(subtypes.cohorts)[0]]).argsort().astype(float),
-        row_notes=pd.DataFrame({"set": sets}),
+        row_notes=pd.DataFrame({"set": [Ruler().wrapped(name, _SET_WIDTH, 1) for name in sets]}),
         row_noun="gene",
         column_noun="sample",
         title=title,

@@ -34,13 +34,13 @@ def proportion(outcomes: NDArray[Any]) -> Estimate:
 def balanced_accuracy(is_right: NDArray[np.bool_], truth: Codes) -> Estimate:
     """The mean recall of the classes that occur.
 
-    Each recall is drawn from its Jeffreys posterior. A bootstrap would take three right calls out
-    of three for certainty.
+    The recalls' Wilson intervals are combined as variances are. A bootstrap would take three
+    right calls out of three for certainty.
     """
-    sizes, hits = np.bincount(truth), np.bincount(truth, is_right)
-    sizes, hits = sizes[sizes > 0], hits[sizes > 0]
-    recalls = np.random.default_rng(0).beta(hits + 0.5, sizes - hits + 0.5, (_DRAWS, len(sizes)))
-    return _around((hits / sizes).mean(), np.quantile(recalls.mean(axis=1), _TAILS))
+    recalls = np.array([proportion(is_right[truth == code]) for code in np.unique(truth)])
+    mean = recalls[:, 0].mean()
+    below, above = np.linalg.norm(recalls[:, 1:] - recalls[:, :1], axis=0) / len(recalls)
+    return _around(mean, np.array([mean - below, mean + above]))
 
 
 def areas_under_roc(probabilities: Array, truth: Codes) -> tuple[list[Estimate], Estimate]:

@@ -129,11 +129,15 @@ class Evaluation:
 
     @cached_property
     def _true(self) -> Codes:
-        return pd.Index(self.classes, dtype=object).get_indexer(self.truth.astype(object))
+        return self._codes(self.truth)
 
     @cached_property
     def _called(self) -> Codes:
-        return np.where(self.has_call, self.probabilities.to_numpy().argmax(axis=1), -1)
+        return self._codes(self.calls["call"])
+
+    def _codes(self, labels: pd.Series) -> Codes:
+        """Give places among the classes, and -1 for no call."""
+        return pd.Index(self.classes, dtype=object).get_indexer(labels.astype(object))
 
     @cached_property
     def _areas(self) -> tuple[list[Estimate], Estimate]:
