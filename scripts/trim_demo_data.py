@@ -1,4 +1,4 @@
-"""Make the demo's data from a folder that holds airway/ and go/.
+"""Make the demo's data from a folder that holds airway/, go/ and leukemia/.
 
 Usage: python scripts/trim_demo_data.py DATA_FOLDER
 """
@@ -8,15 +8,27 @@ from pathlib import Path
 
 import pandas as pd
 
-from setwise import GeneSets, read_gmt, write_gmt
+from setwise import GeneSets, read_gmt, split_samples, write_gmt
 from setwise.cli.demo import DATA
 from setwise.io.atomic import write_atomically
 
 SMALLEST_SET, LARGEST_SET, FEWEST_READS = 10, 100, 30
+N_PROBES = 2000
 
 
 def read(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep="\t", index_col=0, dtype=str, keep_default_na=False)
+
+
+def leukemia(folder: Path) -> dict[str, pd.DataFrame]:
+    values, samples = read(folder / "expression.tsv.gz").astype(float), read(folder / "samples.tsv")
+    # Probes chosen by the labels would flatter the demo's accuracy.
+    is_kept = values.var(axis=1).rank(ascending=False) <= N_PROBES
+    samples = samples[["lineage", "molecular"]].assign(split=split_samples(samples["molecular"]))
+    return {
+        "leukemia-expression.tsv.gz": values[is_kept].round(2),
+        "leukemia-samples.tsv": samples,
+    }
 
 
 def main(folder: Path) -> None:
@@ -29,6 +41,7 @@ def main(folder: Path) -> None:
             counts.index, ["symbol", "length"]
         ],
         "airway-samples.tsv": read(folder / "airway/samples.tsv"),
+        **leukemia(folder / "leukemia"),
     }
     write_atomically(
         {
@@ -45,5 +58,5 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Make the demo's data.")
-    parser.add_argument("folder", type=Path, help="holds airway/ and go/")
+    parser.add_argument("folder", type=Path, help="holds airway/, go/ and leukemia/")
     main(parser.parse_args().folder)

@@ -2,9 +2,13 @@
 
 import shlex
 from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
 
 from setwise.cli import options
 from setwise.cli.display import listening, say, showing_progress
+from setwise.cli.subtype_demo import run_subtype_demo
 
 DATA = Path(__file__).parent.parent / "demo_data"
 _FILES = {
@@ -17,8 +21,24 @@ _DESIGN, _CONTRAST = "~ cell_line + treatment", ("treatment", "dexamethasone", "
 _MIN_SIZE, _TOP = 10, 20
 
 
-def demo(output: options.Folder = Path("setwise-demo")) -> None:
-    """Find the Gene Ontology processes that dexamethasone changes in a real experiment."""
+def demo(
+    topic: Annotated[
+        Literal["pathways", "subtypes"],
+        typer.Argument(
+            help="pathways finds the Gene Ontology processes that dexamethasone changes; "
+            "subtypes trains and measures a classifier of leukemias."
+        ),
+    ] = "pathways",
+    output: options.Folder = Path("setwise-demo"),
+) -> None:
+    """Run an analysis of real data that comes with setwise."""
+    if topic == "subtypes":
+        run_subtype_demo(DATA, output)
+    else:
+        _run_pathway_demo(output)
+
+
+def _run_pathway_demo(output: Path) -> None:
     say("Airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).")
     say("The same by hand:")
     print(_commands(output), flush=True)

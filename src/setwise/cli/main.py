@@ -16,6 +16,7 @@ from setwise.cli.display import say, showing_messages
 from setwise.cli.project import project
 from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
+from setwise.cli.subtypes import evaluate, predict, subtypes, train
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +28,10 @@ app.command()(score)
 app.command()(compare)
 app.command()(project)
 app.command()(pseudobulk)
+app.command()(subtypes)
+app.command()(train)
+app.command()(predict)
+app.command()(evaluate)
 app.command()(demo)
 
 

@@ -1,0 +1,104 @@
+"""The work of `setwise train` and `setwise predict`."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from setwise.cli.display import print_result
+from setwise.cli.outputs import _STANDARD_OUTPUT
+from setwise.cli.subtype_inputs import Dataset, Sources, tally
+from setwise.data.messages import counted, some
+from setwise.data.notes import note
+from setwise.io.atomic import check_outputs, write_atomically
+from setwise.io.model_file import load_model
+from setwise.io.result_formats import check_table_name, table_content
+from setwise.io.results import table_lines
+from setwise.subtypes.classifier import SubtypeClassifier
+
+# With fewer, no submodel has a sample of the class left out to stop and calibrate on.
+_FEWEST_TO_LEARN = 4
+
+
+def train_and_save(sources: Sources, label: str, settings: Mapping[str, Any], output: str) -> None:
+    if output in _STANDARD_OUTPUT:
+        raise ValueError("a model needs a file; name it, say, model.json.gz")
+    check_outputs([output], sources.paths)
+    trained_model(sources.read().labelled(label), label, settings).save(output)
+    note(f"wrote {output}")
+
+
+def training_labels(data: Dataset, label: str) -> pd.Series:
+    labels = data.column(label)
+    sizes = labels.value_counts()
+    if (is_rare := sizes < _FEWEST_TO_LEARN).mean() > 0.5 and len(sizes) > len(labels) / 3:
+        raise ValueError(
+            f"the column {label!r} has {counted(len(sizes), 'value')} in "
+            f"{counted(len(labels), 'sample')}; training needs several samples of each subtype"
+        )
+    if is_rare.any():
+        warnings.warn(
+            f"fewer than {_FEWEST_TO_LEARN} samples are too few to learn "
+            f"{some(sizes.index[is_rare])}",
+            stacklevel=2,
+        )
+    return labels
+
+
+def trained_model(data: Dataset, label: str, settings: Mapping[str, Any]) -> SubtypeClassifier:
+    labels = training_labels(data, label)
+    model = SubtypeClassifier(data.gene_sets, **settings).fit(data.values, labels)
+    note(
+        f"trained on {counted(len(model.panel_), 'gene')} in {counted(len(labels), 'sample')} "
+        f"({tally(labels)})"
+    )
+    return model
+
+
+def loaded_model(path: str, settings: Mapping[str, Any]) -> SubtypeClassifier:
+    return load_model(path).set_params(**settings)
+
+
+def called(model: SubtypeClassifier, values: pd.DataFrame) -> pd.DataFrame:
+    calls = model.calls(values)
+    describe_calls(calls)
+    return calls
+
+
+def describe_calls(calls: pd.DataFrame) -> None:
+    """Say what was called, and what was not. To call no sample at all is an error."""
+    refused = calls["reason"][calls["call"].isna()]
+    if len(refused):
+        example = f"{refused.index[0]!r} has none because {refused.iloc[0]}"
+        if len(refused) == len(calls):
+            raise ValueError(f"no sample can be called: {example}")
+        warnings.warn(f"no call for {counted(len(refused), 'sample')}: {example}", stacklevel=2)
+    note(f"called {counted(len(calls) - len(refused), 'sample')} ({tally(calls['call'])})")
+    if len(unusual := calls.index[calls["is_unusual"]]):
+        note(f"unlike the training samples, so less sure: {some(unusual)}")
+
+
+def explained(model: SubtypeClassifier, values: pd.DataFrame, sample: str) -> pd.DataFrame:
+    if sample not in values.index:
+        raise ValueError(f"there is no sample {sample!r}; the data has {some(values.index)}")
+    table = model.explain(values.loc[[sample]])
+    note(
+        f"{sample} is called {table.attrs['call']}; a weight is what a feature adds to the "
+        f"log-odds against {table.attrs['against']}"
+    )
+    return table
+
+
+def check_table_output(output: str, inputs: Sequence[str]) -> None:
+    if output not in _STANDARD_OUTPUT:
+        check_table_name(output)
+        check_outputs([output], inputs)
+
+
+def write_table(table: pd.DataFrame, output: str) -> None:
+    if output in _STANDARD_OUTPUT:
+        print_result(table_lines(table))
+        return
+    write_atomically({output: table_content(output, table)})
+    note(f"wrote {output}")
