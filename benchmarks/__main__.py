@@ -4,9 +4,9 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import models, projection, report, scores
+from benchmarks import models, projection, report, scores, subtypes
 
-SUITES = {"scores": scores, "models": models, "projection": projection}
+SUITES = {"scores": scores, "models": models, "projection": projection, "subtypes": subtypes}
 
 
 def main() -> None:
