@@ -9,6 +9,7 @@ _NUMBER = re.compile(
 )
 # Quotes that are there already count, so that `tidied` restores every name.
 _FORMULA = re.compile(r"'*(?:=|[-+@].)", re.S)
+_PUNCTUATION = re.compile(r"[\W_]")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 _ID_LABEL = re.compile(
     r"(ensembl|entrez|ncbi|hgnc|hugo|mgi|external|official|refseq)?"
@@ -19,7 +20,7 @@ _ID_LABEL = re.compile(
 
 def plain_name(name: str) -> str:
     """Give "geneid" for "Gene ID", "gene_id" and the like."""
-    return re.sub(r"[\W_]", "", name.lower())
+    return _PUNCTUATION.sub("", name.lower())
 
 
 def is_id_label(name: str) -> bool:
@@ -55,7 +56,7 @@ def tidied(cell: str) -> str:
 def as_cell(name: str, delimiter: str = "\t") -> str:
     """Spell a name so that readers of delimited text, spreadsheets too, take it as text."""
     cell = guarded(name)
-    needs_quotes = delimiter in cell or _NEEDS_QUOTES.search(cell)
+    needs_quotes = _NEEDS_QUOTES.search(cell) or (delimiter != "\t" and {",", ";"} & set(cell))
     return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell
 
 

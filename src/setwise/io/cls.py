@@ -9,8 +9,8 @@ import pandas as pd
 
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
+from setwise.io.lines import Line, Lines, filled_cells, filled_lines, split_line
 from setwise.io.numbers import parse_numbers
-from setwise.io.table import Line, filled_cells, filled_lines, split_line
 from setwise.io.text import PathLike, name_of
 
 _LAYOUT = (
@@ -28,7 +28,7 @@ def read_cls(path: PathLike, sample_ids: Sequence[str]) -> pd.DataFrame:
     if len(lines) < 3:
         raise ValueError(f"{name} is too short; {_LAYOUT}")
     is_numeric = lines[0].text.lower().lstrip('# "').startswith("numeric")
-    columns = _profiles(name, lines[1:]) if is_numeric else {"class": _classes(name, lines)}
+    columns = _profiles(name, lines.part(1)) if is_numeric else {"class": _classes(name, lines)}
     for cells in columns.values():
         if len(cells) != len(sample_ids):
             raise ValueError(
@@ -46,13 +46,13 @@ def _words(name: str, line: Line, n_expected: int | None = None) -> list[str]:
     return next((words for words in ways if len(words) == n_expected), ways[0])
 
 
-def _classes(name: str, lines: Sequence[Line]) -> list[str]:
+def _classes(name: str, lines: Lines) -> list[str]:
     sizes, second = _SIZES.fullmatch(lines[0].text), lines[1].text.lstrip()
     if not sizes or not second.startswith("#"):
         raise ValueError(f"{name} is not CLS; {_LAYOUT}")
     n_samples, n_classes = map(int, sizes.groups())
     classes = _words(name, Line(lines[1].number, second[1:]), n_classes)
-    labels = [label for line in lines[2:] for label in _words(name, line, n_samples)]
+    labels = [label for line in lines.part(2) for label in _words(name, line, n_samples)]
     met = list(dict.fromkeys(labels))
     for what, declared, found in (
         ("samples", n_samples, len(labels)),
@@ -74,7 +74,7 @@ def _classes(name: str, lines: Sequence[Line]) -> list[str]:
     return [named[label] for label in labels]
 
 
-def _profiles(name: str, lines: Sequence[Line]) -> dict[str, Any]:
+def _profiles(name: str, lines: Lines) -> dict[str, Any]:
     words: dict[str, list[str]] = {}
     for line in lines:
         if line.text.startswith("#"):

@@ -24,6 +24,7 @@ _PROPERTY = re.compile(
 )
 _ROW_NUMBERS = re.compile(r"|Unnamed: [\d.]+|X(\.\d)?|V1|\.\.\.\d|index|level_0")
 _SHORT_INTEGER = re.compile(r"\d{1,18}")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _CHROMOSOME = re.compile(r"chr|chrom|chromosome(name)?|seqnames?")
 _TOTAL = re.compile(r"(row|grand)?(total|sum|mean|average)")
 _MEASURE = re.compile(
@@ -77,6 +78,8 @@ def text_columns(table: Table) -> set[int]:
     """The columns of words. A column of numbers with some words is a sample with mistakes."""
     found = set()
     for i, sample in enumerate(table.sampled_columns):
+        if all(map(_PLAIN_NUMBER.fullmatch, sample[:3])):
+            continue
         cells = [cell for cell in sample if not is_missing(cell)]
         # A column of remarks can be empty in all the rows sampled.
         if not cells and len(table.header) < 1000:

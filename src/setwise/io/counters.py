@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from setwise.data.messages import some
 from setwise.data.notes import note
+from setwise.io.lines import places_matching
 from setwise.io.table import Table
 from setwise.io.text import STANDARD_INPUT, PathLike, unpacked_path
 
 _SUMMARY_ROW = re.compile(
-    r" *(N_(?:unmapped|multimapping|noFeature|ambiguous)|(?i:(?:grand )?total|sum)"
+    r" *+(?=[N_GgTtSsna])(N_(?:unmapped|multimapping|noFeature|ambiguous)|(?i:(?:grand )?total|sum)"
     r"|(?:__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)) *\t"
 )
 _ALIGNMENTS = re.compile(r"([._]?Aligned(\.\w+)?\.out)?\.(bam|sam|cram)$")
@@ -40,7 +41,8 @@ def star_counts(counts: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def without_summary_rows(table: Table) -> Table:
-    found = {i: match[1] for i, row in enumerate(table.rows) if (match := _SUMMARY_ROW.match(row))}
+    places = places_matching(_SUMMARY_ROW, table.rows)
+    found = {i: table.rows[i].partition("\t")[0].strip() for i in places}
     if not found:
         return table
     note(f"summary rows are not genes, and are left out: {some(found.values())}")

@@ -44,6 +44,13 @@ def with_tabs(line: str, delimiter: str) -> str:
     if last_quote < 0:
         return _plain_with_tabs(line, delimiter)
     # Usually only the ids are quoted, and the csv module is too slow for all the numbers.
+    if (
+        line[0] == '"'
+        and line.find('"', 1) == last_quote
+        and line.startswith(delimiter, last_quote + 1)
+    ):
+        rest = _plain_with_tabs(line[last_quote + 2 :], delimiter)
+        return line[1:last_quote].replace("\t", " ") + "\t" + rest
     end = line.find(delimiter, last_quote)
     quoted = line if end < 0 else line[:end]
     try:

@@ -73,7 +73,8 @@ def read_annotated_expression(
     known = set(map(loose, known_ids))
     files = _named_apart([_read_file(path, known, layer) for path in paths], paths)
     joined = files[0] if len(files) == 1 else _joined(files, paths)
-    if dates := list(filter(DATE.fullmatch, joined.gene_ids)):
+    marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]
+    if dates := list(filter(DATE.fullmatch, marked)):
         warnings.warn(
             f"a spreadsheet has turned gene names into dates, which match no set: {some(dates)}",
             stacklevel=3,

@@ -11,8 +11,9 @@ from setwise.data.notes import note
 from setwise.io import columns, counters, wrappings
 from setwise.io.annotated import ExpressionFile
 from setwise.io.cells import is_id_label, is_number, is_word, plain_name
+from setwise.io.lines import filled_lines
 from setwise.io.numbers import parse_numbers
-from setwise.io.table import Table, filled_lines, find_table
+from setwise.io.table import Table, find_table
 from setwise.io.text import PathLike, name_of
 
 
@@ -158,7 +159,7 @@ def _refuse_false_ids(
     table: Table, heading: str, ids: Sequence[str], n_samples: int, others: Sequence[int]
 ) -> None:
     """Row numbers and counts match Entrez ids by chance, and a long table looks like repeats."""
-    n_distinct = len(set(ids))
+    n_distinct = len(set(ids)) if n_samples == 1 or ids[0].isdecimal() else len(ids)
     is_counted = "0" in ids and n_distinct < len(ids) and all(map(str.isdecimal, ids))
     is_numbered = not is_id_label(heading) and columns.counts_rows(ids)
     if is_counted or is_numbered:

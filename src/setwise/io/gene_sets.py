@@ -15,7 +15,7 @@ from setwise.io.cells import is_id_label, is_number, tidied, without_zero_decima
 from setwise.io.delimiters import find_delimiter, spread
 from setwise.io.gmt import gmt_sets, is_description, read_gmt
 from setwise.io.libraries import blaming_file
-from setwise.io.table import Line, filled_cells, filled_lines, is_comment, split_line
+from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
 from setwise.io.text import PathLike, format_suffix, name_of, read_bytes, stem_of
 
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]")
@@ -56,15 +56,16 @@ def _read_file(path: PathLike) -> GeneSets:
     if suffix == ".json":
         return _from_json(name, read_bytes(path))
     lines = filled_lines(path)
-    body = [line for line in lines if not is_comment(line.text)]
+    body = lines.without(COMMENT)
     if not body:
         raise ValueError(f"{name} holds no gene sets: it is empty")
     # MSigDB's lists have the set's name, then a line about it.
     if len(lines) > 2 and lines[0] == body[0] and lines[1].text.startswith(("# http", "> ")):
-        return _from_list(name, tidied(lines[0].text), [line.text for line in lines[2:]])
-    delimiter = _delimiter([line.text for line in body])
-    rows = [split_line(name, line, delimiter) for line in body]
-    rows = list(dropwhile(lambda row: len(filled_cells(row.text)) < 2, rows)) or rows
+        return _from_list(name, tidied(lines[0].text), lines.texts[2:])
+    delimiter = _delimiter(body.texts)
+    rows = body.with_tabs(name, delimiter)
+    n_titles = next((i for i, row in enumerate(rows.texts) if len(filled_cells(row)) > 1), 0)
+    rows = rows.part(n_titles)
     if suffix == ".gmx":
         return _from_columns(name, rows)
     if not any("\t" in row.text.strip() for row in rows) or (len(rows) == 1 and delimiter != "\t"):
@@ -97,7 +98,7 @@ def _from_list(name: str, set_name: str, cells: Sequence[str]) -> GeneSets:
     return sets
 
 
-def _from_columns(name: str, rows: Sequence[Line]) -> GeneSets:
+def _from_columns(name: str, rows: Lines) -> GeneSets:
     columns: list[list[str]] = []
     for place, row in enumerate(rows):
         cells = row.text.rstrip().split("\t")

@@ -10,7 +10,8 @@ from setwise.data.notes import note
 from setwise.io.cells import is_id_label, is_missing, is_number, plain_name, without_zero_decimal
 from setwise.io.columns import counting_columns
 from setwise.io.gmt import is_description
-from setwise.io.table import Line, Table, filled_cells, table_of
+from setwise.io.lines import Lines, filled_cells
+from setwise.io.table import Table, table_of
 
 # Headings, the most telling first.
 _SET = (
@@ -29,12 +30,12 @@ _WEIGHT = (r"weights?|mor|sign|direction|coef(ficient)?",)
 _BETWEEN_GENES = re.compile(r"\s*(?:[,;|]|///)\s*")
 
 
-def is_long(rows: Sequence[Line]) -> bool:
+def is_long(rows: Lines) -> bool:
     """Whether the header says so, or two columns hold pairs that recur."""
     header = filled_cells(rows[0].text)
     if _headed(header, _SET) and _headed(header, _GENE):
         return True
-    pairs = [filled_cells(row.text) for row in rows]
+    pairs = list(map(filled_cells, rows.texts))
     if len(pairs) < 3 or any(len(pair) > 3 for pair in pairs) or len(header) != len(pairs[-1]):
         return False
     firsts, seconds = ([pair[i] for pair in pairs if pair[1:]] for i in (0, 1))
@@ -47,8 +48,8 @@ def is_long(rows: Sequence[Line]) -> bool:
     )
 
 
-def long_table_sets(name: str, rows: Sequence[Line]) -> GeneSets:
-    table, set_column, gene_column = _with_roles(table_of(name, rows[0], list(rows[1:])))
+def long_table_sets(name: str, rows: Lines) -> GeneSets:
+    table, set_column, gene_column = _with_roles(table_of(name, rows[0], rows.part(1)))
     sets: dict[str, list[str]] = defaultdict(list)
     names, cells = table.column(set_column), table.column(gene_column)
     n_gaps = 0

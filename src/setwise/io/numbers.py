@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -24,6 +25,7 @@ _AMBIGUOUS = (
     "thousands separators"
 )
 _CELLS_TO_JUDGE_BY = 20_000
+_CELLS_AT_ONCE = 4000
 # By decimal mark, numbers whose digits are in groups of three.
 _GROUPED = {
     decimal: re.compile(
@@ -37,17 +39,33 @@ def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     """Parse rows of tab-separated cells. `locate(row, column)` names a cell for an error."""
     decimal = _decimal_mark(rows, locate)
     values = np.empty((len(rows), rows[0].count("\t") + 1))
-    for i, row in enumerate(rows):
-        numbers = _plain_numbers(row, decimal)
-        if numbers is None or len(numbers) != values.shape[1]:
-            numbers = []
-            for j, cell in enumerate(row.split("\t")):
-                try:
-                    numbers.append(_number(cell, decimal))
-                except ValueError as error:
-                    raise ValueError(f"{locate(i, j)}: {cell.strip()!r} {error}") from None
-        values[i] = numbers
+    step = _CELLS_AT_ONCE // values.shape[1] + 1
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        if _fill(values[start : start + step], "\t".join(part), decimal):
+            continue
+        for i, row in enumerate(part, start):
+            if not _fill(values[i], row, decimal):
+                for j, cell in enumerate(row.split("\t")):
+                    try:
+                        values[i, j] = _number(cell, decimal)
+                    except ValueError as error:
+                        raise ValueError(f"{locate(i, j)}: {cell.strip()!r} {error}") from None
     return values
+
+
+def _fill(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
+    """Take the fast way, if the numbers are plain."""
+    numbers = _plain_numbers(cells, decimal)
+    if numbers is None or len(numbers) != target.size:
+        return False
+    # struct unboxes numbers three times as fast as NumPy does.
+    try:
+        struct.pack_into(f"{target.size}d", target.data, 0, *numbers)
+    except struct.error:
+        # Some are None.
+        target.ravel()[:] = numbers
+    return True
 
 
 def _plain_numbers(row: str, decimal: str) -> Sequence[float] | None:

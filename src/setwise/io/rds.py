@@ -17,8 +17,9 @@ from setwise.io.annotated import ExpressionFile, holds_counts
 from setwise.io.columns import n_known
 from setwise.io.expression_file import from_table
 from setwise.io.libraries import blaming_file, import_extra
+from setwise.io.lines import Lines
 from setwise.io.results import table_lines, tsv_lines
-from setwise.io.table import Line, split_line, table_of
+from setwise.io.table import table_of
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
 
 _KIND = "a matrix or a data frame from saveRDS"
@@ -49,11 +50,9 @@ def read_rds(path: PathLike, known: Set[str]) -> ExpressionFile:
             raise ValueError(
                 f"{name} holds {held}; save a matrix, a dgCMatrix or a data frame with saveRDS"
             )
-        header, *rows = (
-            split_line(name, Line(number, line[:-1].decode()), "\t")
-            for number, line in enumerate(lines)
-        )
-    return from_table(table_of(name, header, rows), known)
+        texts = [line[:-1].decode() for line in lines]
+    rows = Lines(list(range(len(texts))), texts).with_tabs(name, "\t")
+    return from_table(table_of(name, rows[0], rows.part(1)), known)
 
 
 def _unpacked(path: PathLike, content: bytes) -> bytes:

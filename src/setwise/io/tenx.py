@@ -17,8 +17,8 @@ from setwise.io import limits
 from setwise.io.annotated import ExpressionFile
 from setwise.io.cells import tidied
 from setwise.io.libraries import blaming_file
+from setwise.io.lines import filled_lines
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
-from setwise.io.table import filled_lines, split_line
 from setwise.io.text import PathLike, format_suffix, read_bytes, unpacked_path
 
 _GENES = "Gene Expression"
@@ -122,7 +122,7 @@ def _listed_beside(matrix: Path, kind: str, n_expected: int, side: str) -> list[
             f"{matrix} has {n_expected:,} {side}, but {path.name} has {counted(len(lines), 'line')}"
             "; it needs one for each, and no header"
         )
-    texts = (split_line(str(path), line, "\t").text for line in lines)
+    texts = lines.with_tabs(str(path), "\t").texts
     return [list(map(tidied, text.rstrip().split("\t"))) for text in texts]
 
 

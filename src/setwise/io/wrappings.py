@@ -1,11 +1,13 @@
 """Tables inside a wrapping that says how large they are: GCT and GEO series matrices."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from setwise.io.cells import tidied
 from setwise.io.delimiters import find_delimiter
-from setwise.io.table import Line, Table, find_table, split_line
+from setwise.io.lines import Line, Lines, split_line
+from setwise.io.table import Table, find_table
 
 _GCT_VERSION = re.compile(r'"?#1\.([23])"?[\s,;]*')
 _GEO_BEGIN, _GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"
@@ -14,17 +16,17 @@ _GEO_FIELD = re.compile(r"!Sample_(title|source_name|characteristics)(?:_ch1|(_c
 Fields = dict[str, list[str]]
 
 
-def is_gct(lines: Sequence[Line]) -> bool:
+def is_gct(lines: Lines) -> bool:
     return len(lines) > 1 and _GCT_VERSION.fullmatch(lines[0].text) is not None
 
 
-def gct_table(name: str, lines: Sequence[Line]) -> tuple[Table, int]:
+def gct_table(name: str, lines: Lines) -> tuple[Table, int]:
     """Give the genes' rows, and how many columns come before the samples."""
     sizes = [int(size) for size in re.findall(r"\d{1,12}", lines[1].text)]
     if len(sizes) not in (2, 4):
         raise ValueError(f"{name}, line {lines[1].number} should give a GCT's rows and columns")
     n_genes, n_samples, n_gene_fields, n_sample_fields = [*sizes, 1, 0][:4]
-    table = find_table(name, [*lines[2:3], *lines[3 + n_sample_fields :]])
+    table = find_table(name, lines.part(2, 3) + lines.part(3 + n_sample_fields))
     n_leading = 1 + n_gene_fields
     for what, declared, found in (
         ("rows", n_genes, len(table.rows)),
@@ -35,16 +37,16 @@ def gct_table(name: str, lines: Sequence[Line]) -> tuple[Table, int]:
     return table, n_leading
 
 
-def gct_sample_fields(name: str, lines: Sequence[Line], n_leading: int, table: Table) -> Fields:
+def gct_sample_fields(name: str, lines: Lines, n_leading: int, table: Table) -> Fields:
     """Give the rows about the samples, which GCT 1.3 has between the header and the genes."""
-    between = [line for line in lines[3:] if line.number < table.row_lines[0]]
+    between = lines.part(3, bisect_left(lines.numbers, table.row_lines[0]))
     delimiter = find_delimiter([lines[2].text])
     rows = [_cells(name, line, delimiter) for line in between]
     width = len(table.header)
     return {row[0]: (row + [""] * width)[n_leading:width] for row in rows if row[0]}
 
 
-def series_sample_fields(name: str, lines: Sequence[Line], sample_ids: Sequence[str]) -> Fields:
+def series_sample_fields(name: str, lines: Lines, sample_ids: Sequence[str]) -> Fields:
     """Give a series matrix's titles, sources and characteristics; nothing for any other file."""
     described = [line for line in lines if line.text.startswith(("!Sample_", '"!Sample_'))]
     delimiter = find_delimiter([line.text for line in described])
@@ -69,22 +71,22 @@ def _cells(name: str, line: Line, delimiter: str) -> list[str]:
     return list(map(tidied, split_line(name, line, delimiter).text.split("\t")))
 
 
-def inside_series_matrix(name: str, lines: Sequence[Line]) -> tuple[Sequence[Line], Sequence[Line]]:
+def inside_series_matrix(name: str, lines: Lines) -> tuple[Lines, Lines]:
     """Give the lines above a series matrix's table and those in it. Any other file is all table."""
     marks = {
         mark: place
-        for place, line in enumerate(lines)
-        if "!" in line.text[:2]
+        for place, text in enumerate(lines.texts)
+        if "!" in text
         for mark in (_GEO_BEGIN, _GEO_END)
-        if line.text.startswith((mark, f'"{mark}'))
+        if text.startswith((mark, f'"{mark}'))
     }
     if _GEO_BEGIN not in marks:
-        return [], lines
+        return Lines([], []), lines
     if _GEO_END not in marks:
         raise ValueError(f"{name} is cut short: it has no line {_GEO_END}")
-    inside = lines[marks[_GEO_BEGIN] + 1 : marks[_GEO_END]]
+    inside = lines.part(marks[_GEO_BEGIN] + 1, marks[_GEO_END])
     if len(inside) < 2:
         raise ValueError(
             f"{name} holds no values; GEO keeps those of sequencing studies in supplementary files"
         )
-    return lines[: marks[_GEO_BEGIN]], inside
+    return lines.part(0, marks[_GEO_BEGIN]), inside
