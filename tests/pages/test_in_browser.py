@@ -9,6 +9,12 @@ from reported import ODD, classified, contrast_table, given_scores, pipelines, s
 
 import setwise
 
+CHROMIUM = shutil.which("chromium")
+if not (CHROMIUM or os.environ.get("SETWISE_NEEDS_BROWSER")):
+    pytest.skip(
+        "the reports were not tested in a browser: there is no chromium on PATH",
+        allow_module_level=True,
+    )
 # Playwright adds those that stop Chromium's own traffic.
 FLAGS = ["--disable-gpu", "--disable-quic"]
 # For each kind: the result with its options, a row's name, a column of numbers, and what opens.
@@ -31,11 +37,9 @@ KINDS = {
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        refuse = pytest.fail if os.environ.get("SETWISE_NEEDS_BROWSER") else pytest.skip
-        refuse("the reports were not tested in a browser: there is no chromium on PATH")
+    assert CHROMIUM, "there is no chromium on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 
 
 @pytest.fixture

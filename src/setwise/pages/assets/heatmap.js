@@ -3,6 +3,7 @@
 const SHADES = 128;
 const STRIP = 18;
 const LEAST_LABELLED = 13;
+const CROWD = 150;
 
 // Gives a function from a value to its colour.
 function shading({ colors, ticks }) {
@@ -80,7 +81,8 @@ function heatmapOf(figure, { samples, grouping, open }) {
     });
     if (across < LEAST_LABELLED) {
       const noun = figure.column_labels ? "columns" : "samples";
-      write(context, `${STYLES.count(order.length)} ${noun}`, (left + end) / 2, bottom + 12, "center", QUIET);
+      const loss = across * devicePixelRatio < 1 ? " (too many to draw each)" : "";
+      write(context, `${STYLES.count(order.length)} ${noun}${loss}`, (left + end) / 2, bottom + 12, "center", QUIET);
     }
     if (groups) write(context, shortened(context, groups.name, left - 9), left - 8, 7, "right", QUIET);
     if (notes) write(context, notes.label, end + 8, 7, "left", QUIET);
@@ -114,6 +116,6 @@ function heatmapOf(figure, { samples, grouping, open }) {
 
   const groupLegend = groups && legend(groups.name, groups.levels, groups.colors);
   const made = figureOf(figure, groupLegend, drawing(figure.title, draw, open), scaleLegend(figure));
-  made.classList.toggle("wide", !figure.column_labels);
+  if (!figure.column_labels) made.className = order.length > CROWD ? "full" : "wide";
   return made;
 }
