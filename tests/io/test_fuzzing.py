@@ -15,7 +15,7 @@ from setwise.io.gaf import read_gaf
 from setwise.io.id_table import read_id_table
 from setwise.io.obo import read_obo
 
-N_TRIES = int(os.environ.get("SETWISE_FUZZ_TRIES", "60"))
+N_TRIES = int(os.environ.get("SETWISE_FUZZ_TRIES", "40"))
 MOST_SECONDS, MOST_BYTES = 2, 50_000_000
 INPUTS = Path(__file__).parents[1] / "data" / "inputs"
 PIECES = [

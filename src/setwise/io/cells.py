@@ -1,6 +1,7 @@
 """What the text of one cell means."""
 
 import re
+import unicodedata
 
 MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
 
@@ -18,6 +19,11 @@ _ID_LABEL = re.compile(
 )
 
 
+def composed(text: str) -> str:
+    """macOS stores an accent apart from its letter, so that names which look equal are not."""
+    return unicodedata.normalize("NFC", text)
+
+
 def plain_name(name: str) -> str:
     """Give "geneid" for "Gene ID", "gene_id" and the like."""
     return _PUNCTUATION.sub("", name.lower())
@@ -27,6 +33,11 @@ def is_id_label(name: str) -> bool:
     """Whether it is a usual heading for a column of ids, such as "gene_id" or "Symbol"."""
     plain = plain_name(name)
     return bool(plain) and _ID_LABEL.fullmatch(plain) is not None
+
+
+def stored_name(name: object) -> str:
+    """Spell a name from a binary file as it would be read from text."""
+    return composed(str(name).strip())
 
 
 def is_missing(cell: str) -> bool:

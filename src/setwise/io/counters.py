@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from setwise.data.messages import some
 from setwise.data.notes import note
+from setwise.io.cells import composed
 from setwise.io.lines import places_matching
 from setwise.io.table import Table
 from setwise.io.text import STANDARD_INPUT, PathLike, unpacked_path
@@ -68,4 +69,4 @@ def sample_named_by(path: PathLike) -> str:
     if path == STANDARD_INPUT:
         return "sample"
     unpacked = unpacked_path(path)
-    return _COUNT_FILE.sub("", unpacked.name) or unpacked.absolute().parent.name
+    return composed(_COUNT_FILE.sub("", unpacked.name) or unpacked.absolute().parent.name)

@@ -58,7 +58,7 @@ def with_tabs(line: str, delimiter: str) -> str:
     except csv.Error as error:
         raise ValueError(f"cannot be split into cells ({error})") from None
     if cells[-1].endswith("\n"):
-        raise ValueError("opens a quote and does not close it; a cell cannot hold a line break")
+        raise ValueError("opens a quote and does not close it")
     cells = [cell.replace("\t", " ") for cell in cells]
     return "\t".join(cells if end < 0 else [*cells, _plain_with_tabs(line[end + 1 :], delimiter)])
 

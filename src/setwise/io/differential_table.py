@@ -5,6 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from setwise.data.messages import some
+from setwise.io.cells import plain_name
 from setwise.io.columns import loose, n_known
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import read_table
@@ -15,7 +16,11 @@ from setwise.projection.differential import TEST_COLUMNS
 def read_differential(path: PathLike, known_ids: Collection[str]) -> pd.DataFrame:
     """Give the fold changes and p-values, indexed by the column that best matches `known_ids`."""
     table = read_table(path)
-    tests = [number for number, name in enumerate(table.header) if name in TEST_COLUMNS]
+    usual = {plain_name(name): name for name in sorted(TEST_COLUMNS)}
+    header = [
+        name if name in TEST_COLUMNS else usual.get(plain_name(name), name) for name in table.header
+    ]
+    tests = [number for number, name in enumerate(header) if name in TEST_COLUMNS]
     others = [table.column(number) for number in range(len(table.header)) if number not in tests]
     if not (tests and others and table.rows):
         raise ValueError(
@@ -28,4 +33,4 @@ def read_differential(path: PathLike, known_ids: Collection[str]) -> pd.DataFram
         table.columns_as_rows(tests),
         lambda row, column: f"{table.name}, gene {ids[row]!r}, {table.header[tests[column]]!r}",
     )
-    return pd.DataFrame(numbers, ids, [table.header[number] for number in tests])
+    return pd.DataFrame(numbers, ids, [header[number] for number in tests])

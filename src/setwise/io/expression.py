@@ -25,6 +25,7 @@ from setwise.io.annotated import (
     holds_counts,
     widest_type,
 )
+from setwise.io.cells import composed
 from setwise.io.columns import loose
 from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import read_expression_file
@@ -103,7 +104,7 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
     if len(files) > 1 and all(file.sample_ids == files[0].sample_ids[:1] for file in files):
         for names in (
             list(map(sample_named_by, paths)),
-            [Path(path).absolute().parent.name for path in paths],
+            [composed(Path(path).absolute().parent.name) for path in paths],
         ):
             if not repeated_ids(names):
                 return [replace(f, sample_ids=[n]) for f, n in zip(files, names, strict=True)]

@@ -159,6 +159,8 @@ def _refuse_false_ids(
     table: Table, heading: str, ids: Sequence[str], n_samples: int, others: Sequence[int]
 ) -> None:
     """Row numbers and counts match Entrez ids by chance, and a long table looks like repeats."""
+    if not any(ids):
+        raise ValueError(f"{table.name} has no gene ids: the column {heading!r} is empty")
     n_distinct = len(set(ids)) if n_samples == 1 or ids[0].isdecimal() else len(ids)
     is_counted = "0" in ids and n_distinct < len(ids) and all(map(str.isdecimal, ids))
     is_numbered = not is_id_label(heading) and columns.counts_rows(ids)

@@ -11,7 +11,7 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted
 from setwise.data.notes import note
 from setwise.io import long_sets
-from setwise.io.cells import is_id_label, is_number, tidied, without_zero_decimal
+from setwise.io.cells import composed, is_id_label, is_number, tidied, without_zero_decimal
 from setwise.io.delimiters import find_delimiter, spread
 from setwise.io.gmt import gmt_sets, is_description, read_gmt
 from setwise.io.libraries import blaming_file
@@ -68,11 +68,11 @@ def _read_file(path: PathLike) -> GeneSets:
     rows = rows.part(n_titles)
     if suffix == ".gmx":
         return _from_columns(name, rows)
+    if long_sets.is_long(rows):
+        return long_sets.long_table_sets(name, rows)
     if not any("\t" in row.text.strip() for row in rows) or (len(rows) == 1 and delimiter != "\t"):
         cells = [cell for row in rows for cell in filled_cells(row.text)]
         return _from_list(name, stem_of(path, "set"), cells)
-    if long_sets.is_long(rows):
-        return long_sets.long_table_sets(name, rows)
     if _has_column_per_set(name, [row.text.rstrip().split("\t") for row in rows]):
         note(f"{name} is read as a column per set")
         return _from_columns(name, rows)
@@ -82,7 +82,7 @@ def _read_file(path: PathLike) -> GeneSets:
 def _delimiter(lines: Sequence[str]) -> str:
     """Sets differ in size, so the lines need not agree on a number of cells."""
     top = "".join(lines[:5])
-    if "\t" in top:
+    if "\t" in lines[0] or top.count("\t") > 1:
         return "\t"
     if "," in top or ";" in top:
         return find_delimiter(lines, ";,")
@@ -154,7 +154,9 @@ def _from_json(name: str, content: bytes) -> GeneSets:
     """Take MSigDB's {name: {"geneSymbols": [...]}}, or just {name: [...]}."""
     with blaming_file(name, "JSON"):
         # As pairs, because a dict would keep only the last of two sets with one name.
-        entries: Any = json.loads(content, object_pairs_hook=tuple, parse_int=str)
+        entries: Any = json.loads(
+            composed(content.decode("utf-8-sig")), object_pairs_hook=tuple, parse_int=str
+        )
     if not entries or not isinstance(entries, tuple):
         raise ValueError(f"{name} holds no gene sets: it should map each set's name to its genes")
     sets: dict[str, list[str]] = {}

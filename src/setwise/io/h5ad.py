@@ -15,7 +15,7 @@ from setwise.data.messages import some
 from setwise.io import limits
 from setwise.io.annotated import AnnotatedExpression, ExpressionFile
 from setwise.io.atomic import write_atomically
-from setwise.io.cells import without_zero_decimal
+from setwise.io.cells import stored_name, without_zero_decimal
 from setwise.io.columns import loose
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
@@ -132,7 +132,7 @@ def _described(adata: Any, known: Set[str], name: str) -> ExpressionFile:
 
 def _texts(column: Any) -> list[str]:
     cells = zip(column.tolist(), pd.isna(column).tolist(), strict=True)
-    return ["" if is_gap else str(cell).strip() for cell, is_gap in cells]
+    return ["" if is_gap else stored_name(cell) for cell, is_gap in cells]
 
 
 def read_cube(path: PathLike) -> Cube:

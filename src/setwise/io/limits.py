@@ -2,7 +2,7 @@
 
 from setwise.data.memory import require_memory
 
-# Of a file that is read whole, before and after unpacking.
+# Of any file but HDF5 and zarr, before and after unpacking.
 MOST_BYTES = 32_000_000_000
 # Tables that are nearly all zeros shrink about 200 times.
 MOST_EXPANSION = 500

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from itertools import compress, count
 from typing import NamedTuple
 
+from setwise.data.notes import note
 from setwise.io.delimiters import with_tabs
 from setwise.io.text import PathLike, read_lines
 
-# A line of only delimiters or dashes is empty.
-_EMPTY = re.compile(r'[\s,;|"-]*+$')
+# A line of only delimiters, dashes or backticks is empty.
+_EMPTY = re.compile(r'[\s,;|"`-]*+$')
 # A row can start with a spreadsheet's error code where its id should be.
 COMMENT = re.compile(r' *"?#(?!N/A|NAME\?|REF!|VALUE!)|sep=.$')
+_MOST_BREAKS_IN_A_CELL = 10
 
 
 class Line(NamedTuple):
@@ -63,8 +65,24 @@ class Lines:
         try:
             return Lines(self.numbers, [with_tabs(text, delimiter) for text in texts])
         except ValueError:
-            # Again, slowly, for the line's number.
-            return Lines.of(split_line(name, line, delimiter) for line in self)
+            return Lines.of(self._unbroken(name, delimiter))
+
+    def _unbroken(self, name: str, delimiter: str) -> Iterator[Line]:
+        """Join the lines of a quoted cell. They must be few, since its quote may be a stray."""
+        place, closing = 0, re.compile(rf'(?:[^"]|"")*+" *(?:{re.escape(delimiter)}|$)')
+        while place < len(self):
+            number, text = self[place]
+            place += 1
+            try:
+                yield split_line(name, Line(number, text), delimiter)
+            except ValueError:
+                rest = self.texts[place : place + _MOST_BREAKS_IN_A_CELL]
+                ends = (n for n, more in enumerate(rest, 1) if more.count('"') % 2)
+                if not (n_more := next(ends, 0)) or not closing.match(rest[n_more - 1]):
+                    raise
+                note(f"{name}, line {number}: a cell's line breaks are read as spaces")
+                yield split_line(name, Line(number, " ".join([text, *rest[:n_more]])), delimiter)
+                place += n_more
 
 
 def places_matching(pattern: re.Pattern[str], texts: Sequence[str]) -> list[int]:

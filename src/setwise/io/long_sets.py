@@ -1,13 +1,21 @@
 """Gene sets as a table with a row per set and gene, as msigdbr and decoupler give them."""
 
 import re
+import unicodedata
+import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
-from setwise.io.cells import is_id_label, is_missing, is_number, plain_name, without_zero_decimal
+from setwise.io.cells import (
+    is_id_label,
+    is_missing,
+    is_number,
+    plain_name,
+    without_zero_decimal,
+)
 from setwise.io.columns import counting_columns
 from setwise.io.gmt import is_description
 from setwise.io.lines import Lines, filled_cells
@@ -27,7 +35,7 @@ _GENE = (
 )
 _DESCRIPTION = (r"(gs|set|term|pathway)?description",)
 _WEIGHT = (r"weights?|mor|sign|direction|coef(ficient)?",)
-_BETWEEN_GENES = re.compile(r"\s*(?:[,;|]|///)\s*")
+_BETWEEN_GENES = re.compile(r"[,;|]|///")
 
 
 def is_long(rows: Lines) -> bool:
@@ -35,6 +43,8 @@ def is_long(rows: Lines) -> bool:
     header = filled_cells(rows[0].text)
     if _headed(header, _SET) and _headed(header, _GENE):
         return True
+    if len(header) not in (2, 3):
+        return False
     pairs = list(map(filled_cells, rows.texts))
     if len(pairs) < 3 or any(len(pair) > 3 for pair in pairs) or len(header) != len(pairs[-1]):
         return False
@@ -59,9 +69,11 @@ def long_table_sets(name: str, rows: Lines) -> GeneSets:
         elif not set_name:
             raise ValueError(f"{name}, line {line} has no set name; each row needs one")
         else:
-            sets[set_name] += map(without_zero_decimal, filter(None, _BETWEEN_GENES.split(cell)))
+            genes = filter(None, map(str.strip, _BETWEEN_GENES.split(cell)))
+            sets[set_name] += map(without_zero_decimal, genes)
     if not sets:
         raise ValueError(f"{name} holds no gene sets: no row has both a set and a gene")
+    _warn_of_lookalikes(name, sets)
     if n_gaps:
         note(f"{name}: left out {counted(n_gaps, 'row')} with an empty or NA gene or set")
     for column in _headed(table.header, _WEIGHT)[:1]:
@@ -73,6 +85,16 @@ def long_table_sets(name: str, rows: Lines) -> GeneSets:
         described = zip(names, table.column(column), strict=True)
         descriptions = {set_name: text for set_name, text in described if not is_missing(text)}
     return GeneSets(sets, descriptions, name)
+
+
+def _warn_of_lookalikes(where: str, names: Iterable[str]) -> None:
+    """A set "Hypoxia" beside "hypoxia" is mostly a slip, but a regulon of "Myc" may be meant."""
+    first: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        other = first.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            warnings.warn(f"{where} has {some([other, name])}, which are kept apart", stacklevel=3)
+            return
 
 
 def _headed(header: Sequence[str], patterns: Sequence[str]) -> list[int]:

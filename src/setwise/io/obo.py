@@ -9,7 +9,7 @@ from setwise.data.messages import some
 from setwise.io.text import PathLike, name_of, opened_text
 
 # A value ends where an unescaped comment or list of modifiers begins.
-_TRAILER = re.compile(r"\s+(?:!.*|\{[^{}]*=[^{}]*\}\s*(?:!.*)?)$")
+_TRAILER = re.compile(r"(?<!\s)\s+(?:!.*|\{[^{}=]*=[^{}]*\}\s*(?:!.*)?)$")
 _ESCAPE = re.compile(r"\\(.)")
 _TAGS = frozenset(
     ["id", "name", "namespace", "alt_id", "is_a", "relationship", "is_obsolete", "replaced_by"]
@@ -118,13 +118,14 @@ def _take(term: Term, tag: str, value: str) -> None:
 def _meanings(every: dict[str, Term]) -> dict[str, list[str]]:
     by_any_id = every | {id_: term for term in every.values() for id_ in term.alternative_ids}
 
-    def meant(id_: str, passed: tuple[str, ...]) -> list[str]:
-        term = by_any_id.get(id_)
-        if term is None or id_ in passed:
-            return []
-        if not term.is_obsolete:
-            return [term.id]
-        # A replacement may have been replaced in its turn.
-        return [last for other in term.replacements for last in meant(other, (*passed, id_))]
+    def meant(id_: str) -> list[str]:
+        found, met = [], [id_]
+        # A replacement may have been replaced in its turn, so the list grows on the way.
+        for term in map(by_any_id.get, met):
+            if term and term.is_obsolete:
+                met += [other for other in term.replacements if other not in met]
+            elif term:
+                found.append(term.id)
+        return found
 
-    return {id_: meant(id_, ()) for id_ in by_any_id}
+    return {id_: meant(id_) for id_ in by_any_id}

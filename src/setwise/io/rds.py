@@ -14,6 +14,7 @@ import pandas as pd
 from setwise.data.memory import require_memory
 from setwise.data.notes import note
 from setwise.io.annotated import ExpressionFile, holds_counts
+from setwise.io.cells import composed, stored_name
 from setwise.io.columns import n_known
 from setwise.io.expression_file import from_table
 from setwise.io.libraries import blaming_file, import_extra
@@ -50,7 +51,7 @@ def read_rds(path: PathLike, known: Set[str]) -> ExpressionFile:
             raise ValueError(
                 f"{name} holds {held}; save a matrix, a dgCMatrix or a data frame with saveRDS"
             )
-        texts = [line[:-1].decode() for line in lines]
+        texts = [composed(line[:-1].decode()) for line in lines]
     rows = Lines(list(range(len(texts))), texts).with_tabs(name, "\t")
     return from_table(table_of(name, rows[0], rows.part(1)), known)
 
@@ -68,7 +69,7 @@ def _names(name: str, dimnames: Any) -> tuple[list[str], list[str]]:
     sides = list(dimnames.values() if isinstance(dimnames, Mapping) else dimnames or ())
     if len(sides) != 2 or any(side is None for side in sides):
         raise ValueError(f"{name} lacks names; set the matrix's rownames and colnames")
-    rows, columns = (["" if id_ is None else str(id_).strip() for id_ in side] for side in sides)
+    rows, columns = (["" if id_ is None else stored_name(id_) for id_ in side] for side in sides)
     return rows, columns
 
 

@@ -45,6 +45,8 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
         ),
     )
     heading = table.header[id_column]
+    if not any(cells[id_column]):
+        raise ValueError(f"{table.name} has no sample ids: the column {heading!r} is empty")
     if heading in known and heading not in cells[id_column]:
         raise ValueError(f"{table.name} needs a header, with a row per sample below it")
     if id_column and heading != "sample_id":

@@ -16,7 +16,7 @@ from setwise.io.delimiters import find_delimiter, spread, with_tabs
 from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
 from setwise.io.text import PathLike, name_of
 
-_SENTENCE = re.compile(r"\S+ \S+ \S|: ")
+_SENTENCE = re.compile(r"\S \S+ \S|: ")
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from typing import Any
 
 from setwise.data.memory import require_memory
 from setwise.io import limits
+from setwise.io.cells import composed
 from setwise.io.workbook import sheet_lines
 
 PathLike = str | os.PathLike[str]
@@ -65,7 +66,7 @@ def unpacked_path(path: PathLike) -> Path:
 def stem_of(path: PathLike, if_piped: str) -> str:
     """Give "a" for "data/a.tsv.gz", and a sheet's own name."""
     file, sheet = file_and_sheet(path)
-    return if_piped if path == STANDARD_INPUT else sheet or unpacked_path(file).stem
+    return if_piped if path == STANDARD_INPUT else composed(sheet or unpacked_path(file).stem)
 
 
 def format_suffix(path: PathLike) -> str:
@@ -157,7 +158,9 @@ def _blocks(path: PathLike, stream: Any) -> Iterator[Any]:
             limits.check_limit(
                 name, len(block) - start, limits.LONGEST_LINE, "characters in a line"
             )
+            block = composed(block)
         size += len(block)
+        limits.check_size(name, size)
         if on_disk:
             limits.check_expansion(name, on_disk, size)
         yield block
@@ -170,6 +173,5 @@ def _held(path: PathLike, blocks: Iterable[Any], copies: int) -> Iterator[Any]:
     require_memory(copies * _size_on_disk(path), f"reading {name}")
     for block in blocks:
         size += len(block)
-        limits.check_size(name, size)
         require_memory((copies - 1) * size, f"reading the rest of {name}")
         yield block

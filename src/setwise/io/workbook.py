@@ -9,7 +9,7 @@ from typing import Any
 from setwise.data.memory import require_memory
 from setwise.data.messages import some
 from setwise.io import limits
-from setwise.io.cells import guarded
+from setwise.io.cells import composed, guarded
 from setwise.io.libraries import blaming_file, import_extra
 
 _BREAKS = re.compile(r"[\t\r\n]+")
@@ -34,9 +34,10 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
     if sheet_name and not wanted:
         raise ValueError(f"{name}: there is no such sheet among {some(book.sheet_names, 12)}")
     if len(filled) > 1:
+        largest = max(filled, key=lambda sheet: sheet.height * sheet.width)
         raise ValueError(
             f"{name} has several sheets ({some((sheet.name for sheet in filled), 12)}); "
-            f"name one, as in '{name}#{filled[0].name}'"
+            f"name one, as in '{name}#{largest.name}'"
         )
     if not filled:
         return []
@@ -64,7 +65,7 @@ def _spelled(cell: Any) -> str:
         # In text, exactly three decimals could be a group of thousands.
         return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
     if isinstance(cell, str):
-        text = _BREAKS.sub(" ", cell)
+        text = _BREAKS.sub(" ", composed(cell))
         # A workbook needs no quote before a formula's sign, so one that is there is meant.
         text = guarded(text) if text[:1] == "'" else text
         return '"{}"'.format(text.replace('"', '""')) if '"' in text else text
