@@ -146,6 +146,10 @@ def test_what_r_saves(name):
     np.testing.assert_array_equal(read.to_frame(), expected)
 
 
+def test_whole_numbers_as_row_names_are_ids():
+    assert list(read_expression(RDS / "entrez.rds")) == ["7157", "12", "4609"]
+
+
 def test_known_ids_turn_an_r_matrix_and_choose_its_ids():
     turned = read_expression(RDS / "turned.rds", known_ids=["TP53", "Mü"])
     pd.testing.assert_frame_equal(turned, read_expression(RDS / "integers.rds"))
@@ -154,7 +158,10 @@ def test_known_ids_turn_an_r_matrix_and_choose_its_ids():
     assert read.genes["Length"].tolist() == ["900", "70", "80"]
 
 
-@pytest.mark.parametrize(("name", "cause"), [("nameless", "rownames"), ("list", "class DGEList")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("nameless", "rownames"), ("numbered", "row numbers"), ("list", "class DGEList")],
+)
 def test_other_r_objects_are_named(name, cause):
     with pytest.raises(ValueError, match=cause):
         read_expression(RDS / f"{name}.rds")

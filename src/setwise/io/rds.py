@@ -15,7 +15,7 @@ from setwise.data.memory import require_memory
 from setwise.data.notes import note
 from setwise.io.annotated import ExpressionFile, holds_counts
 from setwise.io.cells import composed, stored_name
-from setwise.io.columns import n_known
+from setwise.io.columns import is_label, n_known
 from setwise.io.expression_file import from_table
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.lines import Lines
@@ -101,8 +101,11 @@ def _frame_lines(
 ) -> Iterator[bytes]:
     headings, columns = list(attributes["names"]), list(map(_column, vectors))
     row_names = attributes["row.names"]
-    # R's automatic row names are whole numbers, also after rows were dropped.
-    if row_names.dtype.kind not in "iu":
+    has_ids = any(map(is_label, headings)) or any(cells.dtype == object for cells in columns)
+    # Whole numbers count the rows, or else are Entrez ids. R stores 1 to n as (NA, -n).
+    if row_names.dtype.kind not in "iu" or not has_ids:
+        if np.ma.is_masked(row_names):
+            row_names = np.arange(len(columns[0])) + 1
         headings, columns = ["", *headings], [row_names, *columns]
     table = pd.DataFrame(dict(enumerate(columns))).set_axis(headings, axis=1)
     require_memory(table.size * _BYTES_PER_CELL_OF_TEXT, f"reading {name}")
