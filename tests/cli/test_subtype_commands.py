@@ -110,6 +110,14 @@ def test_labels_are_text_and_unlabelled_samples_are_left_out(folder, tmp_path):
     assert (len(model.panel_), model.random_state, model.impute) == (6, 4, "none")
 
 
+def test_a_mistyped_label_is_pointed_out(folder, tmp_path):
+    SAMPLES["truth"].mask(SAMPLES.index == "s1", "ii.").to_csv(tmp_path / "labels.csv")
+    labels = f"--samples {tmp_path}/labels.csv --label truth"
+    outcome = setwise(f"train {folder}/x.tsv {labels} --submodels 1 -o {tmp_path}/m.json.gz")
+    assert "look alike, but count as distinct: 'II', 'ii.'" in outcome.err
+    assert "too few to learn 'ii.'" in outcome.err
+
+
 @pytest.mark.parametrize(
     ("arguments", "n_samples", "has_one_model"),
     [

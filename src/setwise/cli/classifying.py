@@ -1,5 +1,6 @@
 """The work of `setwise train` and `setwise predict`."""
 
+import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,6 +37,11 @@ def training_labels(data: Dataset, label: str) -> pd.Series:
         raise ValueError(
             f"the column {label!r} has {counted(len(sizes), 'value')} in "
             f"{counted(len(labels), 'sample')}; training needs several samples of each subtype"
+        )
+    plain = sizes.index.map(lambda name: unicodedata.normalize("NFKC", name).casefold().strip(". "))
+    if len(alike := sizes.index[plain.duplicated(keep=False)]):
+        warnings.warn(
+            f"these labels look alike, but count as distinct: {some(alike)}", stacklevel=2
         )
     if is_rare.any():
         warnings.warn(

@@ -87,7 +87,7 @@ def add_assessment(report: Report, assessment: Assessment, asked: Mapping[str, A
     record = {**asked, "called_by": assessment.scheme, "settings": settings}
     findings = [
         f"{counted(len(evaluation.calls), 'sample')} called by {assessment.scheme}, "
-        "with 95% intervals; no call counts as wrong",
+        "with 95% intervals; a sample without a call counts as wrong",
         *(
             f"  {metric:18} {figures.interval_text(*row)}"
             for metric, row in evaluation.metrics.iterrows()

@@ -98,7 +98,7 @@ def accuracy_by_missing(
     n_repeats: int = 10,
     random_state: int = 0,
 ) -> pd.DataFrame:
-    """Hide more of each sample's genes at random, and call it again. No call counts as wrong.
+    """Hide more of each sample's genes at random, and call it again. A refusal counts as wrong.
 
     Args:
         n_missing: How many of the panel's genes to hide, beyond those that a sample lacks.
