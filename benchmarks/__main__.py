@@ -4,9 +4,15 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import models, projection, report, scores, subtypes
+from benchmarks import files, models, projection, report, scores, subtypes
 
-SUITES = {"scores": scores, "models": models, "projection": projection, "subtypes": subtypes}
+SUITES = {
+    "scores": scores,
+    "models": models,
+    "projection": projection,
+    "subtypes": subtypes,
+    "files": files,
+}
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold, cross_val_predict
@@ -218,10 +219,8 @@ def _common_subtypes(study: Study) -> tuple[pd.DataFrame, pd.Series]:
     return values[is_common], labels[is_common]
 
 
-def cross_validation(study: Study, is_ours: bool) -> Job:
+def cross_validation(study: Study, model: Any) -> Job:
     values, labels = _common_subtypes(study)
-    forest = RandomForestClassifier(5 if study.is_smoke else 500, random_state=0)
-    model = study.classifier() if is_ours else forest
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
     return Job(
         lambda: cross_val_predict(model, values, labels, cv=folds, method="predict_proba"),
@@ -232,8 +231,14 @@ def cross_validation(study: Study, is_ours: bool) -> Job:
 def leukemia(study: Study) -> None:
     values, labels = _common_subtypes(study)
     rows, evaluations = [], []
-    for tool, is_ours in ("setwise, no gene sets", True), ("Random forest, 500 trees", False):
-        run = measure(cross_validation, study, is_ours)
+    forest = RandomForestClassifier(5 if study.is_smoke else 500, random_state=0)
+    models = {
+        "setwise, no gene sets": study.classifier(),
+        "Random forest, 50 probes by F test": make_pipeline(SelectKBest(k=50), forest),
+        "Random forest, all probes": forest,
+    }
+    for tool, model in models.items():
+        run = measure(cross_validation, study, model)
         evaluations.append(evaluation_of(run.result, labels))
         metrics = evaluations[-1].metrics
         figures = {name: interval_text(*metrics.loc[metric]) for metric, name in METRICS.items()}
@@ -242,7 +247,8 @@ def leukemia(study: Study) -> None:
         f"Leukemia: {_FOLDS}-fold cross-validation of {labels.nunique()} molecular subtypes",
         rows,
         f"{len(labels)} patients and {values.shape[1]:,} probes; subtypes with fewer than {_FOLDS} "
-        f"patients are left out. Each fold chooses its own panel. {side_by_side(*evaluations)}",
+        f"patients are left out. Each fold chooses its own probes. Beside the forest on 50: "
+        f"{side_by_side(*evaluations[:2])}",
     )
 
 
