@@ -177,3 +177,10 @@ def test_any_text_gives_a_result_or_an_error_that_names_the_file(saved, read):
             read(path)
         except ValueError as error:
             assert path.name in str(error), path.read_text()
+
+
+def test_a_very_wide_row_with_gaps(saved):
+    values = np.random.default_rng(0).normal(size=(2, 9000))
+    values[0, ::7] = values[1, -1] = np.nan
+    table = pd.DataFrame(values, ["A", "B"]).add_prefix("s").rename_axis("gene")
+    np.testing.assert_array_equal(read_expression(saved(table.to_csv())).T, values)

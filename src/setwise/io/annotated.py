@@ -36,15 +36,10 @@ class AnnotatedExpression:
     genes: pd.DataFrame
     samples: pd.DataFrame
 
-    @property
-    def values(self) -> pd.DataFrame:
-        return self.to_frame()
-
     def to_frame(self) -> pd.DataFrame:
         """Give a dense samples x genes table, or raise MemoryError if it would not fit."""
         samples = pd.Index(self.sample_ids, dtype=object, name="sample_id")
-        genes = pd.Index(self.gene_ids, dtype=object, name="gene_id")
-        return pd.DataFrame(dense(self.matrix), samples, genes, copy=False)
+        return pd.DataFrame(dense(self.matrix), samples, self.genes.index, copy=False)
 
     def to_anndata(self) -> Any:
         """Give an AnnData that shares the matrix."""

@@ -25,7 +25,7 @@ _AMBIGUOUS = (
     "thousands separators"
 )
 _CELLS_TO_JUDGE_BY = 20_000
-_CELLS_AT_ONCE = 4000
+_CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 4000, 50_000
 # By decimal mark, numbers whose digits are in groups of three.
 _GROUPED = {
     decimal: re.compile(
@@ -55,17 +55,23 @@ def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
 
 
 def _fill(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
-    """Take the fast way, if the numbers are plain."""
-    numbers = _plain_numbers(cells, decimal)
-    if numbers is None or len(numbers) != target.size:
-        return False
-    # struct unboxes numbers three times as fast as NumPy does.
-    try:
-        struct.pack_into(f"{target.size}d", target.data, 0, *numbers)
-    except struct.error:
-        # Some are None.
-        target.ravel()[:] = numbers
-    return True
+    """Take the fast way, if the numbers are plain. Short stretches stay in the cache."""
+    flat, start, n_filled = target.reshape(-1), 0, 0
+    while start <= len(cells):
+        end = cells.find("\t", start + _CHARACTERS_AT_ONCE)
+        end = len(cells) if end < 0 else end
+        numbers = _plain_numbers(cells[start:end], decimal)
+        if not numbers or n_filled + len(numbers) > len(flat):
+            return False
+        part = flat[n_filled : n_filled + len(numbers)]
+        # struct unboxes numbers faster than NumPy does.
+        try:
+            struct.pack_into(f"{len(part)}d", part.data, 0, *numbers)
+        except struct.error:
+            # Some are None.
+            part[:] = numbers
+        start, n_filled = end + 1, n_filled + len(part)
+    return n_filled == len(flat)
 
 
 def _plain_numbers(row: str, decimal: str) -> Sequence[float] | None:

@@ -19,14 +19,27 @@ def check_folder(folder: Path, inputs: Iterable[str]) -> None:
 
 
 def write_folder(
-    folder: Path, files: Mapping[str, Content], record: Mapping[str, Any], inputs: Sequence[str]
+    folder: Path,
+    files: Mapping[str, Content],
+    record: Mapping[str, Any],
+    inputs: Sequence[str],
+    elsewhere: Mapping[str, Content],
 ) -> None:
-    """Write all files or none. Then remove what an earlier run wrote and this one did not."""
+    """Write all files or none, with those that have paths of their own.
+
+    Then remove what an earlier run wrote and this one did not.
+    """
     earlier = _earlier_files(folder)
     contents: dict[Any, Content] = {folder / name: content for name, content in files.items()}
-    stale = [path for path in earlier if path not in contents]
+    contents |= {Path(path): content for path, content in elsewhere.items()}
+    written = {path.resolve() for path in contents}
+    stale = [path for path in earlier if path.resolve() not in written]
     check_outputs([*contents, *stale], inputs)
-    contents[folder / RECORD_NAME] = record_lines({**record, "files": list(files)})
+    # A report in the folder goes with the results that it shows.
+    beside = [
+        Path(path).name for path in elsewhere if Path(path).resolve().parent == folder.resolve()
+    ]
+    contents[folder / RECORD_NAME] = record_lines({**record, "files": [*files, *beside]})
     write_atomically(contents)
     for path in stale:
         # Where letter case is ignored, an old name can be a new file.
