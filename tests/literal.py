@@ -1,4 +1,4 @@
-"""The four methods as their formulas read: slow, and sharing no code with the package.
+"""The methods as their formulas read: slow, and sharing no code with the package.
 
 Each takes samples x genes and a list of column numbers per set, and gives samples x sets.
 Sets that keep no gene must be left out by the caller.
@@ -101,7 +101,7 @@ def gsva(values, sets, kernel="auto", exponent=1.0, score_type="difference"):
     }[score_type]
 
 
-def ssgsea(values, sets, exponent=0.25, normalize=True):
+def ssgsea(values, sets, exponent=0.25, normalize=True, ties="order"):
     scores = np.full((len(values), len(sets)), np.nan)
     for sample, row in enumerate(np.asarray(values, float)):
         order = _downwards(row)
@@ -109,6 +109,11 @@ def ssgsea(values, sets, exponent=0.25, normalize=True):
         for number, genes in enumerate(sets):
             if (walk := _walk(weights, np.isin(order, genes))) is not None:
                 scores[sample, number] = walk.sum()
+                if ties == "average":
+                    # Each place among equals is as likely as its mirror image.
+                    mirrored = order[np.lexsort((-order, -row[order]))]
+                    other = _walk(weights, np.isin(mirrored, genes))
+                    scores[sample, number] = (walk.sum() + other.sum()) / 2
     return scores / (np.nanmax(scores) - np.nanmin(scores)) if normalize else scores
 
 
@@ -136,3 +141,39 @@ def plage(values, sets):
             direction = loadings[np.abs(loadings) > np.abs(loadings).max() - 1e-10][0]
         scores.append(right[0] * np.sign(direction))
     return np.column_stack(scores)
+
+
+def ucell(values, up, down, max_rank, down_weight=1.0, skips=False):
+    """One signature. A gene of None is absent from the data."""
+
+    def half(row, genes):
+        detected = np.flatnonzero(np.abs(row) > 0)
+        ranks = dict(zip(detected, stats.rankdata(-row[detected]), strict=True))
+        genes = [g for g in genes if not skips or (g is not None and not np.isnan(row[g]))]
+        n = len(genes)
+        u = sum(min(ranks.get(gene, max_rank), max_rank) for gene in genes) - n * (n + 1) / 2
+        return 1 - u / (n * max_rank - n * (n + 1) / 2) if n else 0
+
+    def has_gene(row):
+        return any(gene is not None and not np.isnan(row[gene]) for gene in [*up, *down])
+
+    return [
+        max(half(row, up) - down_weight * half(row, down), 0) if has_gene(row) else np.nan
+        for row in np.asarray(values, float)
+    ]
+
+
+def singscore(values, up, down, ties="average", center=True):
+    """One signature, by the mean ranks of Foroutan et al. 2018."""
+    scores = []
+    for row in np.asarray(values, float):
+        observed = np.flatnonzero(~np.isnan(row))
+        total, halves = len(observed), []
+        rising = stats.rankdata(row[observed], ties)
+        for genes, ranks in ((up, rising), (down, total + 1 - rising)):
+            if n := len(own := ranks[np.isin(observed, genes)]):
+                least, most = (n + 1) / 2, (2 * total - n + 1) / 2
+                share = (own.mean() - least) / (most - least) if most > least else np.nan
+                halves.append(share - 0.5 * center)
+        scores.append(sum(halves) if halves else np.nan)
+    return scores

@@ -7,45 +7,71 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `setwise --help` does not wait for numba and pandas.
 _HOMES = {
-    "SubtypeClassifier": "subtypes.classifier",
-    "TSPFeatures": "subtypes.features",
-    "save_model": "io.model_file",
-    "load_model": "io.model_file",
-    "goseq": "projection.enrichment",
-    "gsepd": "projection.pipeline",
-    "gsepd_pairs": "projection.pipeline",
-    "GsepdResult": "projection.findings",
-    "project": "projection.project",
-    "Projection": "projection.result",
-    "plot_pathway_scores": "report.pathway_heatmap",
-    "plot_projection": "report.projection_heatmap",
-    "plot_set_projection": "report.set_projection",
-    "plot_set_genes": "report.set_genes",
-    "plot_volcano": "report.volcano",
-    "plot_set_scores": "report.set_scores",
+    "Cube": "data.cube",
+    "GeneSets": "data.gene_sets",
+    "AnnotatedExpression": "io.annotated",
+    "read_annotated_expression": "io.expression",
+    "read_expression": "io.expression",
+    "read_gene_lengths": "io.gene_lengths",
+    "read_gene_sets": "io.gene_sets",
+    "read_gmt": "io.gmt",
+    "write_gmt": "io.gmt",
+    "read_go": "io.go",
     "read_cube": "io.h5ad",
     "write_cube": "io.h5ad",
+    "load_model": "io.model_file",
+    "save_model": "io.model_file",
+    "load_projector": "io.reference_file",
+    "load_reference": "io.reference_file",
+    "save_projector": "io.reference_file",
+    "save_reference": "io.reference_file",
     "read_samples": "io.sample_table",
-    "Cube": "data.cube",
+    "stream_scores": "io.score_store",
+    "write_report": "pages.write",
+    "goseq": "projection.enrichment",
+    "AxisProjector": "projection.estimator",
+    "Placement": "projection.estimator",
+    "GsepdResult": "projection.findings",
+    "gsepd": "projection.pipeline",
+    "gsepd_pairs": "projection.pipeline",
+    "project": "projection.project",
+    "Projection": "projection.result",
+    "plot_calibration": "report.evaluation_figures",
+    "plot_confusion": "report.evaluation_figures",
+    "plot_missing_genes": "report.evaluation_figures",
+    "plot_roc": "report.evaluation_figures",
+    "plot_pathway_scores": "report.pathway_heatmap",
+    "plot_projection": "report.projection_heatmap",
+    "plot_set_genes": "report.set_genes",
+    "plot_set_projection": "report.set_projection",
+    "plot_set_scores": "report.set_scores",
+    "plot_subtypes": "report.subtype_heatmap",
+    "plot_volcano": "report.volcano",
+    "plot_walk": "report.walk_plot",
+    "PathwayScorer": "scores.estimator",
+    "gsva": "scores.gsva",
+    "plage": "scores.plage",
+    "PathwayScores": "scores.result",
+    "singscore": "scores.singscore",
+    "ssgsea": "scores.ssgsea",
+    "ucell": "scores.ucell",
+    "Walk": "scores.walk",
+    "combined_z_scores": "scores.z_scores",
     "LinearFit": "stats.linear_model",
     "fit_linear_model": "stats.linear_model",
-    "limma_voom": "stats.voom",
-    "GeneSets": "data.gene_sets",
-    "PathwayScores": "scores.result",
-    "combined_z_scores": "scores.z_scores",
     "filter_by_expression": "stats.normalization",
-    "gsva": "scores.gsva",
     "log_cpm": "stats.normalization",
-    "plage": "scores.plage",
-    "read_expression": "io.expression",
-    "read_annotated_expression": "io.expression",
-    "AnnotatedExpression": "io.annotated",
-    "read_gene_lengths": "io.gene_lengths",
-    "read_go": "io.go",
-    "read_gmt": "io.gmt",
-    "ssgsea": "scores.ssgsea",
     "tmm_factors": "stats.normalization",
-    "write_gmt": "io.gmt",
+    "limma_voom": "stats.voom",
+    "SubtypeClassifier": "subtypes.classifier",
+    "Subtypes": "subtypes.discovery",
+    "discover_subtypes": "subtypes.discovery",
+    "accuracy_by_missing": "subtypes.evaluation",
+    "cross_validate_cohorts": "subtypes.evaluation",
+    "evaluate": "subtypes.evaluation",
+    "split_samples": "subtypes.evaluation",
+    "Evaluation": "subtypes.evaluation_result",
+    "TSPFeatures": "subtypes.features",
 }
 __all__ = list(_HOMES)
 
@@ -56,6 +82,7 @@ if TYPE_CHECKING:
     from setwise.io.expression import read_annotated_expression as read_annotated_expression
     from setwise.io.expression import read_expression as read_expression
     from setwise.io.gene_lengths import read_gene_lengths as read_gene_lengths
+    from setwise.io.gene_sets import read_gene_sets as read_gene_sets
     from setwise.io.gmt import read_gmt as read_gmt
     from setwise.io.gmt import write_gmt as write_gmt
     from setwise.io.go import read_go as read_go
@@ -63,23 +90,41 @@ if TYPE_CHECKING:
     from setwise.io.h5ad import write_cube as write_cube
     from setwise.io.model_file import load_model as load_model
     from setwise.io.model_file import save_model as save_model
+    from setwise.io.reference_file import load_projector as load_projector
+    from setwise.io.reference_file import load_reference as load_reference
+    from setwise.io.reference_file import save_projector as save_projector
+    from setwise.io.reference_file import save_reference as save_reference
     from setwise.io.sample_table import read_samples as read_samples
+    from setwise.io.score_store import stream_scores as stream_scores
+    from setwise.pages.write import write_report as write_report
     from setwise.projection.enrichment import goseq as goseq
+    from setwise.projection.estimator import AxisProjector as AxisProjector
+    from setwise.projection.estimator import Placement as Placement
     from setwise.projection.findings import GsepdResult as GsepdResult
     from setwise.projection.pipeline import gsepd as gsepd
     from setwise.projection.pipeline import gsepd_pairs as gsepd_pairs
     from setwise.projection.project import project as project
     from setwise.projection.result import Projection as Projection
+    from setwise.report.evaluation_figures import plot_calibration as plot_calibration
+    from setwise.report.evaluation_figures import plot_confusion as plot_confusion
+    from setwise.report.evaluation_figures import plot_missing_genes as plot_missing_genes
+    from setwise.report.evaluation_figures import plot_roc as plot_roc
     from setwise.report.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
     from setwise.report.projection_heatmap import plot_projection as plot_projection
     from setwise.report.set_genes import plot_set_genes as plot_set_genes
     from setwise.report.set_projection import plot_set_projection as plot_set_projection
     from setwise.report.set_scores import plot_set_scores as plot_set_scores
+    from setwise.report.subtype_heatmap import plot_subtypes as plot_subtypes
     from setwise.report.volcano import plot_volcano as plot_volcano
+    from setwise.report.walk_plot import plot_walk as plot_walk
+    from setwise.scores.estimator import PathwayScorer as PathwayScorer
     from setwise.scores.gsva import gsva as gsva
     from setwise.scores.plage import plage as plage
     from setwise.scores.result import PathwayScores as PathwayScores
+    from setwise.scores.singscore import singscore as singscore
     from setwise.scores.ssgsea import ssgsea as ssgsea
+    from setwise.scores.ucell import ucell as ucell
+    from setwise.scores.walk import Walk as Walk
     from setwise.scores.z_scores import combined_z_scores as combined_z_scores
     from setwise.stats.linear_model import LinearFit as LinearFit
     from setwise.stats.linear_model import fit_linear_model as fit_linear_model
@@ -88,6 +133,13 @@ if TYPE_CHECKING:
     from setwise.stats.normalization import tmm_factors as tmm_factors
     from setwise.stats.voom import limma_voom as limma_voom
     from setwise.subtypes.classifier import SubtypeClassifier as SubtypeClassifier
+    from setwise.subtypes.discovery import Subtypes as Subtypes
+    from setwise.subtypes.discovery import discover_subtypes as discover_subtypes
+    from setwise.subtypes.evaluation import accuracy_by_missing as accuracy_by_missing
+    from setwise.subtypes.evaluation import cross_validate_cohorts as cross_validate_cohorts
+    from setwise.subtypes.evaluation import evaluate as evaluate
+    from setwise.subtypes.evaluation import split_samples as split_samples
+    from setwise.subtypes.evaluation_result import Evaluation as Evaluation
     from setwise.subtypes.features import TSPFeatures as TSPFeatures
 
 

@@ -10,7 +10,7 @@ CELLS = simulated_cells()
 @pytest.mark.parametrize(
     "job",
     [
-        lambda: setwise.gsva(CELLS, SETS, gene_ids="symbol"),
+        lambda: setwise.gsva(CELLS, SETS, gene_ids="symbol", kernel="poisson"),
         lambda: setwise.plage(CELLS, SETS, gene_ids="symbol"),
         lambda: setwise.project(CELLS, SETS, "donor", reference="d0", test="d1", gene_ids="symbol"),
         lambda: setwise.log_cpm(CELLS),

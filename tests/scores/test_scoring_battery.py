@@ -2,7 +2,6 @@
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from threading import Barrier
 
 import anndata
@@ -10,50 +9,12 @@ import literal
 import numpy as np
 import pandas as pd
 import pytest
+from battery import GENES, N_GENES, SETS, every_scorer
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from scoring import assert_close, ids, labelled, named_sets
+from scoring import assert_close, labelled
 
-import setwise
-
-# Neither is a multiple of a vector's or a block's width.
-N_SAMPLES, N_GENES = 75, 131
-GENES = ids(range(N_GENES))
-SETS = [np.random.default_rng(size).permutation(N_GENES)[:size] for size in (1, 2, 9, 40, 80, 125)]
-
-
-@dataclass
-class Scorer:
-    method: str
-    options: dict = field(default_factory=dict)
-    missing: bool = False
-
-    def __str__(self):
-        return "-".join([self.method, *self.options.values(), *["missing"] * self.missing])
-
-    def values(self):
-        """Zeros, ties and a constant gene, in numbers that single precision holds exactly."""
-        rng = np.random.default_rng(0)
-        values = rng.negative_binomial(2, 0.05, (N_SAMPLES, N_GENES)).astype(float)
-        if self.options.get("kernel") != "poisson":
-            values = values / 8 - 3
-        values[rng.random(values.shape) < 0.3] = 0
-        values[:, SETS[3][0]] = 0
-        if self.missing:
-            values[rng.random(values.shape) < 0.01] = np.nan
-        return values
-
-    def __call__(self, data, sets=SETS, **options):
-        if not isinstance(data, pd.DataFrame | anndata.AnnData):
-            options["gene_ids"] = ids(range(np.shape(data)[1]))
-        options = {"n_threads": 1, **self.options, **options}
-        return getattr(setwise, self.method)(data, named_sets(sets), **options).scores
-
-
-KINDS = [("gsva", {"kernel": kernel}) for kernel in ("gaussian", "poisson", "none")]
-KINDS += [("ssgsea", {}), ("combined_z_scores", {})]
-SCORERS = [Scorer(*kind, missing) for kind in KINDS for missing in (False, True)]
-pytestmark = pytest.mark.parametrize("scorer", [*SCORERS, Scorer("plage")], ids=str)
+pytestmark = every_scorer
 
 
 @pytest.fixture
@@ -70,7 +31,9 @@ def expected(scorer, values):
 
 def use_small_blocks(monkeypatch, n_samples=7):
     monkeypatch.setattr("setwise.data.blocks.CACHED_VALUES", 50)
-    monkeypatch.setattr("setwise.scores.runner.MOST_SAMPLES_IN_BLOCK", n_samples)
+    monkeypatch.setattr("setwise.data.block.CACHED_VALUES", 50)
+    monkeypatch.setattr("setwise.data.workers.Workers.favoured_values", n_samples * N_GENES)
+    monkeypatch.setattr("setwise.data.reading.MOST_SAMPLES_IN_BLOCK", n_samples)
 
 
 def read_only(values):
@@ -175,5 +138,11 @@ def test_more_genes_than_16_bits_can_rank(scorer):
     sets = [[0, 66_999], range(65_530, 65_545), rng.permutation(67_000)[:300]]
     if scorer.method != "plage":
         sets.append(range(500, 66_500))
-    wanted = getattr(literal, scorer.method)(values, sets, **scorer.options)
-    assert_close(scorer(values, sets), wanted)
+    options = {"max_rank": 67_000} if scorer.method == "ucell" else {}
+    if scorer.method in ("ucell", "singscore"):
+        by_set = [getattr(literal, scorer.method)(values, genes, [], **options) for genes in sets]
+        wanted = np.transpose(by_set)
+    else:
+        wanted = getattr(literal, scorer.method)(values, sets, **scorer.options)
+    for storage in (np.asarray, sparse.csr_array):
+        assert_close(scorer(storage(values), sets, **options), wanted)

@@ -1,7 +1,8 @@
 """Work in blocks, on threads, with progress."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -57,17 +58,36 @@ def reported(items: Iterable[Block], task: str, total: int) -> Iterator[Block]:
             listener(task, done, total)
 
 
+def iterate_blocks(
+    work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int, task: str = ""
+) -> Iterator[Result]:
+    """Give `work(block)` for each block, in order. A named task reports its progress."""
+    is_serial = n_threads == 1 or len(blocks) < 2
+    results = map(work, blocks) if is_serial else _on_threads(work, blocks, n_threads)
+    return reported(results, task, len(blocks))
+
+
+def _on_threads(
+    work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int
+) -> Iterator[Result]:
+    # A pool per call leaves no thread behind for a fork to lose.
+    pool, started = ThreadPoolExecutor(n_threads), deque[Future[Result]]()
+    try:
+        for block in blocks:
+            started.append(pool.submit(work, block))
+            # Results must not pile up ahead of a slow reader.
+            if len(started) > 3 * n_threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int, task: str = ""
 ) -> list[Result]:
-    """Give `work(block)` for each block, in order. A named task reports its progress."""
-    # A pool per call leaves no thread behind for a fork to lose.
-    pool = ThreadPoolExecutor(n_threads)
-    apply = pool.map if n_threads > 1 and len(blocks) > 1 else map
-    try:
-        return list(reported(apply(work, blocks), task, len(blocks)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return list(iterate_blocks(work, blocks, n_threads, task))
 
 
 def map_sets(work: Callable[[slice, Any], object], offsets: Any, n_threads: int, task: str) -> None:

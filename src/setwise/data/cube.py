@@ -95,7 +95,7 @@ class Cube:
         constant within every sample go to the sample table, and `var` to the features table.
 
         Args:
-            adata: Cells x genes: dense or sparse, in memory or backed. It is read in blocks.
+            adata: Cells x genes, read in blocks: dense or sparse; in memory, backed or in Dask.
             sample: The column of `obs` that names each cell's sample, or several, such as donor
                 and condition.
             group: The column that names its cell type. Without one, the only group is "all".

@@ -34,10 +34,10 @@ def cube_to_anndata(cube: Cube) -> Any:
     var.index = pd.Index(cube.features["feature_id"].fillna(""), dtype=object)
     header = {"format": "cube", "format_version": CUBE_FORMAT, **columns}
     counts = cube.counts.reshape(-1, n_genes).copy()
-    return AnnData(counts, obs=_storable(obs), var=_storable(var), uns={"setwise": header})
+    return AnnData(counts, obs=storable(obs), var=storable(var), uns={"setwise": header})
 
 
-def _storable(table: pd.DataFrame) -> pd.DataFrame:
+def storable(table: pd.DataFrame) -> pd.DataFrame:
     """h5ad holds numbers, truth values and text, so dates and mixtures become text."""
     if odd := [name for name in table if not isinstance(name, str) or "/" in name]:
         raise ValueError(f"h5ad needs column names that are text without '/'; rename {some(odd)}")

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.expression import Expression
+from setwise.data.lazy import Lazy, is_out_of_memory
 from setwise.data.messages import counted, some
 from setwise.data.options import refuse_masked
 from setwise.data.repeats import merge_repeated_genes
@@ -25,20 +26,19 @@ def as_expression(
     layer: str | None = None,
     merge_genes: str | None = None,
 ) -> Expression:
-    """Check a samples x genes array, DataFrame, sparse matrix or AnnData, and its ids."""
+    """Check a samples x genes array, DataFrame, sparse or lazy matrix or AnnData, and its ids."""
     annotations = None
     if is_anndata(data):
-        gene_ids = feature_column(data.var, gene_ids, data.var_names)
+        gene_ids = feature_column(loaded_table(data.var), gene_ids, data.var_names)
         sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
-        annotations, data = data.obs, anndata_matrix(data, layer)
-        data = data.to_memory() if hasattr(data, "to_memory") else data
+        annotations, data = loaded_table(data.obs), anndata_matrix(data, layer)
     elif layer is not None:
         raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
     if isinstance(data, pd.DataFrame):
         gene_ids = relabelled("gene_ids", gene_ids, data.columns)
         sample_ids = relabelled("sample_ids", sample_ids, data.index)
 
-    values = as_matrix(data)
+    values = as_matrix(data, may_be_lazy=True)
     # pandas' integers become floats here if one is missing.
     dtypes = set(data.dtypes) if isinstance(data, pd.DataFrame) else [values.dtype]
     is_integer = all(dtype.kind in "iu" for dtype in dtypes)
@@ -73,6 +73,11 @@ def is_anndata(data: Any) -> bool:
 
 def is_sparse(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def loaded_table(table: Any) -> pd.DataFrame:
+    """A lazily read AnnData leaves `obs` and `var` on disk too."""
+    return table if isinstance(table, pd.DataFrame) else table.to_memory()
 
 
 def anndata_matrix(adata: Any, layer: str | None) -> Any:
@@ -116,11 +121,14 @@ def feature_column(features: pd.DataFrame, gene_ids: Any, own: pd.Index) -> Any:
     )
 
 
-def as_matrix(data: Any) -> Any:
+def as_matrix(data: Any, may_be_lazy: bool = False) -> Any:
     """Give a 2-D array or CSR matrix of real numbers, without a copy where possible."""
     refuse_masked("the data", data)
+    values: Any
     if isinstance(data, pd.DataFrame):
         values = _frame_values(data)
+    elif may_be_lazy and is_out_of_memory(data):
+        values = Lazy.of(data)
     elif is_sparse(data):
         values = data.tocsr()
     elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
+from setwise.data.block import dense_columns
 from setwise.data.blocks import Result, cached_slices, map_blocks
 
 # Fewer genes than this side by side would waste most of each cache line and vector.
@@ -19,7 +20,8 @@ class Expression:
     """Samples x genes. `as_expression` builds one from whatever a user passes.
 
     Attributes:
-        stored: The user's array, or a CSR matrix. It is never changed.
+        stored: The user's array, a CSR matrix or a `Lazy` one, which only scorers read. It is
+            never changed.
         gene_ids: An id or None for each gene in use.
         samples: A row per sample, starting with `sample_id`.
         columns: The stored column of each gene in use, in increasing order.
@@ -64,16 +66,21 @@ class Expression:
 
     def sample_block(self, samples: slice) -> NDArray[np.float64]:
         """Some samples x all genes."""
-        return _dense(self.stored[samples], self.columns)
+        return dense_columns(self.stored[samples], self.columns)
 
     def map_genes(
         self, work: Callable[[slice, NDArray[np.float64]], Result], n_threads: int, task: str = ""
     ) -> list[Result]:
         """Give `work(genes, all samples x those genes)` for one block of genes after another."""
-        stored = self.stored if isinstance(self.stored, np.ndarray) else self.stored.tocsc()
+        stored, columns = self.stored, self.columns
+        if not isinstance(stored, np.ndarray):
+            stored, columns = stored[:, columns].tocsc(), np.arange(self.n_genes)
         blocks = cached_slices(self.n_genes, self.n_samples, _GENES_TOGETHER)
         return map_blocks(
-            lambda genes: work(genes, _dense(stored, self.columns[genes])), blocks, n_threads, task
+            lambda genes: work(genes, dense_columns(stored, columns[genes])),
+            blocks,
+            n_threads,
+            task,
         )
 
     def by_gene(self, dtype: DTypeLike, n_threads: int) -> NDArray[Any]:
@@ -81,18 +88,3 @@ class Expression:
         values = np.empty((self.n_genes, self.n_samples), dtype)
         self.map_genes(lambda genes, block: np.copyto(values[genes], block.T), n_threads)
         return values
-
-
-def _dense(values: Any, columns: NDArray[np.intp]) -> NDArray[np.float64]:
-    """Give read-only, C-ordered doubles: one array type, so that each kernel compiles once."""
-    if columns[-1] - columns[0] + 1 == len(columns):
-        values = values[:, columns[0] : columns[-1] + 1]
-    elif isinstance(values, np.ndarray) and values.flags.c_contiguous:
-        values = values.take(columns, axis=1)
-    else:
-        values = values[:, columns]
-    if not isinstance(values, np.ndarray):
-        values = values.toarray()
-    block = np.ascontiguousarray(values, dtype=np.float64).view()
-    block.flags.writeable = False
-    return block

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import chain, repeat
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -55,11 +55,34 @@ class Match:
     def offsets(self) -> NDArray[np.int64]:
         return self.gene_sets.offsets
 
-    def compacted(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-        """Give the genes that are in some set, and the members as places among those."""
-        is_used = np.zeros(self.members.max() + 1, bool)
-        is_used[self.members] = True
-        return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[self.members]
+
+class MatchedSets(NamedTuple):
+    """A run of `members` for each set, as places among `gene_ids`."""
+
+    members: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+    gene_ids: NDArray[np.object_]
+
+    @classmethod
+    def checked(cls, members: Any, offsets: Any, gene_ids: Any, n_sets: int) -> "MatchedSets":
+        """Compiled code trusts these numbers, and they may come from a file."""
+        if not 0 <= members.min(initial=0) <= members.max(initial=0) < len(gene_ids):
+            raise ValueError("a set's gene is out of range")
+        return cls(members.astype(np.int32), check_runs(offsets, n_sets, len(members)), gene_ids)
+
+
+def check_runs(offsets: NDArray[Any], n_runs: int, n_values: int) -> NDArray[np.int64]:
+    offsets = offsets.astype(np.int64).reshape(n_runs + 1)
+    if offsets[0] or offsets[-1] != n_values or (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("its lists do not fit their offsets")
+    return offsets
+
+
+def compacted(members: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Give the genes that are in some set, and the members as places among those."""
+    is_used = np.zeros(members.max() + 1, bool)
+    is_used[members] = True
+    return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[members]
 
 
 def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Match:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from setwise.data.messages import some
+from setwise.data.signatures import without_sign
 
 # Shares of the smaller side, so that neither a gene panel nor a single set looks like a mismatch.
 _LOOK_FOR_CAUSE_BELOW = 0.5
@@ -35,6 +36,7 @@ _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
     ),
     (lambda id_: id_.removesuffix(".0"), "ids were read as floats and end in '.0'; drop that"),
     (without_version, "the ids differ by a version suffix such as '.12'; drop it on both sides"),
+    (without_sign, "the sets' genes have signs, which only the methods ucell and singscore read"),
 ]
 
 

@@ -12,11 +12,20 @@ from numpy.typing import NDArray
 from setwise.data.blocks import map_blocks, reported, slices, thread_count
 from setwise.data.cube import Cube
 from setwise.data.cube_format import features_table
-from setwise.data.door import anndata_matrix, as_matrix, is_anndata, is_sparse, sample_table
+from setwise.data.door import (
+    anndata_matrix,
+    as_matrix,
+    is_anndata,
+    is_sparse,
+    loaded_table,
+    sample_table,
+)
+from setwise.data.lazy import Lazy, is_dask
 from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.data.samples import sample_column
+from setwise.data.workers import MEMORY_GB
 from setwise.kernels.cell_sums import add_by_cell, add_by_gene, add_dense
 
 # Values that are read from disk at a time, counting a sparse matrix's zeros.
@@ -37,7 +46,8 @@ def sum_cells(
     matrix, threads = anndata_matrix(adata, layer), thread_count(n_threads)
     if matrix.dtype.kind not in "iuf":
         raise TypeError(f"the values must be counts, not of type {matrix.dtype}")
-    labels = _labels(adata.obs, sample, group)
+    obs = loaded_table(adata.obs)
+    labels = _labels(obs, sample, group)
     is_labelled = labels.notna().all(axis=1).to_numpy()
     in_sample, sample_ids = pd.factorize(labels["sample"][is_labelled], sort=True)
     in_group, groups = pd.factorize(labels["group"][is_labelled], sort=True)
@@ -53,6 +63,7 @@ def sum_cells(
     rows[is_labelled] = in_group * len(sample_ids) + in_sample
     sums = np.zeros((shape[0] * shape[1], shape[2]), np.int64)
     add = _add_genes if getattr(matrix, "format", None) == "csc" else _add_cells
+    add = _add_on_dask if is_dask(matrix) else add
     if not add(matrix, rows, sums, threads):
         layers = f": {some(adata.layers)}" if adata.layers else ""
         raise ValueError(
@@ -60,10 +71,10 @@ def sum_cells(
             f"numbers of at least 0); if they are normalised, name the layer of raw counts{layers}"
             + ("; adata.raw.to_adata() may hold them" if adata.raw is not None else "")
         )
-    annotations = _constant_columns(adata.obs[is_labelled], in_sample)
+    annotations = _constant_columns(obs[is_labelled], in_sample)
     pooled = [
         name
-        for name, column in adata.obs.items()
+        for name, column in obs.items()
         if name != group and name not in annotations and column.dtype == "category"
     ]
     if pooled:
@@ -75,7 +86,7 @@ def sum_cells(
         sums.reshape(shape),
         tuple(map(str, groups)),
         sample_table(sample_ids, shape[1:], annotations),
-        features_table(adata.var),
+        features_table(loaded_table(adata.var)),
         np.bincount(rows[is_labelled], minlength=len(sums)).reshape(shape[:2]),
     )
 
@@ -142,6 +153,28 @@ def _add_cells(matrix: Any, rows: NDArray[np.intp], sums: NDArray[np.int64], thr
         if not all(map_blocks(partial(add, rows=own, sums=sums), shares, threads)):
             return False
     return True
+
+
+def _add_on_dask(
+    matrix: Any, rows: NDArray[np.intp], sums: NDArray[np.int64], threads: int
+) -> bool:
+    lazy = Lazy.of(matrix)
+    blocks = lazy.blocks(workers := lazy.workers(threads, MEMORY_GB))
+    jobs = [(block, rows[cells]) for block, cells in zip(blocks.handles, blocks.rows, strict=True)]
+    largest = sums[: blocks.rows[0].stop].nbytes
+    for are_counts, present, part in workers.results(_block_sums, jobs, "Summing cells", largest):
+        if not are_counts:
+            return False
+        sums[present] += part
+    return True
+
+
+def _block_sums(block: Any, rows: NDArray[np.intp]) -> tuple[bool, Any, NDArray[np.int64]]:
+    """Sum a block into just those rows of the cube that its cells belong to."""
+    present = np.unique(rows[rows >= 0])
+    sums = np.zeros((len(present), block.shape[1]), np.int64)
+    own = np.where(rows < 0, -1, present.searchsorted(rows))
+    return _add_cells(block, own, sums, 1), present, sums
 
 
 def _is_native(array: NDArray[Any]) -> bool:

@@ -1,12 +1,14 @@
 """Merging the genes that share an id."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.lazy import Lazy
 from setwise.data.options import choice
 
 MERGE_RULES = ("sum", "max", "mean")
@@ -17,7 +19,7 @@ def merge_repeated_genes(
 ) -> tuple[Any, NDArray[np.object_]]:
     """Merge the columns that share an id into the place of the first, skipping missing values.
 
-    Genes without an id stay apart. `values` is a samples x genes array or CSR matrix.
+    Genes without an id stay apart. `values` is a samples x genes array, CSR or `Lazy` matrix.
     """
     choice("merge_genes", how, MERGE_RULES)
     ids = np.array(gene_ids, dtype=object)
@@ -25,6 +27,8 @@ def merge_repeated_genes(
     is_later = index.duplicated() & index.notna()
     if not is_later.any():
         return values, ids
+    if isinstance(values, Lazy):
+        return values.then(partial(_merged, ids, how)), ids[~is_later]
     is_repeated = index.duplicated(keep=False) & index.notna()
     repeats = values[:, is_repeated]
     is_dense = isinstance(values, np.ndarray)
@@ -44,3 +48,7 @@ def merge_repeated_genes(
     side_by_side = sparse.hstack([values[:, ~is_repeated], sparse.csr_array(merged)], format="csr")
     places = np.argsort(np.argsort(is_merged, kind="stable"))
     return side_by_side[:, places], ids[~is_later]
+
+
+def _merged(gene_ids: NDArray[np.object_], how: str, values: Any) -> Any:
+    return merge_repeated_genes(values, gene_ids, how)[0]

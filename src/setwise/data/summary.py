@@ -1,13 +1,15 @@
 """What one pass over the values tells of each gene."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.messages import some
-from setwise.kernels.summary import N_STATISTICS, summarise_columns
+from setwise.kernels.summary import N_STATISTICS, summarise_columns, summarise_runs
 
 # Squares of larger values overflow.
 _LARGEST_VALUE = 1e150
@@ -32,7 +34,7 @@ class GeneSummary(NamedTuple):
     def is_count(self) -> NDArray[np.bool_]:
         return (self.low >= 0) & (self.n_fractional == 0)
 
-    def select(self, genes: NDArray[np.bool_]) -> "GeneSummary":
+    def select(self, genes: NDArray[Any]) -> "GeneSummary":
         return GeneSummary(*(statistic[genes] for statistic in self))
 
 
@@ -44,15 +46,40 @@ def summarise(expression: Expression, n_threads: int) -> GeneSummary:
         summarise_columns(block, statistics)
         return statistics
 
-    summary = GeneSummary(*np.hstack(expression.map_genes(of_block, n_threads)))
-    unusable = (summary.high > _LARGEST_VALUE) | (summary.low < -_LARGEST_VALUE)
-    if unusable.any():
+    return _completed(np.hstack(expression.map_genes(of_block, n_threads)), expression)
+
+
+def summarise_by_gene(expression: Expression, by_gene: ByGene) -> GeneSummary:
+    """The same from nonzero values."""
+    bands = by_gene.map(partial(_of_band, expression.n_samples), "Summarising genes")
+    return _completed(np.hstack(list(bands))[:, expression.columns], expression)
+
+
+def _of_band(n_samples: int, genes: slice, values: Any, offsets: Any) -> NDArray[np.float64]:
+    statistics = np.empty((N_STATISTICS, len(offsets) - 1))
+    summarise_runs(values, offsets, n_samples, statistics)
+    return statistics
+
+
+def _completed(statistics: NDArray[np.float64], expression: Expression) -> GeneSummary:
+    summary = GeneSummary(*statistics)
+    refuse_infinite(expression.gene_ids[is_infinite(summary.high, summary.low)])
+    with np.errstate(all="ignore"):
+        squares = summary.sd + (summary.n_observed - summary.n_nonzero) * np.square(summary.mean)
+        return summary._replace(sd=np.sqrt(squares / (summary.n_observed - 1)))
+
+
+def is_infinite(high: NDArray[np.float64], low: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return (high > _LARGEST_VALUE) | (low < -_LARGEST_VALUE)
+
+
+def refuse_infinite(gene_ids: NDArray[np.object_]) -> None:
+    if len(gene_ids):
         raise ValueError(
             f"the values are infinite (or beyond {_LARGEST_VALUE:g}) for the genes "
-            f"{some(expression.gene_ids[unusable])}; take logs of zeros with a pseudocount, "
+            f"{some(gene_ids)}; take logs of zeros with a pseudocount, "
             "and mark a missing value with NaN"
         )
-    return summary
 
 
 def varying_genes(expression: Expression, summary: GeneSummary) -> tuple[Expression, GeneSummary]:

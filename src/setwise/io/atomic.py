@@ -10,6 +10,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from setwise.data.door import repeated_ids
 from setwise.io.text import STANDARD_INPUT, PathLike, compression_of
 
 # A file's chunks, or a function that writes the file at the path it is given.
@@ -19,7 +20,8 @@ Content = Iterable[bytes] | Callable[[Path], object]
 def write_atomically(files: Mapping[PathLike, Content]) -> None:
     """Write each file beside its place, and move the files into place once all are whole.
 
-    A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made.
+    A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made. A name
+    that ends in .zarr is a folder, which a function writes.
     """
     check_outputs(files)
     drafts: dict[Path, Path] = {}
@@ -31,19 +33,44 @@ def write_atomically(files: Mapping[PathLike, Content]) -> None:
             try:
                 _write(draft, content, path)
             except OSError as error:
+                if error.filename not in (None, draft, os.fspath(draft)) or not error.errno:
+                    raise
                 raise OSError(error.errno, error.strerror, os.fspath(path)) from None
             if target.exists():
                 shutil.copymode(target, draft)
         for target, draft in drafts.items():
-            draft.replace(target)
+            _move(draft, target)
     finally:
         for draft in drafts.values():
+            shutil.rmtree(draft, ignore_errors=True)
             with suppress(OSError):
                 draft.unlink()
 
 
+def is_zarr(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".zarr"
+
+
+def _move(draft: Path, target: Path) -> None:
+    if not target.is_dir():
+        draft.replace(target)
+        return
+    # A folder cannot take another's place in one step.
+    earlier = draft.with_suffix(".old")
+    try:
+        target.replace(earlier)
+        draft.replace(target)
+    finally:
+        if not target.exists():
+            earlier.replace(target)
+        shutil.rmtree(earlier, ignore_errors=True)
+
+
 def _write(draft: Path, content: Content, path: PathLike) -> None:
     draft.parent.mkdir(parents=True, exist_ok=True)
+    if callable(content) and is_zarr(path):
+        content(draft)
+        return
     with draft.open("xb") as file:
         if callable(content):
             content(draft)
@@ -58,13 +85,16 @@ def _packing(file: BinaryIO, path: PathLike) -> Any:
     compression = compression_of(path)
     if compression is gzip:
         # With neither the draft's name nor the time inside, equal content gives equal files.
-        return gzip.GzipFile("", "wb", 6, file, mtime=0)
+        # Digits compress hardly better at higher levels, which take six times as long.
+        return gzip.GzipFile("", "wb", 1, file, mtime=0)
     return compression.open(file, "wb") if compression else nullcontext(file)
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
     """Refuse an output that is an input or cannot be written. Call it before the work starts."""
-    sources = []
+    outputs, sources = list(outputs), []
+    if repeated := repeated_ids([os.path.realpath(output) for output in outputs]):
+        raise ValueError(f"cannot write two results to {repeated[0]}")
     for source in inputs:
         # A missing input gets its own error when it is read.
         with suppress(OSError, ValueError):
@@ -72,13 +102,18 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
             sources.append(os.fstat(sys.stdin.fileno()) if is_piped else Path(source).stat())
     for given in outputs:
         output = Path(given)
-        if os.fspath(given).endswith(("/", os.sep)):
+        if os.fspath(given).endswith(("/", os.sep)) and not is_zarr(output):
             raise ValueError(f"cannot write {given}: name a file, not a folder")
         if output.exists():
-            if not output.is_file():
-                raise ValueError(f"cannot write {output}: it is a folder or a device")
             if any(os.path.samestat(output.stat(), source) for source in sources):
                 raise ValueError(f"cannot write {output}: it is an input; choose another name")
+            if not output.is_file() and not _holds_scores(output):
+                raise ValueError(f"cannot write {output}: it is a folder or a device")
         folder = next(parent for parent in output.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise ValueError(f"cannot write {output}: {folder} is not a writable folder")
+
+
+def _holds_scores(folder: Path) -> bool:
+    """Only our own earlier result may be replaced as a whole folder."""
+    return is_zarr(folder) and (folder / "uns" / "setwise" / "method").is_dir()

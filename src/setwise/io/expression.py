@@ -33,9 +33,7 @@ from setwise.io.h5ad import is_store, read_store
 from setwise.io.matrices import with_checked_values
 from setwise.io.rds import read_rds
 from setwise.io.text import PathLike, format_suffix, name_of
-
-# No logarithm of an expression value comes near this.
-UNLOGGED_FROM = 300
+from setwise.stats.value_kind import UNLOGGED_FROM
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 DATE = re.compile(

@@ -1,8 +1,11 @@
 """Giving a file's genes and the gene sets one spelling of each id, and a line for each change."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from setwise.data.door import repeated_ids
 from setwise.data.gene_sets import GeneSets
@@ -10,10 +13,17 @@ from setwise.data.messages import counted, some
 from setwise.data.mismatch import without_version
 from setwise.data.notes import note
 from setwise.data.repeats import merge_repeated_genes
+from setwise.data.signatures import without_sign
 from setwise.io.cells import is_missing
 from setwise.io.columns import loose
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
+
+
+def sought_ids(gene_sets: GeneSets) -> list[str]:
+    """The sets' ids, and those of a signature without their signs too."""
+    ids = gene_sets.vocabulary.tolist()
+    return ids + [without_sign(id_) for id_ in ids if id_.endswith(tuple("+-udUD"))]
 
 
 def match_ids(
@@ -25,10 +35,10 @@ def match_ids(
     ids = ["" if id_ in nameless else id_ for id_ in gene_ids]
     if id_table:
         spell = loose if ignore_case else without_version
-        ids = id_table.translate(ids, gene_sets.vocabulary, spell)
+        ids = id_table.translate(ids, sought_ids(gene_sets), spell)
     if ignore_case:
         ids, gene_sets = _respelled(ids, gene_sets, str.upper)
-    if _versions_keep_apart(set(ids), set(gene_sets.vocabulary)):
+    if _versions_keep_apart(set(ids), set(sought_ids(gene_sets))):
         note("versions such as '.12' are dropped from Ensembl and RefSeq ids, to match the sets")
         ids, gene_sets = _respelled(ids, gene_sets, without_version)
     return [id_ or None for id_ in ids], gene_sets
@@ -53,16 +63,15 @@ def _respelled(
     return list(map(spell, ids)), gene_sets
 
 
-def merge_rows(table: pd.DataFrame, how: str) -> pd.DataFrame:
-    """Merge the genes of a samples x genes table that share an id, by "sum" or "max"."""
-    ids = table.columns.to_numpy(object)
+def merge_rows(values: Any, ids: NDArray[np.object_], how: str) -> tuple[Any, NDArray[np.object_]]:
+    """Merge the genes of a samples x genes matrix that share an id, by "sum" or "max"."""
     repeated = repeated_ids(ids[pd.notna(ids)])
     if not repeated:
-        return table
-    values, merged = merge_repeated_genes(table.to_numpy(), ids, how)
+        return values, ids
+    values, merged = merge_repeated_genes(values, ids, how)
     rule = "their counts are summed" if how == "sum" else "each sample's maximum is kept"
     note(
         f"{len(ids) - len(merged) + len(repeated):,} rows that share an id are merged into "
         f"{counted(len(repeated), 'gene')}, and {rule}: {some(repeated, 3)}"
     )
-    return pd.DataFrame(values, table.index, pd.Index(merged, dtype=object), copy=False)
+    return values, merged

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.options import choice, whole_number
-from setwise.io.archive import read_archive, write_archive
+from setwise.io.archive import blaming_archive, read_archive, write_archive
 from setwise.io.text import PathLike
 from setwise.subtypes.calibration import Calibration
 from setwise.subtypes.classifier import SubtypeClassifier
@@ -47,7 +47,7 @@ def save_model(classifier: SubtypeClassifier, path: PathLike) -> None:
 def load_model(path: PathLike) -> SubtypeClassifier:
     """Load a classifier, and check that it answers as it did when it was saved."""
     content = read_archive(path, _KIND, MODEL_FORMAT)
-    try:
+    with blaming_archive(path):
         classifier = SubtypeClassifier(**content["options"])
         classifier.classes_ = np.array(content["classes"])
         classifier.model_ = _model(content["model"], len(classifier.classes_))
@@ -55,8 +55,6 @@ def load_model(path: PathLike) -> SubtypeClassifier:
         expected = np.array(content["self_check"]["probabilities"], float)
         if not np.allclose(_answers(classifier.model_, probes), expected, 0, 1e-9, equal_nan=True):
             raise ValueError("it fails its self-check")
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
     return classifier
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from setwise import __version__
 from setwise.io.cells import as_cell
-from setwise.io.text import OTHER_FORMATS, PathLike, format_suffix
+from setwise.io.text import PathLike
 
 RECORD_FORMAT = 1
 _CELLS_AT_ONCE = 1_000_000
@@ -85,12 +85,6 @@ def table_lines(table: pd.DataFrame, delimiter: str = "\t") -> Iterator[bytes]:
 
 def _delimited(delimiter: str) -> Spelling:
     return Spelling(lambda text: as_cell(text, delimiter).encode(), delimiter.encode(), b"NA")
-
-
-def check_tsv_name(path: PathLike) -> None:
-    suffix = format_suffix(path)
-    if suffix in (*OTHER_FORMATS, ".csv", ".gct", ".xls"):
-        raise ValueError(f"cannot write {path}: results are tab-separated text; use .tsv")
 
 
 def record_path(result: PathLike) -> Path:

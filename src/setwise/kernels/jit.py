@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,3 +28,10 @@ def kernel(function: Function, **options: Any) -> Function:
 reordering_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 # For small helpers of a hot loop, whose vectors would otherwise be passed through memory.
 inlined = partial(kernel, forceinline=True)
+
+
+def read_only(values: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """Give one array type, C-ordered and read-only, so that a kernel compiles once."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view

@@ -1,57 +1,76 @@
 """Ranking from the highest value down. Equal values keep their order, and NaN comes last."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel
+from setwise.kernels.jit import kernel, read_only
 from setwise.kernels.lanes import RANK_LANES
 
 _LARGEST = np.iinfo(np.int64).max
 
 
 def descending_order(values: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Give each row's columns from its highest value to its lowest.
+    """Give each row's columns from its highest value to its lowest."""
+    offsets = np.arange(len(values) + 1) * values.shape[1]
+    return descending_runs(values.ravel(), offsets).reshape(values.shape)
 
-    numpy's vectorised sort is several times faster than any argsort, so the column rides in the
-    low bits of the key. The few rows in which those bits mattered are put right afterwards.
+
+def descending_runs(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The same for runs of any lengths, end to end. Places count from the start of each run.
+
+    numpy's vectorised sort is several times faster than any argsort, so the place rides in the
+    low bits of the key. The few runs in which those bits mattered are put right afterwards.
     """
-    column_bits = (1 << values.shape[1].bit_length()) - 1
-    order = np.empty(values.shape, np.int64)
-    # One array type, so that the kernels compile once.
-    values = np.ascontiguousarray(values).view()
-    values.flags.writeable = False
-    _pack(values, column_bits, order)
-    order.sort(axis=1)
-    for row, columns in zip(values, order, strict=True):
-        if not _unpack(row, column_bits, columns):
-            columns[:] = columns[np.argsort(-row[columns], kind="stable")]
+    place_bits = (1 << int(np.diff(offsets).max(initial=0)).bit_length()) - 1
+    order, in_order = np.empty(len(values), np.int64), np.empty(len(offsets) - 1, bool)
+    values = read_only(values)
+    _pack(values, offsets, place_bits, order)
+    bounds = offsets.tolist()
+    for start, stop in pairwise(bounds):
+        order[start:stop].sort()
+    _unpack(values, offsets, place_bits, order, in_order)
+    for run in np.flatnonzero(~in_order):
+        places = order[bounds[run] : bounds[run + 1]]
+        places[:] = places[np.argsort(-values[bounds[run] + places], kind="stable")]
     return order
 
 
 @kernel
-def _pack(values: NDArray[np.float64], column_bits: int, keys: NDArray[np.int64]) -> None:
-    for row in range(values.shape[0]):
-        for column in range(values.shape[1]):
+def _pack(
+    values: NDArray[Any], offsets: NDArray[np.int64], place_bits: int, keys: NDArray[np.int64]
+) -> None:
+    for run in range(len(offsets) - 1):
+        own, own_keys = values[offsets[run] : offsets[run + 1]], keys[offsets[run] :]
+        for place in range(len(own)):
             # Subtracting from zero also makes -0 and 0 one key.
-            negated = np.float64(0.0 - values[row, column])
+            negated = np.float64(0.0 - own[place])
             bits = negated.view(np.int64)
             key = bits ^ ((bits >> 63) & _LARGEST) if negated == negated else _LARGEST
-            keys[row, column] = (key & ~column_bits) | column
+            own_keys[place] = (key & ~place_bits) | place
 
 
 @kernel
-def _unpack(values: NDArray[np.float64], column_bits: int, keys: NDArray[np.int64]) -> bool:
-    """Turn keys into columns, and tell whether these are in order."""
-    in_order, before = True, np.inf
-    for place in range(len(keys)):
-        keys[place] &= column_bits
-        value = values[np.uintp(keys[place])]
-        in_order &= not value > before
-        before = value
-    return in_order
+def _unpack(
+    values: NDArray[Any],
+    offsets: NDArray[np.int64],
+    place_bits: int,
+    keys: NDArray[np.int64],
+    in_order: NDArray[np.bool_],
+) -> None:
+    """Turn keys into places, and tell for each run whether these are in order."""
+    for run in range(len(offsets) - 1):
+        own, own_keys = values[offsets[run] : offsets[run + 1]], keys[offsets[run] :]
+        is_sorted, before = True, np.inf
+        for place in range(len(own)):
+            own_keys[place] &= place_bits
+            value = own[np.uintp(own_keys[place])]
+            is_sorted &= not value > before
+            before = value
+        in_order[run] = is_sorted
 
 
 @kernel
@@ -74,9 +93,9 @@ def rank_powers(n_genes: int, exponent: float) -> NDArray[np.float64]:
     return (np.arange(n_genes + 1) / 2.0 ** n_genes.bit_length()) ** exponent
 
 
-def new_positions(n_genes: int) -> NDArray[Any]:
+def new_positions(n_genes: int, spare: int = 0) -> NDArray[Any]:
     """A tile for each gene's place in 16 rankings, in the narrowest type that holds it."""
-    return np.zeros((n_genes, RANK_LANES), np.uint16 if n_genes <= 1 << 16 else np.uint32)
+    return np.zeros((n_genes + spare, RANK_LANES), np.uint16 if n_genes <= 1 << 16 else np.uint32)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Statistics of each gene across samples."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,16 +13,16 @@ N_STATISTICS = 7
 @kernel
 def summarise_columns(values: NDArray[np.float64], statistics: NDArray[np.float64]) -> None:
     """Fill a row each with the columns' numbers of observed, of nonzero and of fractional values,
-    their minimum, maximum, mean and standard deviation. NaN is left out.
+    their minimum, maximum, mean, and the nonzero values' squared deviations. NaN is left out.
 
     Sums run over the rows in order, so a column's statistics do not depend on its neighbours.
     """
     n_rows, n_columns = values.shape
     n_observed, n_nonzero, n_fractional = statistics[0], statistics[1], statistics[2]
-    low, high, mean, sd = statistics[3], statistics[4], statistics[5], statistics[6]
+    low, high, mean, squares = statistics[3], statistics[4], statistics[5], statistics[6]
     for column in range(n_columns):
         n_observed[column] = n_nonzero[column] = n_fractional[column] = 0.0
-        low[column], high[column], mean[column], sd[column] = np.inf, -np.inf, 0.0, 0.0
+        low[column], high[column], mean[column], squares[column] = np.inf, -np.inf, 0.0, 0.0
     for row in range(n_rows):
         # Short loops, because the compiler vectorises none that writes to many arrays.
         for column in range(n_columns):
@@ -40,6 +42,30 @@ def summarise_columns(values: NDArray[np.float64], statistics: NDArray[np.float6
     for row in range(n_rows):
         for column in range(n_columns):
             deviation = values[row, column] - mean[column]
-            sd[column] += deviation * deviation if deviation == deviation else 0.0
-    for column in range(n_columns):
-        sd[column] = np.sqrt(sd[column] / (n_observed[column] - 1))
+            squares[column] += deviation * deviation if abs(values[row, column]) > 0 else 0.0
+
+
+@kernel
+def summarise_runs(
+    values: NDArray[Any], offsets: NDArray[np.int64], n_rows: int, statistics: NDArray[np.float64]
+) -> None:
+    """The same, to the last bit, from each column's nonzero values end to end."""
+    for column in range(len(offsets) - 1):
+        own = values[offsets[column] : offsets[column + 1]]
+        low, high = (0.0, 0.0) if len(own) < n_rows else (np.inf, -np.inf)
+        n_missing, n_fractional, total, squares = 0, 0, 0.0, 0.0
+        for place in range(len(own)):
+            value = np.float64(own[place])
+            n_missing += value != value
+            n_fractional += value > np.floor(value)
+            low, high = value if value < low else low, value if value > high else high
+            total += value if value == value else 0.0
+        mean = total / (n_rows - n_missing)
+        for place in range(len(own)):
+            deviation = own[place] - mean
+            squares += deviation * deviation if deviation == deviation else 0.0
+        found = (n_rows - n_missing, len(own) - n_missing, n_fractional)
+        for row in range(3):
+            statistics[row, column] = found[row]
+        statistics[3, column], statistics[4, column] = low, high
+        statistics[5, column], statistics[6, column] = mean, squares

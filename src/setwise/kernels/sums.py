@@ -1,7 +1,5 @@
 """Scores that are sums over a set's members, for 8 samples at a time."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,38 +33,19 @@ def standardised_sums(
 
 @kernel
 def summed_walks(
-    block: NDArray[np.float64],
-    order: NDArray[np.int64],
-    rank_weights: NDArray[np.float64],
+    heights: NDArray[np.uint32],
+    weights: NDArray[np.float64],
+    n_observed: NDArray[np.float64],
     members: NDArray[np.int32],
     offsets: NDArray[np.int64],
     scores: NDArray[np.float64],
 ) -> None:
-    """Fill `scores` with the sum of ssGSEA's walk, given each sample's genes from the top."""
-    n_genes = block.shape[1]
-    # A missing gene keeps a height and a weight of 0.
-    heights: NDArray[Any] = np.zeros((n_genes, LANES), np.uint32)
-    weights, buffer = np.zeros((n_genes, LANES)), np.zeros((2, LANES))
-    for lane in range(len(block)):
-        values, genes = block[lane], order[lane]
-        n_observed = n_genes
-        while n_observed and np.isnan(values[genes[n_observed - 1]]):
-            n_observed -= 1
-        buffer[0, lane] = n_observed
-        start = 0
-        while start < n_observed:
-            end = start + 1
-            while end < n_observed and values[genes[end]] == values[genes[start]]:
-                end += 1
-            # Equal values weigh their average rank, truncated.
-            weight = rank_weights[(2 * n_observed - start - end + 1) // 2]
-            for place in range(start, end):
-                heights[genes[place], lane] = n_observed - place
-                weights[genes[place], lane] = weight
-            start = end
+    """Fill `scores` with the sum of ssGSEA's walk.
 
-    zero, one, observed = spread(0.0), spread(1.0), load(buffer, 0)
-    all_heights = observed * (observed + one) / spread(2.0)
+    The tiles hold twice each gene's rank from the bottom and its weight, both 0 if it is missing.
+    """
+    zero, one, half, observed = spread(0.0), spread(1.0), spread(0.5), load(n_observed, 0)
+    all_heights, sums = observed * (observed + one), np.empty((1, LANES))
     for index in range(len(offsets) - 1):
         weighted_heights, total_weight, total_height, size = zero, zero, zero, zero
         for member in range(np.uintp(offsets[index]), np.uintp(offsets[index + 1])):
@@ -76,6 +55,24 @@ def summed_walks(
             total_height = total_height + height
             size = size + least(height, one)
         outside = (all_heights - total_height) / (observed - size)
-        store(buffer, 1, weighted_heights / total_weight - outside)
-        for lane in range(len(block)):
-            scores[lane, index] = buffer[1, lane]
+        store(sums, 0, (weighted_heights / total_weight - outside) * half)
+        for lane in range(len(scores)):
+            scores[lane, index] = sums[0, lane]
+
+
+@kernel
+def whole_sums(
+    tile: NDArray[np.uint32],
+    members: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    sums: NDArray[np.float64],
+) -> None:
+    """Fill the samples x sets `sums` with each set's sum over a tile of whole numbers."""
+    totals = np.empty((1, LANES))
+    for index in range(len(offsets) - 1):
+        total = spread(0.0)
+        for member in range(np.uintp(offsets[index]), np.uintp(offsets[index + 1])):
+            total = total + load(tile, members[member])
+        store(totals, 0, total)
+        for lane in range(len(sums)):
+            sums[lane, index] = totals[0, lane]

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import slices
+from setwise.data.blocks import cached_slices, map_blocks, slices
+from setwise.data.expression import Expression
 from setwise.kernels.axis import Array, project_on_axes
 from setwise.kernels.lanes import LANES
 
@@ -36,6 +37,31 @@ class Axes:
         for rows in slices(len(block), LANES):
             project_on_axes(block[rows], *fitted, self.squared_lengths, alpha[rows], off_axis[rows])
         off_axis[off_axis < _NEGLIGIBLE**2] = 0
+
+    def place_all(self, expression: Expression, n_threads: int) -> tuple[Array, Array]:
+        shape = expression.n_samples, len(self.offsets) - 1
+        alpha, off_axis = np.empty(shape), np.empty(shape)
+        map_blocks(
+            lambda rows: self.place(expression.sample_block(rows), alpha[rows], off_axis[rows]),
+            cached_slices(expression.n_samples, expression.n_genes, LANES),
+            n_threads,
+            "Projecting",
+        )
+        return alpha, off_axis
+
+    def beta(self, off_axis: Array) -> Array:
+        return np.sqrt(off_axis) / np.diff(self.offsets)
+
+    def squared_distances(self, alpha: Array, off_axis: Array) -> tuple[Array, Array]:
+        """To the centroids at 0 and at 1, in squared lengths of the axis."""
+        aside = off_axis / self.squared_lengths
+        return aside + np.square(alpha), aside + np.square(1 - alpha)
+
+
+def centre_and_spread(beta: Array) -> tuple[Array, Array]:
+    centre, spread = beta.mean(axis=0), beta.std(axis=0, ddof=1)
+    # Where all are equally far from the axis, as with one gene, nobody stands out.
+    return centre, np.where(spread > _NEGLIGIBLE * centre, spread, np.inf)
 
 
 def held_out(alpha: Array, squared_distance: Array) -> Array:

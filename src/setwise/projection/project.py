@@ -8,19 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.blocks import cached_slices, map_blocks, thread_count
+from setwise.data.blocks import thread_count
 from setwise.data.expression import Expression
-from setwise.data.matching import SizeRange, match_sets
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
+from setwise.data.matching import SizeRange
 from setwise.data.options import real_number
-from setwise.data.samples import find_level, has_ids, places_by_id, sample_column
-from setwise.data.summary import summarise, varying_genes
+from setwise.data.reading import in_memory
 from setwise.kernels.axis import Array
-from setwise.kernels.lanes import LANES
-from setwise.projection.axes import Axes, held_out
+from setwise.projection.axes import Axes, centre_and_spread, held_out
 from setwise.projection.result import Projection
 from setwise.projection.segregation import two_clusters
+from setwise.projection.two_classes import TwoClasses
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.agreement import agreement
 from setwise.stats.values import MIN_CELLS, prepare
@@ -80,7 +77,7 @@ def project(
         expression_filter,
     )
     return project_expression(
-        expression,
+        in_memory(expression),
         gene_sets,
         classes,
         reference,
@@ -105,32 +102,15 @@ def project_expression(
 ) -> Projection:
     threads, min_variance = thread_count(n_threads), real_number("min_variance", min_variance)
     thresholds = sorted(real_number("outlier_thresholds", value) for value in outlier_thresholds)
-    labels = _by_sample(classes, expression.samples)
-    reference, test = (find_level(labels, level) for level in (reference, test))
-    if reference == test:
-        raise ValueError(f"reference and test must be two classes, but both are {str(test)!r}")
-    in_reference, in_test = (labels.isin([level]).to_numpy() for level in (reference, test))
-
-    expression, summary = varying_genes(expression, summarise(expression, threads))
-    match = match_sets(gene_sets, expression, sizes)
-    genes, members = match.compacted()
+    cohort = TwoClasses.fit(expression, gene_sets, classes, reference, test, sizes, threads)
+    expression, summary, match, labels, levels, genes, by_gene, axes = cohort
+    in_reference, in_test = cohort.masks
     used, mean, sd = expression.select(genes), summary.mean[genes], summary.sd[genes]
-    if (has_gap := summary.n_observed[genes] < used.n_samples).any():
-        raise ValueError(
-            f"a projection cannot use missing values, which these genes have: "
-            f"{some(used.gene_ids[has_gap])}; drop or impute them"
-        )
-    # Two copies of the genes; the six matrices, and half as many again on the way to them.
-    needed = 8 * used.n_samples * (2 * used.n_genes + 9 * len(match.gene_sets))
-    require_memory(needed, f"projecting {counted(used.n_samples, 'sample')}")
-    by_gene = used.by_gene(np.float64, threads)
-    origin, end = (by_gene.mean(axis=1, where=mask) for mask in (in_reference, in_test))
-    axes = Axes(origin, sd, (end - origin) / sd, members, match.offsets)
     matrices = _matrices(axes, used, in_reference, in_test, threads)
 
     in_either = in_reference | in_test
     clusters = two_clusters(
-        by_gene.compress(in_either, axis=1), members, match.offsets, min_variance, threads
+        by_gene.compress(in_either, axis=1), axes.members, axes.offsets, min_variance, threads
     )
     v_measures, p_values = agreement(clusters, in_test[in_either])
     names = pd.Index(list(match.gene_sets), name="gene_set")
@@ -147,8 +127,8 @@ def project_expression(
         **{name: pd.DataFrame(m, labels.index, names, copy=False) for name, m in matrices.items()},
         segregation=pd.DataFrame(segregation, names),
         classes=labels,
-        reference=reference,
-        test=test,
+        reference=levels[0],
+        test=levels[1],
         samples=expression.samples,
         gene_sets=match.gene_sets,
         outlier_thresholds=tuple(thresholds),
@@ -160,41 +140,13 @@ def project_expression(
     )
 
 
-def _by_sample(classes: Any, samples: pd.DataFrame) -> pd.Series:
-    ids = pd.Index(samples["sample_id"])
-    if isinstance(classes, str):
-        return sample_column(samples, classes).set_axis(ids)
-    if isinstance(classes, pd.DataFrame) or not pd.api.types.is_list_like(classes):
-        raise TypeError(
-            f"classes must be a Series or a column's name, not {type(classes).__name__}"
-        )
-    labels = pd.Series(classes).rename(getattr(classes, "name", None) or "class")
-    is_numbered = ids.tolist() in ([str(n + first) for n in range(len(ids))] for first in (0, 1))
-    if has_ids(labels) or (isinstance(classes, pd.Series) and not is_numbered):
-        labels = labels.iloc[places_by_id("classes", labels.index, ids.tolist(), "sample")]
-    if len(labels) != len(ids):
-        raise ValueError(f"classes has {len(labels)} values for {counted(len(ids), 'sample')}")
-    return labels.set_axis(ids)
-
-
 def _matrices(
     axes: Axes, expression: Expression, in_reference: Mask, in_test: Mask, threads: int
 ) -> dict[str, Array]:
-    alpha, off_axis = (
-        np.empty((expression.n_samples, len(axes.squared_lengths))) for _ in range(2)
-    )
-    map_blocks(
-        lambda rows: axes.place(expression.sample_block(rows), alpha[rows], off_axis[rows]),
-        cached_slices(expression.n_samples, expression.n_genes, LANES),
-        threads,
-        "Projecting",
-    )
-    beta = np.sqrt(off_axis) / np.diff(axes.offsets)
-    centred, spread = beta - beta.mean(axis=0), beta.std(axis=0, ddof=1)
-    # Where all are equally far from the axis, as with one gene, nobody stands out.
-    beta_z = centred / np.where(spread > 1e-10 * beta.mean(axis=0), spread, np.inf)
-    off_axis /= axes.squared_lengths
-    to_reference, to_test = off_axis + np.square(alpha), off_axis + np.square(1 - alpha)
+    alpha, off_axis = axes.place_all(expression, threads)
+    beta = axes.beta(off_axis)
+    centre, spread = centre_and_spread(beta)
+    to_reference, to_test = axes.squared_distances(alpha, off_axis)
     left_out = np.full(alpha.shape, np.nan)
     left_out[in_reference] = held_out(alpha[in_reference], to_reference[in_reference])
     left_out[in_test] = 1 - held_out(1 - alpha[in_test], to_test[in_test])
@@ -202,7 +154,7 @@ def _matrices(
         "alpha": alpha,
         "held_out_alpha": left_out,
         "beta": beta,
-        "beta_z": beta_z,
+        "beta_z": (beta - centre) / spread,
         "distance_to_reference": np.sqrt(to_reference),
         "distance_to_test": np.sqrt(to_test),
     }

@@ -14,6 +14,8 @@ _SCORE_NAMES = {
     "ssgsea": "ssGSEA score",
     "combined_z_scores": "Combined z-score",
     "plage": "PLAGE score",
+    "ucell": "UCell score",
+    "singscore": "singscore",
 }
 
 

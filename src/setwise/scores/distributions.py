@@ -1,14 +1,22 @@
 """GSVA's first step: where each value lies in its gene's distribution, ranked within the sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.block import Block
+from setwise.data.blocks import cached_slices
+from setwise.data.expression import Expression
+from setwise.data.matching import check_runs
+from setwise.data.memory import require_memory
+from setwise.data.summary import GeneSummary
 from setwise.kernels.empirical import collect_nonzero, count_at_most
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
-from setwise.kernels.lanes import RANK_LANES
+from setwise.kernels.jit import read_only
+from setwise.kernels.lanes import LANES, RANK_LANES
 from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
 from setwise.kernels.ranking import (
     descending_order,
@@ -17,98 +25,160 @@ from setwise.kernels.ranking import (
     positions_from_levels,
     positions_from_order,
 )
-from setwise.scores.runner import Cohort, Values, tiles
+from setwise.scores.scorer import Learned, Values, tiles
 
-Positions = NDArray[Any]
+# Up to 16 samples: which they are, a tile of the genes' places, and how many genes each lacks.
+Ranking = tuple[slice, NDArray[Any], Sequence[int]]
 
 
-def _positions(statistics: Values) -> Positions:
-    positions = new_positions(statistics.shape[1])
-    positions_from_order(descending_order(statistics), positions)
-    return positions
+@dataclass(frozen=True, eq=False)
+class SortedGenes:
+    """Each gene's values in a cohort: a run of the nonzero ones in order, and a count of zeros."""
+
+    ordered: NDArray[Any]
+    offsets: NDArray[np.int64]
+    n_zeros: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, expression: Expression, summary: GeneSummary, n_threads: int) -> "SortedGenes":
+        n_nonzero = summary.n_nonzero.astype(np.int64)
+        offsets = np.concatenate([[0], np.cumsum(n_nonzero)])
+        ordered = np.empty(offsets[-1], expression.float_type)
+
+        def sort(genes: slice, block: Values) -> None:
+            counts = n_nonzero[genes]
+            collected = np.full((len(counts), counts.max() + 1), np.inf, ordered.dtype)
+            collect_nonzero(block, collected)
+            collected.sort(axis=1)
+            ordered[offsets[genes.start] : offsets[genes.stop]] = collected[collected < np.inf]
+
+        expression.map_genes(sort, n_threads, "Sorting genes")
+        return cls(ordered, offsets, summary.n_observed.astype(np.int64) - n_nonzero)
+
+    @classmethod
+    def checked(cls, learned: Learned, n_genes: int) -> "SortedGenes":
+        offsets = check_runs(learned["offsets"], n_genes, len(learned["ordered"]))
+        n_zeros = learned["n_zeros"].astype(np.int64).reshape(n_genes)
+        if not 0 <= n_zeros.min() <= n_zeros.max() < 2**31:
+            raise ValueError("a count of zeros is out of range")
+        return cls(learned["ordered"], offsets, n_zeros)
+
+    @property
+    def n_observed(self) -> Values:
+        return (np.diff(self.offsets) + self.n_zeros).astype(np.float64)
+
+    def dense(self) -> Values:
+        """Give a column for each gene: its nonzero values, its zeros, then NaN."""
+        require_memory(9 * self.n_observed.max() * len(self.n_zeros), "the reference")
+        places = np.arange(self.n_observed.max())
+        values = np.where(places < self.n_observed[:, None], 0.0, np.nan)
+        values[places < np.diff(self.offsets)[:, None]] = self.ordered
+        return values.T
 
 
 class KernelEstimate:
-    """Each gene's values in the cohort, smoothed by a Gaussian or Poisson kernel."""
+    """Each gene's values in the cohort, smoothed by a Gaussian or Poisson kernel.
+
+    Without `references`, it ranks only blocks that bring their sums with them.
+    """
 
     favoured_samples = RANK_LANES
 
-    def __init__(self, cohort: Cohort, kernel: str) -> None:
-        self._cohort, self._kernel = cohort, kernel
-        self._own_sums = self._sums(None)
+    def __init__(
+        self,
+        kernel: str,
+        n_observed: Values,
+        references: Values | None = None,
+        bandwidths: Values | None = None,
+    ) -> None:
+        self._kernel, self._n_observed, self._bandwidths = kernel, n_observed, bandwidths
+        self._bands = []
+        if references is not None:
+            bands = cached_slices(len(n_observed), len(references), LANES)
+            self._bands = [(genes, read_only(references[:, genes])) for genes in bands]
 
-    def _sums(self, block: Values | None) -> Values:
-        """Sum the kernel over the cohort at each value of a block, or of the cohort itself."""
-        expression, n_observed = self._cohort.expression, self._cohort.summary.n_observed
-        sums = np.empty((expression.n_samples if block is None else len(block), expression.n_genes))
-        is_gaussian = self._kernel == "gaussian"
-        if is_gaussian:
-            table = normal_table()
-        else:
-            table, memory = poisson_table(), new_memory()
+    def own_sums(self, expression: Expression, n_threads: int) -> Values:
+        """Sum the kernel over the cohort at each of the cohort's own values."""
+        sums, memory = np.empty((expression.n_samples, expression.n_genes)), self._memory()
 
         def add_up(genes: slice, cohort: Values) -> None:
-            values = cohort if block is None else np.ascontiguousarray(block[:, genes])
-            part = np.empty(values.shape)
-            if is_gaussian:
-                bandwidths = bandwidths_of(cohort, n_observed[genes])
-                gaussian_sums(values, cohort, block is None, bandwidths, table, part)
-            else:
-                poisson_sums(values, descending_order(values.T), cohort, table, memory, part)
-            sums[:, genes] = part
+            sums[:, genes] = self._sums(cohort, cohort, genes, memory)
 
-        expression.map_genes(add_up, self._cohort.n_threads, "Estimating distributions")
+        expression.map_genes(add_up, n_threads, "Estimating distributions")
         return sums
 
-    def rank(self, block: Values, in_cohort: slice | None) -> Iterator[Positions]:
-        """Give a tile of the genes' places for every 16 samples."""
-        sums = self._sums(block) if in_cohort is None else self._own_sums[in_cohort]
-        for samples in tiles(block, RANK_LANES):
-            log_odds = np.empty(block[samples].shape)
-            fill_log_odds(block[samples], sums[samples], self._cohort.summary.n_observed, log_odds)
-            yield _positions(log_odds)
+    def _memory(self) -> Values | None:
+        return new_memory() if self._kernel == "poisson" else None
+
+    def _sums(self, values: Values, cohort: Values, genes: slice, memory: Any) -> Values:
+        sums = np.empty(values.shape)
+        if self._kernel == "poisson":
+            poisson_sums(values, descending_order(values.T), cohort, poisson_table(), memory, sums)
+            return sums
+        if self._bandwidths is None:
+            bandwidths = bandwidths_of(cohort, self._n_observed[genes])
+        else:
+            bandwidths = self._bandwidths[genes]
+        gaussian_sums(values, cohort, values is cohort, bandwidths, normal_table(), sums)
+        return sums
+
+    def rank(self, block: Block) -> Iterator[Ranking]:
+        memory = self._memory() if block.fitted is None else None
+        for samples, values in block.dense():
+            if block.fitted is not None:
+                sums = block.fitted[samples]
+            elif self._kernel == "poisson" and ((values < 0) | (values > np.floor(values))).any():
+                raise ValueError(
+                    "the reference has the Poisson kernel, so new samples must be counts too"
+                )
+            else:
+                sums = np.hstack(
+                    [
+                        self._sums(read_only(values[:, genes]), cohort, genes, memory)
+                        for genes, cohort in self._bands
+                    ]
+                )
+            for tile in tiles(values, RANK_LANES):
+                log_odds = np.empty(values[tile].shape)
+                fill_log_odds(values[tile], read_only(sums[tile]), self._n_observed, log_odds)
+                yield _ranking(within(samples, tile), log_odds)
 
 
 class EmpiricalEstimate:
     """Each gene's values in the cohort, sorted."""
 
-    def __init__(self, cohort: Cohort) -> None:
-        expression, summary = cohort.expression, cohort.summary
-        n_nonzero = summary.n_nonzero.astype(np.int64)
-        self._n_observed = summary.n_observed
-        self._n_zeros = summary.n_observed.astype(np.int64) - n_nonzero
-        self._offsets = np.concatenate([[0], np.cumsum(n_nonzero)])
-        self._ordered = np.empty(self._offsets[-1], expression.float_type)
-        self._top = int(summary.n_observed.max())
+    def __init__(self, genes: SortedGenes) -> None:
+        self._genes, self._n_observed = genes, genes.n_observed
+        self._top = int(self._n_observed.max())
         # Counts rank as shares do when all have one denominator, and counting them beats a sort
         # until there are far more possible counts than genes.
-        self._may_count = summary.n_observed.min() == self._top <= 2 * expression.n_genes
+        self._may_count = self._n_observed.min() == self._top <= 2 * len(self._n_observed)
         # Each block reads through the whole cohort, so larger cohorts want larger blocks.
-        self.favoured_samples = max(128, expression.n_samples // 32)
+        self.favoured_samples = min(max(8, self._top // 512), 64) * RANK_LANES
 
-        def sort(genes: slice, block: Values) -> None:
-            counts = n_nonzero[genes]
-            collected = np.full((len(counts), counts.max() + 1), np.inf, self._ordered.dtype)
-            collect_nonzero(block, collected)
-            collected.sort(axis=1)
-            kept = collected[collected < np.inf]
-            self._ordered[self._offsets[genes.start] : self._offsets[genes.stop]] = kept
+    def rank(self, block: Block) -> Iterator[Ranking]:
+        genes, n_genes = self._genes, len(self._n_observed)
+        for samples, values in block.dense(self.favoured_samples):
+            groups = tiles(values, RANK_LANES)
+            counts = np.zeros((len(groups), n_genes, RANK_LANES), np.uint32)
+            is_complete = count_at_most(values, genes.ordered, genes.offsets, genes.n_zeros, counts)
+            for tile, levels in zip(groups, counts, strict=True):
+                if is_complete and self._may_count:
+                    positions = new_positions(n_genes)
+                    positions_from_levels(levels, self._top, positions)
+                    yield within(samples, tile), positions, ()
+                else:
+                    # Distinct fractions lie far apart, so they rank as their log-odds do.
+                    shares = np.divide(levels.T[: len(values[tile])], self._n_observed, order="C")
+                    shares[np.isnan(values[tile])] = np.nan
+                    yield _ranking(within(samples, tile), shares)
 
-        expression.map_genes(sort, cohort.n_threads, "Sorting genes")
 
-    def rank(self, block: Values, in_cohort: slice | None) -> Iterator[Positions]:
-        """Give a tile of the genes' places for every 16 samples."""
-        groups, n_genes = tiles(block, RANK_LANES), block.shape[1]
-        counts = np.zeros((len(groups), n_genes, RANK_LANES), np.uint32)
-        is_complete = count_at_most(block, self._ordered, self._offsets, self._n_zeros, counts)
-        for samples, levels in zip(groups, counts, strict=True):
-            if is_complete and self._may_count:
-                positions = new_positions(n_genes)
-                positions_from_levels(levels, self._top, positions)
-                yield positions
-            else:
-                # Distinct fractions lie far apart, so they rank as their log-odds do.
-                values = block[samples]
-                shares = np.divide(levels.T[: len(values)], self._n_observed, order="C")
-                shares[np.isnan(values)] = np.nan
-                yield _positions(shares)
+def within(outer: slice, inner: slice) -> slice:
+    return slice(outer.start + inner.start, outer.start + inner.stop)
+
+
+def _ranking(samples: slice, statistics: Values) -> Ranking:
+    positions = new_positions(statistics.shape[1])
+    positions_from_order(descending_order(statistics), positions)
+    return samples, positions, [int(np.count_nonzero(np.isnan(row))) for row in statistics]

@@ -1,20 +1,27 @@
 """Gene set variation analysis (Haenzelmann, Castelo and Guinney 2013)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from setwise.data.block import Block
 from setwise.data.expression import Expression
-from setwise.data.matching import SizeRange
+from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.messages import some
 from setwise.data.options import choice, real_number, whole_number
+from setwise.data.reading import in_memory
 from setwise.data.summary import GeneSummary
+from setwise.data.workers import MEMORY_GB
+from setwise.kernels.gaussian import bandwidths_of
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.walk import SCORE_TYPES, rank_weights, walk_sets
-from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate
+from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate, SortedGenes
 from setwise.scores.result import PathwayScores
-from setwise.scores.runner import Cohort, Scorer, Values, run, tiles
+from setwise.scores.runner import run
+from setwise.scores.scorer import Cohort, Learned, Scorer, Values
+from setwise.scores.sparse_estimate import SparseEstimate, count_cohort
 from setwise.stats.values import MIN_CELLS, prepare
 
 KERNELS = ("auto", "gaussian", "poisson", "none")
@@ -50,28 +57,74 @@ class GsvaScorer(Scorer):
 
     def fitted_bytes(self, cohort: Cohort) -> float:
         expression = cohort.expression
-        if self._kernel_for(expression) == "none":
-            return np.dtype(expression.float_type).itemsize * cohort.summary.n_nonzero.sum()
-        return 8 * expression.n_samples * expression.n_genes
+        if self._kernel_for(expression) != "none":
+            return 8 * expression.n_samples * expression.n_genes
+        n_sorted = 0 if cohort.by_gene else cohort.summary.n_nonzero.sum()
+        return np.dtype(expression.float_type).itemsize * n_sorted
+
+    def learn(self, cohort: Cohort) -> Learned:
+        expression, threads = in_memory(cohort.expression, cohort.blocks), cohort.workers.n_threads
+        kernel, summary = self._kernel_for(expression), cohort.summary
+        learned = {"kernel": np.array([KERNELS.index(kernel)])}
+        if kernel == "gaussian":
+            # Their last bits matter, and depend on the samples' order.
+            bandwidths = expression.map_genes(
+                lambda genes, block: bandwidths_of(block, summary.n_observed[genes]), threads
+            )
+            learned["bandwidths"] = np.concatenate(bandwidths)
+        return learned | vars(SortedGenes.of(expression, summary, threads))
+
+    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
+        n_genes, kernel = len(sets.gene_ids), KERNELS[learned["kernel"].item()]
+        genes = SortedGenes.checked(learned, n_genes)
+        if kernel == "none":
+            self._use(sets, kernel, EmpiricalEstimate(genes))
+            return
+        if kernel == "poisson" and not 0 <= genes.ordered.min() <= genes.ordered.max() < 2**62:
+            raise ValueError("the Poisson kernel needs counts")
+        widths = None if kernel == "poisson" else learned["bandwidths"].reshape(n_genes)
+        self._use(sets, kernel, KernelEstimate(kernel, genes.n_observed, genes.dense(), widths))
 
     def fit(self, cohort: Cohort) -> None:
-        self._chosen = kernel = self._kernel_for(cohort.expression)
-        self._estimate: EmpiricalEstimate | KernelEstimate = (
-            EmpiricalEstimate(cohort) if kernel == "none" else KernelEstimate(cohort, kernel)
-        )
-        self.favoured_samples = self._estimate.favoured_samples
-        self._members, self._offsets = cohort.match.members, cohort.match.offsets
-        self._weights = rank_weights(cohort.expression.n_genes, self.exponent)
+        expression, sets, n_observed = cohort.expression, cohort.sets, cohort.summary.n_observed
+        if (kernel := self._kernel_for(expression)) != "none":
+            self._use(sets, kernel, estimate := KernelEstimate(kernel, n_observed))
+            values = in_memory(expression, cohort.blocks)
+            self._fitted: Any = estimate.own_sums(values, cohort.workers.n_threads)
+        elif cohort.by_gene:
+            sparse, self._fitted = count_cohort(cohort.by_gene, expression.columns, n_observed)
+            self._use(sets._replace(members=sparse.slot_of[sets.members]), kernel, sparse)
+        else:
+            super().fit(cohort)
 
-    def score(self, block: Values, scores: Values, in_cohort: slice | None = None) -> None:
+    def _use(
+        self,
+        sets: MatchedSets,
+        kernel: str,
+        estimate: EmpiricalEstimate | KernelEstimate | SparseEstimate,
+    ) -> None:
+        self._sets, self._chosen, self._estimate = (sets.members, sets.offsets), kernel, estimate
+        self.favoured_samples = estimate.favoured_samples
+        self._weights = rank_weights(len(sets.gene_ids), self.exponent)
+
+    def fitted_for(self, blocks: Sequence[slice]) -> Sequence[Any]:
+        fitted = vars(self).pop("_fitted", None)
+        if isinstance(fitted, np.ndarray):
+            return [fitted[samples] for samples in blocks]
+        return fitted or super().fitted_for(blocks)
+
+    def score(self, block: Block, scores: Values) -> None:
         score_type = SCORE_TYPES.index(self.score_type)
-        rankings = self._estimate.rank(block, in_cohort)
-        for samples, positions in zip(tiles(block, RANK_LANES), rankings, strict=True):
-            n_observed = np.full((1, RANK_LANES), float(block.shape[1]))
-            for lane, values in enumerate(block[samples]):
-                n_observed[0, lane] -= np.count_nonzero(np.isnan(values))
-            sets = self._members, self._offsets
-            walk_sets(positions, n_observed, *sets, self._weights, score_type, scores[samples])
+        for samples, positions, n_missing in self._estimate.rank(block):
+            observed = np.full((1, RANK_LANES), float(len(positions)))
+            observed[0, : len(n_missing)] -= n_missing
+            walk_sets(positions, observed, *self._sets, self._weights, score_type, scores[samples])
+
+    def ranking(self, sample: Block) -> tuple[NDArray[np.intp], Values, NDArray[Any]]:
+        _, positions, n_missing = next(self._estimate.rank(sample))
+        places = np.arange(len(positions) - sum(n_missing))
+        weights = np.abs(2 * places / len(places) - 1) ** self.exponent
+        return np.argsort(positions[:, 0])[places], weights, places
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -101,14 +154,15 @@ def gsva(
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
 ) -> PathwayScores:
     """Score each set by how high or low its genes are in a sample, compared with the cohort.
 
     Constant genes are left out. A missing value leaves its gene out of that sample's ranking.
 
     Args:
-        data: Samples x genes: an array, a DataFrame, a scipy sparse matrix or an AnnData.
-            NaN is a missing value. Or a `Cube` of counts.
+        data: Samples x genes: an array, a DataFrame, a scipy sparse matrix, a Dask array, or an
+            AnnData in memory, backed or lazy. NaN is a missing value. Or a `Cube` of counts.
         gene_sets: A `GeneSets`, or set name to gene ids. Ids are matched exactly.
         gene_ids: An id per gene (None, NaN or "" where there is none), or a column of an
             AnnData's `var` or a cube's `features`. By default the data's own ids.
@@ -117,7 +171,8 @@ def gsva(
         merge_genes: Merge genes that share an id by their "sum", "max" or "mean". A cube's counts
             are merged before they are filtered and normalised.
         group: The group of a cube to score, if it has several.
-        values: Score a cube's TMM "log_cpm", or its "counts".
+        values: Score a cube's TMM "log_cpm", or its "counts". For other data, "log_cp10k" takes
+            the values as counts of cells, and scores log(1 + counts per 10,000).
         min_cells: Leave out a cube's samples that have fewer cells in the group.
         expression_filter: Score only the genes of a cube that `filter_by_expression` keeps.
         kernel: How a gene's distribution is estimated: "gaussian", "poisson" (for counts) or
@@ -130,6 +185,8 @@ def gsva(
         min_size: Sets with fewer matched genes are left out.
         max_size: Sets with more matched genes are left out.
         n_threads: By default numba's setting, which is all cores. It never changes a score.
+        memory_gb: The working memory for values that are sparse or on disk, beside the result.
+            What does not fit goes to scratch files in TMPDIR. It never changes a score.
 
     Raises:
         TypeError: An argument, a value or an id is of the wrong type, or masked.
@@ -142,4 +199,4 @@ def gsva(
     expression = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
     )
-    return run(scorer, expression, gene_sets, sizes, n_threads)
+    return run(scorer, expression, gene_sets, sizes, n_threads, memory_gb)

@@ -1,18 +1,22 @@
 """Pathway level analysis of gene expression (Tomfohr, Lu and Kepler 2005)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from setwise.data.blocks import map_sets
 from setwise.data.expression import Expression
-from setwise.data.matching import SizeRange
+from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.data.messages import some
+from setwise.data.reading import in_memory
 from setwise.data.summary import GeneSummary
+from setwise.data.workers import MEMORY_GB
 from setwise.kernels.leading_axis import leading_weights
 from setwise.scores.result import PathwayScores
-from setwise.scores.runner import Cohort, Values, run
+from setwise.scores.runner import run
+from setwise.scores.scorer import Cohort, Values
 from setwise.scores.z_scores import ZScorer
 from setwise.stats.values import MIN_CELLS, prepare
 
@@ -31,23 +35,52 @@ class PlageScorer(ZScorer):
             )
 
     def fitted_bytes(self, cohort: Cohort) -> float:
-        return 8 * cohort.expression.n_samples * len(cohort.match.compacted()[0])
+        n_genes = max(_genes_at_once(cohort), cohort.match.gene_sets.sizes.max())
+        return 8 * cohort.expression.n_samples * n_genes
 
     def _member_weights(self, cohort: Cohort) -> Values:
-        standardised = cohort.expression.select(self.genes).by_gene(np.float64, cohort.n_threads)
-        standardised -= self._mean[:, None]
-        standardised /= self._sd[:, None]
-        sizes = cohort.match.gene_sets.sizes
+        members, offsets, _ = cohort.sets
         # Any start with a pattern, such as all ones, is orthogonal to the axis of some real set.
-        start = np.random.default_rng(0).normal(size=sizes.max())
-        weights = np.empty(len(self._members))
-        map_sets(
-            lambda _, own: leading_weights(standardised, self._members, own, start, weights),
-            self._offsets,
-            cohort.n_threads,
-            "Fitting sets",
+        start = np.random.default_rng(0).normal(size=np.diff(offsets).max())
+        groups = _groups(cohort.sets, _genes_at_once(cohort))
+        return np.concatenate(
+            [_weights(cohort, members[own[0] : own[-1]], own - own[0], start) for own in groups]
         )
-        return weights
+
+
+def _genes_at_once(cohort: Cohort) -> int:
+    """Values that are sparse or on disk are made dense only as far as the memory allows."""
+    n_used = len(compacted(cohort.match.members)[0])
+    room = int(cohort.workers.memory / 2 / (8 * cohort.expression.n_samples))
+    return min(n_used, room) if cohort.blocks else n_used
+
+
+def _groups(sets: MatchedSets, most_genes: int) -> Iterator[NDArray[np.int64]]:
+    """Give the offsets of groups of sets that have few enough genes, or are a single set."""
+    first, is_held, n_held = 0, np.zeros(len(sets.gene_ids), bool), 0
+    if len(compacted(sets.members)[0]) > most_genes:
+        for number, genes in enumerate(np.split(sets.members, sets.offsets[1:-1])):
+            n_held += int(np.count_nonzero(~is_held[genes]))
+            if n_held > most_genes and number > first:
+                yield sets.offsets[first : number + 1]
+                first, is_held[:], n_held = number, False, len(genes)
+            is_held[genes] = True
+    yield sets.offsets[first:]
+
+
+def _weights(cohort: Cohort, members: NDArray[np.int32], offsets: Any, start: Values) -> Values:
+    (genes, members), threads = compacted(members), cohort.workers.n_threads
+    values = in_memory(cohort.expression.select(genes), cohort.blocks).by_gene(np.float64, threads)
+    values -= cohort.summary.mean[genes, None]
+    values /= cohort.summary.sd[genes, None]
+    weights = np.empty(len(members))
+    map_sets(
+        lambda _, own: leading_weights(values, members, own, start, weights),
+        offsets,
+        threads,
+        "Fitting sets",
+    )
+    return weights
 
 
 def plage(
@@ -65,6 +98,7 @@ def plage(
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
 ) -> PathwayScores:
     """Score each set by the first principal component of its standardised genes.
 
@@ -76,4 +110,4 @@ def plage(
     expression = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
     )
-    return run(PlageScorer(), expression, gene_sets, sizes, n_threads)
+    return run(PlageScorer(), expression, gene_sets, sizes, n_threads, memory_gb)

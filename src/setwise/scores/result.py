@@ -28,7 +28,7 @@ class PathwayScores:
         scores: Samples x sets, read-only. NaN where a set has no score in a sample.
         samples: A row per sample: `sample_id`, then any annotations that came with the data.
         gene_sets: The sets scored, in the order given, each with the genes that were used.
-        method: "gsva", "ssgsea", "combined_z_scores" or "plage".
+        method: The name of the function, such as "gsva".
         settings: The options in force, such as the kernel that "auto" chose.
         left_out_genes: `gene_id` and `reason` for each gene that was not used.
         left_out_sets: `gene_set`, the `n_genes` that matched and `reason` for each set not scored.
@@ -91,18 +91,17 @@ class PathwayScores:
         """Give the scores as `X`, the samples as `obs`, the sets as `var`, settings in `uns`."""
         from anndata import AnnData
 
+        return AnnData(self.scores.copy(), **self.anndata_tables())
+
+    def anndata_tables(self) -> dict[str, Any]:
         sets = pd.DataFrame(
             {"n_genes": self.n_genes, "description": list(self.gene_sets.descriptions.values())},
             index=pd.Index(list(self.gene_sets), name="gene_set"),
         )
         # Older h5ad readers have no None.
         settings = {name: value for name, value in self.settings.items() if value is not None}
-        return AnnData(
-            self.scores.copy(),
-            obs=self.samples.set_index("sample_id"),
-            var=sets,
-            uns={"setwise": {"method": self.method, "settings": settings}},
-        )
+        header = {"method": self.method, "settings": settings}
+        return {"obs": self.samples.set_index("sample_id"), "var": sets, "uns": {"setwise": header}}
 
     def __repr__(self) -> str:
         n_samples, n_sets = self.scores.shape

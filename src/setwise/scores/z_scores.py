@@ -1,14 +1,18 @@
 """Combined z-scores (Lee et al. 2008)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from setwise.data.matching import SizeRange
+from setwise.data.block import Block
+from setwise.data.matching import MatchedSets, SizeRange, compacted
+from setwise.data.workers import MEMORY_GB
 from setwise.kernels.sums import standardised_sums
 from setwise.scores.result import PathwayScores
-from setwise.scores.runner import Cohort, Scorer, Values, run, tiles
+from setwise.scores.runner import run
+from setwise.scores.scorer import Cohort, Learned, Scorer, Values, tiles
 from setwise.stats.values import MIN_CELLS, prepare
 
 
@@ -17,20 +21,26 @@ class ZScorer(Scorer):
 
     name = "combined_z_scores"
 
-    def fit(self, cohort: Cohort) -> None:
-        self.genes, self._members = cohort.match.compacted()
-        self._offsets = cohort.match.offsets
-        self._mean, self._sd = cohort.summary.mean[self.genes], cohort.summary.sd[self.genes]
-        self._weights = self._member_weights(cohort)
+    def learn(self, cohort: Cohort) -> Learned:
+        summary, weights = cohort.summary, self._member_weights(cohort)
+        return {"mean": summary.mean, "sd": summary.sd, "weights": weights}
 
     def _member_weights(self, cohort: Cohort) -> Values:
         sizes = cohort.match.gene_sets.sizes
         return np.repeat(1 / np.sqrt(sizes), sizes)
 
-    def score(self, block: Values, scores: Values, in_cohort: slice | None = None) -> None:
-        fitted = self._mean, self._sd, self._members, self._offsets, self._weights
-        for samples in tiles(block):
-            standardised_sums(block[samples], *fitted, scores[samples])
+    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
+        mean, sd = (learned[name].reshape(len(sets.gene_ids)) for name in ("mean", "sd"))
+        self._genes, members = compacted(sets.members)
+        weights = learned["weights"].reshape(len(members))
+        self._fitted = mean[self._genes], sd[self._genes], members, sets.offsets, weights
+        # One missing value would cost every set that holds the gene its score.
+        self.stand_ins = mean
+
+    def score(self, block: Block, scores: Values) -> None:
+        for samples, values in replace(block, columns=block.columns[self._genes]).dense():
+            for tile in tiles(values):
+                standardised_sums(values[tile], *self._fitted, scores[samples][tile])
 
 
 def combined_z_scores(
@@ -48,6 +58,7 @@ def combined_z_scores(
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
 ) -> PathwayScores:
     """Score each set by the sum of its genes' z-scores, over the square root of their number.
 
@@ -58,4 +69,4 @@ def combined_z_scores(
     expression = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
     )
-    return run(ZScorer(), expression, gene_sets, sizes, n_threads)
+    return run(ZScorer(), expression, gene_sets, sizes, n_threads, memory_gb)

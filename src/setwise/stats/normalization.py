@@ -15,9 +15,11 @@ from setwise.stats.tmm import tmm_factors
 
 __all__ = ["filter_by_expression", "kept_genes", "log_cpm", "tmm_factors"]
 
+PRIOR_COUNT = 2
+
 
 def log_cpm(
-    counts: Any, factors: Any = None, *, prior_count: float = 2, library_sizes: Any = None
+    counts: Any, factors: Any = None, *, prior_count: float = PRIOR_COUNT, library_sizes: Any = None
 ) -> Any:
     """Give log2 counts per million, as edgeR's `cpm(log = TRUE)` does.
 
@@ -38,19 +40,28 @@ def log_cpm(
     sizes = checked.library_sizes(library_sizes)
     if factors is None:
         factors = np.asarray(tmm_factors(checked, library_sizes=sizes))
-    effective = (sizes * checked.positive("factors", factors))[:, None]
-    priors = prior_count * effective / effective.mean()
-    millions = (effective + 2 * priors) / 1e6
+    effective = sizes * checked.positive("factors", factors)
 
     require_memory(8 * np.prod(checked.stored.shape, dtype=float), "log-CPM, which is dense,")
     values = np.empty(checked.stored.shape)
-    # Without a prior, a count of 0 rightly gives minus infinity.
-    with np.errstate(divide="ignore"):
-        for samples, block in checked.blocks():
-            np.log2((block + priors[samples]) / millions[samples], out=values[samples])
+    usual = effective.mean()
+    for samples, block in checked.blocks():
+        values[samples] = scaled_logs(block, effective[samples], usual, prior_count)
     if checked.gene_ids is None:
         return values
     return pd.DataFrame(values, checked.sample_ids, checked.gene_ids, copy=False)
+
+
+def scaled_logs(
+    counts: NDArray[np.float64],
+    effective_sizes: NDArray[np.float64],
+    usual_size: float,
+    prior_count: float = PRIOR_COUNT,
+) -> NDArray[np.float64]:
+    priors = prior_count * effective_sizes[:, None] / usual_size
+    # Without a prior, a count of 0 rightly gives minus infinity.
+    with np.errstate(divide="ignore"):
+        return np.log2((counts + priors) / ((effective_sizes[:, None] + 2 * priors) / 1e6))
 
 
 def kept_genes(counts: pd.DataFrame, design: Any = None, group: Any = None) -> NDArray[np.bool_]:

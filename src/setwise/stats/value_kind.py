@@ -11,7 +11,11 @@ from setwise.data.door import is_sparse
 # No logarithm of an expression value comes near this.
 UNLOGGED_FROM = 300
 # Cells are many, shallow and mostly zeros. A bulk library has over a million reads.
-_FEWEST_CELLS, _LEAST_ZEROS, _DEEPEST_CELL = 50, 0.6, 1_000_000
+_FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
+# Without counts to tell the depth by, it takes more zeros than whole annotations give in bulk.
+_LEAST_ZEROS, _LEAST_ZEROS_OF_LOGS = 0.6, 0.8
+# A targeted panel has fewer zeros, but then very few counts.
+_DEEPEST_PANEL_CELL = 2_000
 _SAMPLES_LOOKED_AT = 200
 
 
@@ -31,8 +35,10 @@ class ValueKind:
 
     @property
     def is_cells(self) -> bool:
-        is_shallow = self.median_total < _DEEPEST_CELL
-        return self.is_many and self.share_zeros > _LEAST_ZEROS and is_shallow
+        if not self.is_whole:
+            return self.is_many and self.share_zeros > _LEAST_ZEROS_OF_LOGS
+        deepest = _DEEPEST_CELL if self.share_zeros > _LEAST_ZEROS else _DEEPEST_PANEL_CELL
+        return self.is_many and self.median_total < deepest
 
     @property
     def is_unlogged(self) -> bool:
@@ -43,22 +49,22 @@ class ValueKind:
         if self.is_whole:
             return "counts of cells" if self.is_cells else "counts"
         if not self.is_unlogged:
-            return "log values"
+            return "log values of cells" if self.is_cells else "log values"
         if self.sums_to_a_million:
             return "unlogged TPM or CPM"
         # Genes without ambiguous reads keep whole counts.
         return "estimated counts" if self.low >= 0 and self.share_whole > 0.2 else "unlogged values"
 
 
-def kind_of(matrix: Any) -> ValueKind:
-    """Look at a samples x genes array or CSR matrix."""
+def kind_of(matrix: Any, n_samples: int) -> ValueKind:
+    """Look at a samples x genes array or CSR matrix, which may be a part of `n_samples`."""
     stored = matrix.data if is_sparse(matrix) else matrix.ravel("K")
     low, high = (0.0, 0.0) if is_sparse(matrix) else (np.inf, -np.inf)
     n_missing, is_whole = 0, True
     for part in (stored[rows] for rows in cached_slices(len(stored), 1)):
         low, high = np.fmin(low, np.fmin.reduce(part)), np.fmax(high, np.fmax.reduce(part))
         if part.dtype.kind == "f":
-            n_missing += np.count_nonzero(np.isnan(part))
+            n_missing += int(np.count_nonzero(np.isnan(part)))
             is_whole = is_whole and not (part > np.floor(part)).any()
     some = matrix[:: -(-matrix.shape[0] // _SAMPLES_LOOKED_AT)]
     some = np.nan_to_num(some.toarray() if is_sparse(some) else some)
@@ -72,5 +78,5 @@ def kind_of(matrix: Any) -> ValueKind:
         float(np.median(totals)),
         bool(np.allclose(totals, 1e6, rtol=0.02)),
         np.count_nonzero(nonzero == np.floor(nonzero)) / max(len(nonzero), 1),
-        matrix.shape[0] >= _FEWEST_CELLS,
+        n_samples >= _FEWEST_CELLS,
     )

@@ -12,6 +12,7 @@ from setwise.data.door import as_expression, as_gene_ids, distinct_genes, featur
 from setwise.data.expression import Expression
 from setwise.data.messages import counted
 from setwise.data.options import choice, flag, whole_number
+from setwise.stats.cell_logs import CELL_LOGS, as_cell_logs
 from setwise.stats.normalization import kept_genes, log_cpm
 
 MIN_CELLS = 10
@@ -29,20 +30,22 @@ def prepare(
     expression_filter: bool = True,
 ) -> Expression:
     """Pass any input through the door. `setwise.gsva` describes the arguments."""
-    choice("values", values, ("log_cpm", "counts"))
+    choice("values", values, ("log_cpm", "counts", CELL_LOGS))
     whole_number("min_cells", min_cells, 0)
     flag("expression_filter", expression_filter)
     if not isinstance(data, Cube):
-        if (group, values, min_cells, expression_filter) != (None, "log_cpm", MIN_CELLS, True):
+        if (group, min_cells, expression_filter) != (None, MIN_CELLS, True) or values == "counts":
             raise TypeError(
                 "group, values, min_cells and expression_filter apply to a Cube; "
-                "other data is used as it is"
+                f"other data is used as it is, or with values={CELL_LOGS!r}"
             )
-        return as_expression(
-            data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer, merge_genes=merge_genes
-        )
-    if sample_ids is not None or layer is not None:
-        raise TypeError("sample_ids and layer do not apply to a Cube")
+        if not isinstance(data, Expression):
+            data = as_expression(
+                data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer, merge_genes=merge_genes
+            )
+        return as_cell_logs(data) if values == CELL_LOGS else data
+    if sample_ids is not None or layer is not None or values == CELL_LOGS:
+        raise TypeError(f"sample_ids, layer and values={CELL_LOGS!r} do not apply to a Cube")
     counts = group_counts(data, group, min_cells, gene_ids, merge_genes)
     counts = expressed(counts, expression_filter)
     counts = as_log_cpm(counts) if values == "log_cpm" else counts
@@ -98,12 +101,19 @@ def group_counts(
 def expressed(counts: Expression, expression_filter: bool, design: Any = None) -> Expression:
     """Apply the expression filter. Only then must ids be distinct, as most repeats are silent."""
     if expression_filter:
-        counts = counts.without(~kept_genes(labelled(counts), design), "low expression")
-        counts = replace(
-            counts,
-            stored=counts.stored.take(counts.columns, axis=1),
-            columns=np.arange(counts.n_genes),
-        )
+        counts = without_low_counts(counts, design)
+    return compact_counts(counts, expression_filter)
+
+
+def without_low_counts(counts: Expression, design: Any = None) -> Expression:
+    return counts.without(~kept_genes(labelled(counts), design), "low expression")
+
+
+def compact_counts(counts: Expression, expression_filter: bool) -> Expression:
+    """Store only the genes in use."""
+    if counts.n_genes < counts.stored.shape[1]:
+        stored = counts.stored.take(counts.columns, axis=1)
+        counts = replace(counts, stored=stored, columns=np.arange(counts.n_genes))
     distinct_genes(counts.stored, counts.gene_ids, None)
     return replace(counts, settings={**counts.settings, "expression_filter": expression_filter})
 

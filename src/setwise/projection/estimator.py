@@ -1,0 +1,143 @@
+"""A fitted projection, which places new samples on a cohort's axes."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+import setwise
+from setwise.data.block import Block
+from setwise.data.blocks import thread_count
+from setwise.data.gene_sets import GeneSets
+from setwise.data.matching import SizeRange
+from setwise.data.reading import in_memory
+from setwise.kernels.axis import Array
+from setwise.kernels.jit import read_only
+from setwise.kernels.lanes import LANES
+from setwise.projection.axes import Axes, centre_and_spread
+from setwise.projection.two_classes import TwoClasses
+from setwise.stats.baseline import Baseline, Reading
+from setwise.stats.values import MIN_CELLS
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """New samples x sets, as in `Projection`.
+
+    Attributes:
+        beta_z: beta, standardised as the cohort's was. NaN for a set with absent genes.
+        samples: With `share_missing`, `share_outside` and `is_outside`, as for `PathwayScorer`.
+        left_out_genes: The absent genes. A set's axis then runs through its other genes.
+    """
+
+    alpha: pd.DataFrame
+    beta: pd.DataFrame
+    beta_z: pd.DataFrame
+    distance_to_reference: pd.DataFrame
+    distance_to_test: pd.DataFrame
+    samples: pd.DataFrame
+    left_out_genes: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAxes:
+    """The axes run through the baseline's genes in use."""
+
+    baseline: Baseline
+    gene_sets: GeneSets
+    axes: Axes
+    beta_centre: Array
+    beta_spread: Array
+    smaller_class: int
+
+
+class AxisProjector(TransformerMixin, BaseEstimator):
+    """Place each sample on the axes between two classes of a cohort, regardless of other samples.
+
+    `fit` takes the values and the classes of `project`, and `transform` gives alpha. The other
+    arguments, and how genes are matched, are as for `PathwayScorer`.
+    """
+
+    def __init__(
+        self,
+        gene_sets: Mapping[str, Iterable[str]],
+        *,
+        reference: Any,
+        test: Any,
+        min_size: int = 1,
+        max_size: int | None = None,
+        values: str | None = None,
+        gene_ids: Any = None,
+        layer: str | None = None,
+        merge_genes: str | None = None,
+        group: str | None = None,
+        min_cells: int = MIN_CELLS,
+        n_threads: int | None = None,
+    ) -> None:
+        self.gene_sets, self.reference, self.test = gene_sets, reference, test
+        self.min_size, self.max_size = min_size, max_size
+        self.values, self.gene_ids, self.layer = values, gene_ids, layer
+        self.merge_genes, self.group, self.min_cells = merge_genes, group, min_cells
+        self.n_threads = n_threads
+
+    def fit(self, X: Any, y: Any) -> "AxisProjector":
+        reading, threads = Reading.of(self, self.values, X), thread_count(self.n_threads)
+        (values, read), sizes = reading.cohort(X), SizeRange.checked(self.min_size, self.max_size)
+        cohort = TwoClasses.fit(
+            in_memory(values), self.gene_sets, y, self.reference, self.test, sizes, threads
+        )
+        used, axes = cohort.expression.select(cohort.genes), cohort.axes
+        self.fitted_ = FittedAxes(
+            Baseline.of(read, used, cohort.summary.select(cohort.genes)),
+            cohort.match.gene_sets,
+            axes,
+            *centre_and_spread(axes.beta(axes.place_all(used, threads)[1])),
+            min(int(mask.sum()) for mask in cohort.masks),
+        )
+        self.values_ = reading.values
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        return self.place(X).alpha.to_numpy(copy=True)
+
+    def place(self, X: Any) -> Placement:
+        check_is_fitted(self)
+        fitted, baseline = self.fitted_, self.fitted_.baseline
+        new = in_memory(Reading.of(self, self.values_, X).expression(X))
+        places = baseline.places(new)
+        is_absent = places[baseline.used] < 0
+        axes = replace(fitted.axes, difference=fitted.axes.difference * ~is_absent)
+        shape = new.n_samples, len(fitted.gene_sets)
+        alpha, off_axis, shares = np.empty(shape), np.empty(shape), np.empty((shape[0], 2))
+        for rows, values in baseline.aligned(Block(new.stored, new.columns), places, LANES):
+            shares[rows] = baseline.shares(values)
+            np.copyto(values, axes.origin, where=is_absent)
+            axes.place(read_only(values), alpha[rows], off_axis[rows])
+        beta = axes.beta(off_axis)
+        beta_z = (beta - fitted.beta_centre) / fitted.beta_spread
+        beta_z[:, np.logical_or.reduceat(is_absent[axes.members], axes.offsets[:-1])] = np.nan
+        distances = map(np.sqrt, axes.squared_distances(alpha, off_axis))
+        ids = pd.Index(new.samples["sample_id"])
+        names = pd.Index(list(fitted.gene_sets), name="gene_set")
+        tables = [
+            pd.DataFrame(m, ids, names, copy=False) for m in (alpha, beta, beta_z, *distances)
+        ]
+        return Placement(*[*tables, baseline.judge(new.samples, shares), baseline.absent(places)])
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array(list(self.fitted_.gene_sets), dtype=object)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file of compressed JSON, which holds no sample's id and no sample's profile."""
+        setwise.save_projector(self, path)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "AxisProjector":
+        return setwise.load_projector(path)

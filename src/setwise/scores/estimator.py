@@ -1,0 +1,137 @@
+"""The scoring methods as a scikit-learn transformer."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+import setwise
+from setwise.data.expression import Expression
+from setwise.data.matching import SizeRange
+from setwise.data.workers import MEMORY_GB
+from setwise.scores.methods import METHOD_OPTIONS, new_scorer
+from setwise.scores.reference import Reference
+from setwise.scores.result import PathwayScores
+from setwise.scores.scorer import Scorer
+from setwise.scores.walk import Walk
+from setwise.stats.baseline import Reading
+from setwise.stats.values import MIN_CELLS
+
+
+class PathwayScorer(TransformerMixin, BaseEstimator):
+    """Score each sample against a reference cohort alone, so that no other sample changes it.
+
+    X is anything that `gsva` takes, and one sample may be a Series. Genes are matched by name.
+    The options are those of the method's function; None stands for its default.
+
+    Args:
+        gene_sets: Set name to gene ids.
+        method: "gsva", "ssgsea", "combined_z_scores", "plage", "ucell" or "singscore".
+        values: "as_is", which is the default but for a `Cube`; for bulk counts their filtered TMM
+            "log_cpm", which is a cube's default, or the filtered "counts"; for cells "log_cp10k".
+        gene_ids: Ids for the columns of arrays, a mapping from a table's ids, or a column of `var`.
+
+    Attributes:
+        gene_sets_: The sets that are scored, each with the genes that are used.
+        values_: How the values are read.
+    """
+
+    def __init__(
+        self,
+        gene_sets: Mapping[str, Iterable[str]],
+        method: str = "gsva",
+        *,
+        kernel: str | None = None,
+        min_samples_without_kernel: int | None = None,
+        exponent: float | None = None,
+        score_type: str | None = None,
+        normalize: bool | None = None,
+        ties: str | None = None,
+        max_rank: int | None = None,
+        down_weight: float | None = None,
+        absent_genes: str | None = None,
+        center: bool | None = None,
+        pair_sets: bool | None = None,
+        min_size: int = 1,
+        max_size: int | None = None,
+        values: str | None = None,
+        gene_ids: Any = None,
+        layer: str | None = None,
+        merge_genes: str | None = None,
+        group: str | None = None,
+        min_cells: int = MIN_CELLS,
+        n_threads: int | None = None,
+        memory_gb: float = MEMORY_GB,
+    ) -> None:
+        self.gene_sets, self.method = gene_sets, method
+        self.kernel, self.min_samples_without_kernel = kernel, min_samples_without_kernel
+        self.exponent, self.score_type = exponent, score_type
+        self.normalize, self.ties = normalize, ties
+        self.max_rank, self.down_weight, self.absent_genes = max_rank, down_weight, absent_genes
+        self.center, self.pair_sets = center, pair_sets
+        self.min_size, self.max_size = min_size, max_size
+        self.values, self.gene_ids, self.layer = values, gene_ids, layer
+        self.merge_genes, self.group, self.min_cells = merge_genes, group, min_cells
+        self.n_threads, self.memory_gb = n_threads, memory_gb
+
+    def fit(self, X: Any, y: Any = None) -> "PathwayScorer":
+        """Keep the cohort's statistics. Labels are not used."""
+        reading, sizes = (
+            Reading.of(self, self.values, X),
+            SizeRange.checked(self.min_size, self.max_size),
+        )
+        self.reference_ = Reference.fit(
+            self._new_scorer(), reading, X, self.gene_sets, sizes, self.n_threads, self.memory_gb
+        )
+        self.values_ = reading.values
+        return self
+
+    @property
+    def gene_sets_(self) -> Mapping[str, tuple[str, ...]]:
+        return self.reference_.gene_sets
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Give samples x sets."""
+        return self.scores(X).scores.copy()
+
+    def scores(self, X: Any) -> PathwayScores:
+        """Give the same with its record.
+
+        Its `samples` gain `share_missing` of the reference's genes, the `share_outside` the
+        cohort's range, and `is_outside`, which suggests other units or another platform.
+        """
+        expression = self._read(X)
+        return self.reference_.score(expression, self.n_threads, self.memory_gb)
+
+    def explain(self, sample: Any, gene_set: str) -> Walk:
+        """Give the walk behind one GSVA or ssGSEA score, with its leading-edge genes."""
+        expression = self._read(sample)
+        return self.reference_.walk(expression, gene_set, self.memory_gb)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array(list(self.gene_sets_), dtype=object)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file of compressed JSON, which holds no sample's id and no sample's profile."""
+        setwise.save_reference(self, path)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "PathwayScorer":
+        return setwise.load_reference(path)
+
+    def _new_scorer(self) -> Scorer:
+        return new_scorer(self.method, {name: getattr(self, name) for name in METHOD_OPTIONS})
+
+    def _read(self, X: Any) -> Expression:
+        check_is_fitted(self)
+        return Reading.of(self, self.values_, X).expression(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.input_tags.sparse = self.method != "plage", True
+        return tags
