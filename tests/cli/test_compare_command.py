@@ -107,7 +107,6 @@ def cube_file(tmp_path):
 def test_a_cube_file_is_scored_by_its_matching_ids(cube_file, tmp_path):
     command = f"score {cube_file} --sets {tmp_path}/sets.gmt"
     assert "--group" in setwise(command).error
-    assert "pseudobulk" in setwise(command.replace("cube.h5ad", "cells.h5ad")).error
     expected = gsva(read_cube(cube_file), SETS, group="T cell", gene_ids="symbol")
     assert_array_equal(setwise(f"{command} --group 'T cell'").scores, expected.scores.T)
 

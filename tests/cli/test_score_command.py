@@ -105,8 +105,7 @@ def test_a_compressed_file_holds_what_standard_output_gets(tmp_path):
         ("link.tsv", "it is an input"),
         (".", "a folder"),
         ("values.tsv/scores.tsv", "not a writable folder"),
-        ("scores.xlsx", "use .tsv"),
-        ("scores.csv", "use .tsv"),
+        ("scores.rds", "use .tsv"),
     ],
 )
 def test_unfit_outputs_are_refused(tmp_path, output, cause):
@@ -118,11 +117,11 @@ def test_unfit_outputs_are_refused(tmp_path, output, cause):
 
 
 def test_ctrl_c_exits_with_130_and_keeps_the_earlier_result(tmp_path, monkeypatch):
-    def interrupted(table):
+    def interrupted(*_):
         yield b"gene_set"
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("setwise.cli.outputs.tsv_lines", interrupted)
+    monkeypatch.setattr("setwise.cli.scoring.matrix_content", interrupted)
     (path := tmp_path / "scores.tsv").write_text("earlier")
     assert setwise(f"{CLEAN} -o {path}").code == 130
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -177,5 +177,5 @@ def test_the_demo_calls_held_back_patients_and_prints_commands_that_repeat_it(tm
     lines = commands.replace("\\\n", "").replace("$data", str(DATA)).splitlines()[1:]
     # Training takes most of the time, so it is repeated with one submodel, after the others.
     outcomes = [setwise(shlex.join(shlex.split(line)[1:])) for line in lines[1:]]
-    assert (outcomes[0].out, path.read_bytes()) == (findings, pairs)
+    assert (outcomes[1].out, path.read_bytes()) == (findings, pairs)
     assert "in 91 samples" in setwise(f"{lines[0].removeprefix('setwise')} --submodels 1").err

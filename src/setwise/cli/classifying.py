@@ -2,17 +2,18 @@
 
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from setwise.cli.display import print_result
-from setwise.cli.outputs import _STANDARD_OUTPUT
+from setwise.cli.display import listening, print_result
+from setwise.cli.outputs import STANDARD_OUTPUT, Page
 from setwise.cli.subtype_inputs import Dataset, Sources, tally
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
-from setwise.io.atomic import check_outputs, write_atomically
+from setwise.io.archive import check_archive_name
+from setwise.io.atomic import Content, check_outputs, write_atomically
 from setwise.io.model_file import load_model
 from setwise.io.result_formats import check_table_name, table_content
 from setwise.io.results import table_lines
@@ -23,8 +24,9 @@ _FEWEST_TO_LEARN = 4
 
 
 def train_and_save(sources: Sources, label: str, settings: Mapping[str, Any], output: str) -> None:
-    if output in _STANDARD_OUTPUT:
+    if output in STANDARD_OUTPUT:
         raise ValueError("a model needs a file; name it, say, model.json.gz")
+    check_archive_name(output)
     check_outputs([output], sources.paths)
     trained_model(sources.read().labelled(label), label, settings).save(output)
     note(f"wrote {output}")
@@ -96,15 +98,29 @@ def explained(model: SubtypeClassifier, values: pd.DataFrame, sample: str) -> pd
     return table
 
 
-def check_table_output(output: str, inputs: Sequence[str]) -> None:
-    if output not in _STANDARD_OUTPUT:
+def predict_and_write(
+    sources: Sources,
+    model_path: str,
+    settings: Mapping[str, Any],
+    sample: str | None,
+    output: str,
+    report: str | None,
+) -> None:
+    """Write the calls or, for a `sample`, the pairs that decided its call."""
+    page, is_printed = Page(report, sources.files), output in STANDARD_OUTPUT
+    if not is_printed:
         check_table_name(output)
-        check_outputs([output], inputs)
-
-
-def write_table(table: pd.DataFrame, output: str) -> None:
-    if output in _STANDARD_OUTPUT:
-        print_result(table_lines(table))
-        return
-    write_atomically({output: table_content(output, table)})
-    note(f"wrote {output}")
+        check_outputs([output], sources.paths)
+    with listening(page.messages.append):
+        model = loaded_model(model_path, settings)
+        values = sources.read(model.panel_).values
+        table = called(model, values) if sample is None else explained(model, values, sample)
+    files: dict[Any, Content] = (
+        {} if is_printed else {output: table_content(output, table.reset_index())}
+    )
+    files |= page.files(model, values=values if sample is None else values.loc[[sample]])
+    write_atomically(files)
+    if files:
+        note(f"wrote {some(files)}")
+    if is_printed:
+        print_result(table_lines(table.reset_index()))

@@ -8,8 +8,8 @@ import pandas as pd
 
 from setwise.cli.covariates import with_factors
 from setwise.cli.inputs import Inputs
-from setwise.cli.methods import Compute
-from setwise.cli.outputs import Report, describe, score_record
+from setwise.cli.methods import Method
+from setwise.cli.outputs import ResultFolder, describe, score_record
 from setwise.data.cube import Cube
 from setwise.data.samples import find_level
 from setwise.io.atomic import Content
@@ -54,18 +54,19 @@ class Comparison:
 
 def compare_groups(
     inputs: Inputs,
-    compute: Compute,
+    method: Method,
     question: Question,
     groups: Sequence[str] | None,
     min_cells: int | None,
 ) -> Mapping[str | None, Comparison]:
     """Give each group's comparison. Data that has no groups to tell apart is under None."""
+    inputs.refuse_cells()
     samples = with_factors(inputs.samples, question.design, question.contrast[0])
     # A mistake in the question is one error, not a reason to skip each group.
     as_contrast(question.contrast, as_design(question.design, samples), question.at)
 
     def compare(group: str | None) -> Comparison:
-        scores = inputs.score(compute, group, min_cells)
+        scores = inputs.score(method, group, min_cells)
         describe(scores)
         factor = question.contrast[0]
         scored = samples[factor][samples["sample_id"].isin(scores.samples["sample_id"])]
@@ -93,7 +94,7 @@ def compare_groups(
 
 
 def add_comparisons(
-    report: Report, comparisons: Mapping[str | None, Comparison], question: Question, top: int
+    folder: ResultFolder, comparisons: Mapping[str | None, Comparison], question: Question, top: int
 ) -> None:
     tables = {group: comparison.table() for group, comparison in comparisons.items()}
     is_grouped = None not in tables
@@ -108,10 +109,10 @@ def add_comparisons(
             "tested": comparison.test.attrs["contrast"],
             "df_prior": df_prior if df_prior < float("inf") else None,
         }
-        report.add(prefix, files, record, _findings(group, comparison.test, tables[group]))
+        folder.add(prefix, files, record, _findings(group, comparison.test, tables[group]))
     if is_grouped:
         together = pd.concat(tables, names=["group"]).reset_index(level=0)
-        report.files["tests.tsv"] = table_lines(together)
+        folder.files["tests.tsv"] = table_lines(together)
 
 
 def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> dict[str, Content]:

@@ -43,28 +43,35 @@ def _run_pathway_demo(output: Path) -> None:
     say("The same by hand:")
     print(_commands(output), flush=True)
 
-    from functools import partial
-
     from setwise.cli.comparison import Question, add_comparisons, compare_groups
     from setwise.cli.inputs import load_inputs
-    from setwise.cli.outputs import Report
+    from setwise.cli.methods import Method
+    from setwise.cli.outputs import ResultFolder
     from setwise.cli.projecting import add_projections, project_inputs
-    from setwise.scores.gsva import gsva
+    from setwise.data.matching import SizeRange
 
     files = {kind: str(DATA / name) for kind, name in _FILES.items()}
-    compared, projected = (Report(path, files, False) for path in (output, output / "projection"))
+    compared = ResultFolder(output, files, False, str(output / "report.html"))
+    projected = ResultFolder(output / "projection", files, False)
     counts, sets, genes, samples = files.values()
     question = Question(_DESIGN, _CONTRAST, "none", {})
     with listening(compared.messages.append), showing_progress("Preparing"):
         inputs = load_inputs([counts], [sets], genes, "auto", False, samples)
         comparisons = compare_groups(
-            inputs, partial(gsva, min_size=_MIN_SIZE), question, None, None
+            inputs, Method("gsva", {}, SizeRange(_MIN_SIZE, None)), question, None, None
         )
         projections = project_inputs(inputs, _CONTRAST[0], [_CONTRAST[1:]], _DESIGN, "voom", None)
     add_comparisons(compared, comparisons, question, _TOP)
     add_projections(projected, projections, _TOP, details=0, is_nested=False)
-    compared.write()
+    comparison, (projection,) = comparisons[None], projections.values()
+    compared.add_page(
+        {"Pathway scores": comparison.scores, "Projection": projection},
+        test={"Pathway scores": comparison.test, "Projection": None},
+        title="Dexamethasone in airway smooth muscle cells",
+        settings=vars(question),
+    )
     projected.write()
+    compared.write()
 
 
 def _commands(output: Path) -> str:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from setwise.cli.outputs import Report
+from setwise.cli.outputs import ResultFolder
 from setwise.cli.subtype_inputs import Dataset
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
@@ -38,7 +38,9 @@ def discover(data: Dataset, cohort: str | None, names: Mapping[str, str]) -> Sub
     return found
 
 
-def add_subtypes(report: Report, found: Subtypes, data: Dataset, asked: Mapping[str, Any]) -> None:
+def add_subtypes(
+    folder: ResultFolder, found: Subtypes, data: Dataset, asked: Mapping[str, Any]
+) -> None:
     """The table keeps the samples' own columns, so that it can be `--samples` for training."""
     own = data.samples.drop(columns="sample_id")
     labels = found.to_frame().drop(columns="cohort")
@@ -57,4 +59,4 @@ def add_subtypes(report: Report, found: Subtypes, data: Dataset, asked: Mapping[
         levels = " or ".join(key for key, known in found.names.items() if known == name)
         findings.append(f"  {sizes.get(name, 0):7,}  {name} ({levels})")
     record = {**asked, "names": found.names, "genes": dict(found.gene_sets)}
-    report.add("", files, record, findings)
+    folder.add("", files, record, findings)

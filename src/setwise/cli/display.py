@@ -74,6 +74,10 @@ def showing_progress(first_task: str) -> Iterator[None]:
             yield
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    print_result(f"{line.rstrip()}\n".encode() for line in lines)
+
+
 def print_result(chunks: Iterable[bytes]) -> None:
     """Write to standard output. A reader that stops early, as `head` does, is no error."""
     try:

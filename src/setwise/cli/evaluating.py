@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from setwise.cli.classifying import describe_calls, loaded_model, trained_model, training_labels
-from setwise.cli.outputs import Report
+from setwise.cli.outputs import ResultFolder
 from setwise.cli.subtype_inputs import Sources
 from setwise.data.messages import counted
 from setwise.io.figures import png
@@ -62,7 +62,7 @@ def assess(
     return Assessment(scheme, model, evaluation, by_missing)
 
 
-def add_assessment(report: Report, assessment: Assessment, asked: Mapping[str, Any]) -> None:
+def add_assessment(folder: ResultFolder, assessment: Assessment, asked: Mapping[str, Any]) -> None:
     evaluation, by_missing = assessment.evaluation, assessment.by_missing
     tables = {
         "metrics.tsv": evaluation.metrics,
@@ -93,4 +93,5 @@ def add_assessment(report: Report, assessment: Assessment, asked: Mapping[str, A
             for metric, row in evaluation.metrics.iterrows()
         ),
     ]
-    report.add("", files, record, findings)
+    folder.add("", files, record, findings)
+    folder.add_page(evaluation, settings={"called_by": assessment.scheme, **settings})

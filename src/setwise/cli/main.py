@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from setwise import __version__
+from setwise.cli.check import check
 from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
@@ -24,6 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command()(check)
 app.command()(score)
 app.command()(compare)
 app.command()(project)

@@ -1,37 +1,51 @@
-"""From the command line's method and options to a call of the library."""
+"""From the command line's method and options to the library's."""
 
-import inspect
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
 import typer
 
-import setwise
-from setwise.cli.options import MethodName
+from setwise.data.matching import SizeRange
+from setwise.data.workers import MEMORY_GB
+from setwise.scores.methods import METHOD_OPTIONS, defaults_of, new_scorer
+from setwise.scores.scorer import Scorer
 
-_FUNCTIONS = {"gsva": "gsva", "ssgsea": "ssgsea", "zscore": "combined_z_scores", "plage": "plage"}
-_OPTIONS = (
-    "kernel",
-    "min_samples_without_kernel",
-    "exponent",
-    "score_type",
-    "normalize",
-    "min_size",
-    "max_size",
-)
-Compute = partial[Any]
+_FUNCTIONS = {"zscore": "combined_z_scores"}
 
 
-def scorer(method: MethodName, arguments: Mapping[str, Any]) -> Compute:
-    """Give the method as a function of values and sets, with the options among a command's
-    arguments. An option of None was not given.
-    """
-    function = getattr(setwise, _FUNCTIONS[method])
-    given = {name: arguments[name] for name in _OPTIONS if arguments[name] is not None}
-    for name in given.keys() - inspect.signature(function).parameters.keys():
-        flag = f"--{'no-' if given[name] is False else ''}{name.replace('_', '-')}"
-        raise typer.BadParameter(f"--method {method} has no such option", param_hint=flag)
-    if given.get("max_size", float("inf")) < given.get("min_size", 1):
-        raise typer.BadParameter("it is below --min-size", param_hint="--max-size")
-    return partial(function, **given, n_threads=arguments["threads"])
+@dataclass(frozen=True)
+class Method:
+    """`name` is that of the function, and `options` are those of its own that were given."""
+
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    sizes: SizeRange = SizeRange(1, None)  # noqa: RUF009
+    n_threads: int | None = None
+    memory_gb: float = MEMORY_GB
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Method":
+        """Pick from a command's arguments, of which None was not given."""
+        typed = arguments["method"] or "gsva"
+        name = _FUNCTIONS.get(typed, typed)
+        given = {key: arguments[key] for key in METHOD_OPTIONS if arguments[key] is not None}
+        for key in given.keys() - defaults_of(name).keys():
+            flag = f"--{'no-' if given[key] is False else ''}{key.replace('_', '-')}"
+            raise typer.BadParameter(f"--method {typed} has no such option", param_hint=flag)
+        sizes = SizeRange(arguments["min_size"] or 1, arguments["max_size"])
+        if (sizes.max_size or sizes.min_size) < sizes.min_size:
+            raise typer.BadParameter("it is below --min-size", param_hint="--max-size")
+        method = cls(name, given, sizes, arguments["threads"], arguments.get("memory", MEMORY_GB))
+        try:
+            method.scorer()
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+        return method
+
+    def scorer(self) -> Scorer:
+        return new_scorer(self.name, self.options)
+
+    @property
+    def limits(self) -> tuple[SizeRange, int | None, float]:
+        return self.sizes, self.n_threads, self.memory_gb

@@ -55,16 +55,18 @@ def project(
     ] = (2, 3),
     top: options.Top = 30,
     details: Annotated[int, option("--details", "Draw the best N sets one by one.", min=0)] = 3,
+    report: options.ReportFile = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
+    layer: options.Layer = None,
     group: options.Group = None,
     min_cells: options.MinCells = None,
     threads: options.Threads = None,
 ) -> None:
     """Place each sample between two conditions, in the sets rich in differential genes."""
     from setwise.cli.inputs import load_inputs
-    from setwise.cli.outputs import Report
+    from setwise.cli.outputs import ResultFolder
     from setwise.cli.projecting import add_projections, project_inputs
     from setwise.projection.pipeline import TESTS
 
@@ -72,9 +74,10 @@ def project(
         raise typer.BadParameter("give either this or --all-pairs", param_hint="--contrast")
     table = None if differential in TESTS else differential
     files = {"expression": counts, "sets": sets, "genes": genes, "samples": samples}
-    report = Report(output, {**files, "lengths": lengths, "differential": table}, ignore_case)
-    with listening(report.messages.append), showing_progress("Preparing"):
-        inputs = load_inputs(counts, sets, genes, values, ignore_case, samples)
+    files |= {"lengths": lengths, "differential": table}
+    folder = ResultFolder(output, files, ignore_case, report)
+    with listening(folder.messages.append), showing_progress("Preparing"):
+        inputs = load_inputs(counts, sets, genes, values, ignore_case, samples, layer)
         results = project_inputs(
             inputs,
             contrast[0] if contrast else str(all_pairs),
@@ -91,5 +94,6 @@ def project(
             n_threads=threads,
             **inputs.cube_options(group, min_cells),
         )
-    add_projections(report, results, top, details, is_nested=contrast is None)
-    report.write()
+    add_projections(folder, results, top, details, is_nested=contrast is None)
+    folder.add_page(results)
+    folder.write()

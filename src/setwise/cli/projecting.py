@@ -8,7 +8,7 @@ import pandas as pd
 import setwise
 from setwise.cli.covariates import with_factors
 from setwise.cli.inputs import Inputs
-from setwise.cli.outputs import Report, left_out
+from setwise.cli.outputs import ResultFolder, left_out
 from setwise.data.cube import Cube
 from setwise.io.atomic import Content
 from setwise.io.differential_table import read_differential
@@ -31,6 +31,7 @@ def project_inputs(
     lengths: str | None,
     **options: Any,
 ) -> dict[tuple[Any, Any], GsepdResult]:
+    inputs.refuse_cells()
     if not isinstance(inputs.data, Cube):
         raise ValueError(
             "the pipeline starts from counts, and these values are not whole numbers; use --values "
@@ -60,7 +61,7 @@ def project_inputs(
 
 
 def add_projections(
-    report: Report,
+    folder: ResultFolder,
     results: Mapping[tuple[Any, Any], GsepdResult],
     top: int,
     details: int,
@@ -78,7 +79,7 @@ def add_projections(
             "advice": result.advice,
         }
         files = _tables(result) | _figures(result, top, details)
-        report.add(f"{name}/" if is_nested else "", files, record, _findings(result))
+        folder.add(f"{name}/" if is_nested else "", files, record, _findings(result))
 
 
 def _tables(result: GsepdResult) -> dict[str, Content]:

@@ -1,5 +1,6 @@
 """`setwise pseudobulk`."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -25,22 +26,27 @@ def pseudobulk(
     group: Annotated[
         str | None, option("--group", "The column that names cell types.", metavar="COL")
     ] = None,
-    layer: Annotated[
-        str | None, option("--layer", "The layer with the counts, or raw.", metavar="NAME")
-    ] = None,
+    layer: options.Layer = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Sum the counts of each sample's cells, by cell type, into a cube."""
+    from setwise.cli.sources import Disk
     from setwise.data.cube import Cube
     from setwise.data.messages import counted, some
     from setwise.data.notes import note
+    from setwise.data.workers import MEMORY_GB
     from setwise.io.atomic import check_outputs
     from setwise.io.h5ad import is_h5ad, opened_anndata, write_cube
 
     if not is_h5ad(output):
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")
     check_outputs([output], [cells])
-    with showing_progress("Reading"), opened_anndata(cells, layer) as adata:
+    with ExitStack() as opened, showing_progress("Reading"):
+        adata = opened.enter_context(opened_anndata(cells, layer))
+        if scheduler:
+            matrix = Disk(opened, MEMORY_GB, scheduler).on_cluster(adata.X)
+            adata = type(adata)(matrix, obs=adata.obs, var=adata.var, uns=adata.uns)
         try:
             cube = Cube.from_cells(adata, sample=sample, group=group, n_threads=threads)
         except ValueError as error:

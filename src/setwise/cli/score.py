@@ -5,50 +5,63 @@ from typing import Annotated
 import typer
 
 from setwise.cli import options
-from setwise.cli.display import listening, showing_progress
-from setwise.cli.methods import scorer
+from setwise.cli.options import option
 
 
 def score(
     expression: options.ExpressionFiles,
-    sets: options.Sets,
+    sets: Annotated[list[str] | None, options.SETS] = None,
     output: Annotated[
         str,
         typer.Option(
             "--output",
             "-o",
             metavar="FILE",
-            help="Write the scores here and the settings to FILE.json.  [default: standard output]",
+            help="Write the scores here (.tsv, .csv, .xlsx, .gct, .h5ad or .zarr) and the settings "
+            "to FILE.json.  [default: TSV on standard output]",
             show_default=False,
         ),
     ] = "-",
-    method: options.Method = "gsva",
+    report: options.ReportFile = None,
+    save_reference: Annotated[
+        str | None,
+        option(
+            "--save-reference", "Keep this cohort to score new samples against.", metavar="FILE"
+        ),
+    ] = None,
+    reference: Annotated[
+        str | None,
+        option(
+            "--reference", "Score against a saved cohort, by its sets and method.", metavar="FILE"
+        ),
+    ] = None,
+    method: options.Method = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
+    layer: options.Layer = None,
+    samples: options.Samples = None,
     group: options.Group = None,
     min_cells: options.MinCells = None,
-    min_size: options.MinSize = 1,
+    min_size: options.LeastSize = None,
     max_size: options.MaxSize = None,
     kernel: options.Kernel = None,
     min_samples_without_kernel: options.MinSamplesWithoutKernel = None,
     exponent: options.Exponent = None,
     score_type: options.ScoreType = None,
     normalize: options.Normalize = None,
+    ties: options.Ties = None,
+    max_rank: options.MaxRank = None,
+    down_weight: options.DownWeight = None,
+    absent_genes: options.AbsentGenes = None,
+    center: options.Center = None,
+    pair_sets: options.PairSets = None,
     threads: options.Threads = None,
+    memory: options.Memory = 2,
+    scheduler: options.Scheduler = None,
 ) -> None:
-    """Score gene sets in every sample, and write a TSV of sets x samples."""
-    from setwise.cli.inputs import load_inputs
-    from setwise.cli.outputs import check_score_output, describe, write_scores
+    """Score gene sets in every sample, and write a table of sets x samples."""
+    arguments = dict(locals())
+    from setwise.cli.scoring import run_score
 
-    compute = scorer(method, locals())
-    check_score_output(output, [*expression, *sets, *([genes] if genes else [])])
-    messages: list[str] = []
-    with listening(messages.append), showing_progress("Preparing"):
-        inputs = load_inputs(expression, sets, genes, values, ignore_case)
-        result = inputs.score(compute, group, min_cells)
-        describe(result)
-    files = {"expression": expression, "sets": sets, "genes": genes}
-    write_scores(
-        result, output, {"ignore_case": ignore_case, "inputs": files, "messages": messages}
-    )
+    run_score(arguments)

@@ -19,8 +19,9 @@ def run_subtype_demo(data: Path, output: Path) -> None:
     print(_commands(data, *(shlex.quote(str(path)) for path in (model, folder, pairs))), flush=True)
     expression, samples = [str(data / _EXPRESSION)], str(data / _SAMPLES)
     train(expression, _LABEL, str(model), samples, where=("split", "train"))
-    evaluate(expression, _LABEL, folder, samples, str(model), where=("split", "valid"))
     predict(expression, str(model), str(pairs), explain=_PATIENT)
+    where, report = ("split", "valid"), str(folder / "report.html")
+    evaluate(expression, _LABEL, folder, samples, str(model), report=report, where=where)
 
 
 def _commands(data: Path, model: str, folder: str, pairs: str) -> str:
@@ -29,6 +30,7 @@ def _commands(data: Path, model: str, folder: str, pairs: str) -> str:
     return (
         f"data={shlex.quote(str(data))}\n"
         f"setwise train {labelled} train -o {model}\n"
-        f"setwise evaluate {labelled} valid --model {model} -o {folder}\n"
         f"setwise predict {expression} --model {model} \\\n  --explain {_PATIENT} -o {pairs}\n"
+        f"setwise evaluate {labelled} valid --model {model} -o {folder} \\\n"
+        f"  --report {folder}/report.html\n"
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from setwise.cli.matched import read_matched
+from setwise.cli.matched import read_for_genes, read_matched
 from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
@@ -53,6 +53,7 @@ class Sources:
     samples: str | None = None
     model: str | None = None
     ignore_case: bool = False
+    layer: str | None = None
     where: tuple[str, str] | None = None
 
     @classmethod
@@ -72,12 +73,13 @@ class Sources:
     def read(self, panel: Sequence[str] | None = None) -> Dataset:
         """Spell the genes as a model's `panel` does, or else as the sets do."""
         sets = read_gene_sets(*self.sets) if self.sets else None
-        # Matching may respell the sets too. A set for each gene keeps the way back to the panel.
-        wanted = sets if panel is None else GeneSets({gene: [gene] for gene in panel})
-        matched = read_matched(self.expression, wanted, self.genes, self.ignore_case, self.samples)
+        names = "genes", "ignore_case", "samples", "layer"
+        options = {name: getattr(self, name) for name in names}
+        if panel is None:
+            matched = read_matched(self.expression, sets, **options)
+        else:
+            matched = read_for_genes(self.expression, panel, **options)
         values = matched.to_frame().rename_axis("sample_id")
-        if panel is not None:
-            values = values.rename(columns={matched.gene_sets[gene][0]: gene for gene in panel})
         data = Dataset(values, matched.samples.set_axis(values.index), sets and matched.gene_sets)
         if self.where is None:
             return data

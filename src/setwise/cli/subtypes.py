@@ -27,19 +27,20 @@ def subtypes(
     where: shared.Where = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
+    layer: options.Layer = None,
 ) -> None:
     """Label samples by which gene sets are high in them, within each cohort."""
     from setwise.cli.discovering import add_subtypes, discover, given_names
-    from setwise.cli.outputs import Report
+    from setwise.cli.outputs import ResultFolder
     from setwise.cli.subtype_inputs import Sources
 
     sources, names = Sources.of(locals()), given_names(name or [])
-    report = Report(output, sources.files, ignore_case)
-    with listening(report.messages.append), showing_progress("Preparing"):
+    folder = ResultFolder(output, sources.files, ignore_case)
+    with listening(folder.messages.append), showing_progress("Preparing"):
         data = sources.read()
         found = discover(data, cohort, names)
-    add_subtypes(report, found, data, {"cohort": cohort, "where": where})
-    report.write()
+    add_subtypes(folder, found, data, {"cohort": cohort, "where": where})
+    folder.write()
 
 
 def train(
@@ -54,6 +55,7 @@ def train(
     where: shared.Where = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
+    layer: options.Layer = None,
     max_genes: shared.MaxGenes = None,
     submodels: shared.Submodels = None,
     impute: shared.Impute = None,
@@ -87,29 +89,19 @@ def predict(
             metavar="SAMPLE",
         ),
     ] = None,
+    report: options.ReportFile = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
+    layer: options.Layer = None,
     max_missing: shared.MaxMissing = None,
     threads: options.Threads = None,
 ) -> None:
     """Call each sample's subtype from its own values alone."""
-    from setwise.cli.classifying import (
-        called,
-        check_table_output,
-        explained,
-        loaded_model,
-        write_table,
-    )
+    from setwise.cli.classifying import predict_and_write
     from setwise.cli.subtype_inputs import Sources
 
-    sources = Sources.of(locals())
-    check_table_output(output, sources.paths)
-    classifier = loaded_model(model, shared.classifier_settings(locals()))
-    values = sources.read(classifier.panel_).values
-    table = (
-        called(classifier, values) if explain is None else explained(classifier, values, explain)
-    )
-    write_table(table.reset_index(), output)
+    settings = shared.classifier_settings(locals())
+    predict_and_write(Sources.of(locals()), model, settings, explain, output, report)
 
 
 def evaluate(
@@ -123,10 +115,12 @@ def evaluate(
         bool,
         option("--leave-cohorts-out", "Call each cohort with a model trained on the others."),
     ] = False,
+    report: options.ReportFile = None,
     sets: shared.PanelSets = None,
     where: shared.Where = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
+    layer: options.Layer = None,
     max_genes: shared.MaxGenes = None,
     submodels: shared.Submodels = None,
     impute: shared.Impute = None,
@@ -148,12 +142,12 @@ def evaluate(
         raise typer.BadParameter("it needs --cohort", param_hint="--leave-cohorts-out")
 
     from setwise.cli.evaluating import add_assessment, assess
-    from setwise.cli.outputs import Report
+    from setwise.cli.outputs import ResultFolder
     from setwise.cli.subtype_inputs import Sources
 
     sources, settings = Sources.of(locals()), shared.classifier_settings(locals())
-    report = Report(output, sources.files, ignore_case)
-    with listening(report.messages.append), showing_progress("Preparing"):
+    folder = ResultFolder(output, sources.files, ignore_case, report)
+    with listening(folder.messages.append), showing_progress("Preparing"):
         assessment = assess(sources, label, cohort, leave_cohorts_out, settings)
-    add_assessment(report, assessment, {"label": label, "cohort": cohort, "where": where})
-    report.write()
+    add_assessment(folder, assessment, {"label": label, "cohort": cohort, "where": where})
+    folder.write()
