@@ -4,13 +4,14 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import files, models, projection, report, scores, subtypes
+from benchmarks import cells, files, models, projection, report, scores, subtypes
 
 SUITES = {
     "scores": scores,
     "models": models,
     "projection": projection,
     "subtypes": subtypes,
+    "cells": cells,
     "files": files,
 }
 

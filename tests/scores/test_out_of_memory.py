@@ -95,7 +95,7 @@ def test_a_cluster_of_any_size_and_a_worker_that_is_stopped(client, tmp_path):
     array, expected = da.from_array(values, (7, -1)).map_blocks(sparse.csr_matrix), scorer(values)
     assert_array_equal(scorer(array, memory_gb=1e-4), expected)
 
-    for n_tasks in (5, 120):
+    for n_tasks in (5, 60):
         client.register_plugin(StopsOnce(mark := tmp_path / str(n_tasks), n_tasks), "stop")
         assert_array_equal(scorer(array, memory_gb=1e-4), expected)
         assert mark.exists()

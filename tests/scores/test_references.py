@@ -131,8 +131,17 @@ def test_counts_keep_their_filter_and_their_scale(tmp_path):
     fitted.save(tmp_path / "counts.json.gz")
     loaded, expected = PathwayScorer.load(tmp_path / "counts.json.gz"), fitted.transform(new)
     assert_array_equal(loaded.transform(new.iloc[2]), expected[2:3])
-    # Depth is no signal.
-    assert_allclose(loaded.transform(new * 4), expected, atol=0.02)
+
+
+def test_a_new_library_is_scaled_against_the_mean_one():
+    counts, new = counts_table().to_numpy(float), counts_table(1, seed=1).to_numpy(float) * 4
+    mean = (counts / counts.sum(axis=1, keepdims=True)).mean(axis=0) * counts.sum(axis=1).mean()
+    libraries = np.vstack([mean, counts, new])
+    factors = setwise.tmm_factors(libraries, reference=0)[1:]
+    sizes = libraries[1:].sum(axis=1) * factors / np.exp(np.log(factors[:-1]).mean())
+    prior = 2 * sizes[-1] / sizes[:-1].mean()
+    expected = np.log2((new + prior) / (sizes[-1] + 2 * prior) * 1e6)
+    assert_allclose(CountScale.of(counts).log_cpm(new), expected, rtol=1e-12)
 
 
 def test_the_mean_library_is_nearer_to_edger_than_another_reference_sample_is():
