@@ -3,6 +3,7 @@
 import literal
 import numpy as np
 import pytest
+from scipy import sparse
 from scoring import assert_close, labelled, named_sets
 
 import setwise
@@ -126,3 +127,28 @@ def test_a_large_offset_costs_no_precision(method):
     values = rng.integers(10_000, size=(16, 30)).astype(float)
     sets = random_sets(rng, values)
     assert_close(fast(method, values + 2.0**36, sets), getattr(literal, method)(values, sets))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_sparse_values_give_the_bits_of_dense_ones(seed):
+    rng = np.random.default_rng(seed)
+    values = awkward_values(rng, counts=seed % 2)
+    values[rng.random(values.shape) < rng.random(values.shape[1]) * (seed % 3) / 2] = 0
+    values[rng.integers(len(values))] *= seed % 5 > 0
+    sets, table = named_sets(random_sets(rng, values)), labelled(values)
+    stored = {"gene_ids": table.columns, "memory_gb": 10 ** rng.uniform(-5, -3)}
+    for method, options in [
+        (setwise.gsva, {"kernel": "none"}),
+        (setwise.ssgsea, {"normalize": False}),
+        (setwise.combined_z_scores, {}),
+    ]:
+        found = method(sparse.csr_array(values), sets, **stored, **options).scores
+        np.testing.assert_array_equal(found, method(table, sets, **options).scores)
+
+
+@every_seed
+def test_ssgsea_with_average_ties(seed):
+    rng = np.random.default_rng(seed)
+    values = awkward_values(rng, counts=True)
+    sets, options = random_sets(rng, values), {"normalize": False, "ties": "average"}
+    assert_close(fast("ssgsea", values, sets, **options), literal.ssgsea(values, sets, **options))

@@ -12,6 +12,7 @@ from setwise.kernels.nonzero import Offsets, regroup_by_column, transpose_runs
 
 # Takes a band of genes, a run of values for each in the samples' order, and the runs' offsets.
 GeneWork = Callable[[slice, NDArray[Any], Offsets], Any]
+_FAVOURED_BANDS = 256
 
 
 class ByGene:
@@ -27,8 +28,8 @@ class ByGene:
         # Blocks x genes, and one more: where each gene starts in each block.
         self.starts: NDArray[np.uint32] = np.array(starts)
         offsets = self.starts.sum(axis=0, dtype=np.int64)
-        # About as many bands as blocks keep their pieces few enough.
-        size = min(4 * int(offsets[-1]) // len(jobs), int(offsets[-1]) // workers.n_threads) + 1
+        # Every band has a piece of every block, and small pieces are slow to fetch.
+        size = int(offsets[-1]) // min(max(len(jobs), workers.n_threads), _FAVOURED_BANDS) + 1
         self._bands = even_slices(offsets, min(size, workers.most_values))
 
     def map(self, work: GeneWork, task: str) -> Iterator[Any]:

@@ -181,11 +181,15 @@ def _rows_of(source: Any, rows: slice) -> Any:
         return source[rows]
     from scipy import sparse
 
-    # Several times faster than scipy's slicing, which looks at every column index twice.
+    # Views: scipy's slicing and its constructor would both copy.
     starts = source.indptr[rows.start : rows.stop + 1]
-    span = slice(starts[0], starts[-1])
-    arrays = source.data[span], source.indices[span], starts - starts[0]
-    return sparse.csr_array(arrays, (len(starts) - 1, source.shape[1]))
+    block, span = sparse.csr_array((len(starts) - 1, source.shape[1])), slice(starts[0], starts[-1])
+    block.data, block.indices, block.indptr = (
+        source.data[span],
+        source.indices[span],
+        starts - starts[0],
+    )
+    return block
 
 
 def _dask_rows(source: Any, size: int, workers: Workers) -> tuple[list[slice], list[Any]]:
@@ -216,7 +220,7 @@ def _as_csr(block: Any) -> Any:
         is_inside = block.indices.view(f"u{block.indices.itemsize}").max(initial=0) < max(inner, 1)
         if not is_inside or (np.diff(block.indptr) < 0).any():
             raise ValueError("the sparse matrix is damaged: its indices do not fit its shape")
-    return sparse.csr_array(block)
+    return block if block.format == "csr" else sparse.csr_array(block)
 
 
 def _prepared(steps: Sequence[Callable[[Any], Any]], raw: Any) -> Any:

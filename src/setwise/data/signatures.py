@@ -30,7 +30,7 @@ class Signatures:
         signs = {
             gene: (signed[1], bool(signed[3]))
             for gene in sets.vocabulary
-            if (signed := _SIGNED.fullmatch(gene)) and gene not in gene_ids
+            if gene not in gene_ids and (signed := _SIGNED.fullmatch(gene))
         }
         pairs = _pairs(sets) if pair_sets else {}
         if not signs and not pairs:

@@ -74,6 +74,18 @@ def copy_row(typing: Any, source: Any, source_row: Any, target: Any, target_row:
     return types.none(source, types.intp, target, types.intp), emit
 
 
+@intrinsic
+def add_row(typing: Any, tile: Any, source_row: Any, target_row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rows = [
+            row_pointer(context, builder, tile, arguments[0], row, RANK_LANES)
+            for row in arguments[1:]
+        ]
+        builder.store(builder.add(*(builder.load(row, align=1) for row in rows)), rows[1], align=1)
+
+    return types.none(tile, types.intp, types.intp), emit
+
+
 @kernel
 def sort_lanes(tile: NDArray[Any], n_runs: int) -> None:
     """Sort the first `n_runs * RUN` rows of a tile of unsigned integers, each lane by itself."""

@@ -70,17 +70,6 @@ def regroup_by_column(
 
 
 @kernel
-def next_of_genes(
-    by_gene: NDArray[Any], cursors: NDArray[np.uint32], genes: NDArray[np.int32], found: Any
-) -> None:
-    """Undo `regroup_by_column`, for one row after another: take the next of each gene's run."""
-    for at in range(len(genes)):
-        gene = np.uintp(genes[at])
-        found[at] = by_gene[cursors[gene]]
-        cursors[gene] += 1
-
-
-@kernel
 def transpose_runs(source: NDArray[Any], lengths: NDArray[Any], target: NDArray[Any]) -> None:
     """Copy a grid of runs, laid out row by row, so that they are laid out column by column."""
     cursors = np.zeros(lengths.shape[0], np.int64)

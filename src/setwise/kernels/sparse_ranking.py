@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import choose
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import RANK_LANES
+from setwise.kernels.network import add_row
 from setwise.kernels.nonzero import Offsets
 
 
@@ -47,18 +49,23 @@ def count_within_runs(
 
 @kernel
 def fill_shares(
-    counts: NDArray[np.uint32],
+    by_gene: NDArray[np.uint32],
+    cursors: NDArray[np.uint32],
     genes: NDArray[np.int32],
     n_observed: NDArray[np.float64],
     shares: NDArray[np.float64],
 ) -> None:
-    """Missing values get -1, which ranks last."""
-    for at in range(len(counts)):
-        shares[at] = counts[at] / n_observed[np.uintp(genes[at])] if counts[at] else -1.0
+    """Take the next count from each gene's run, as a share. Missing values get -1, to rank last."""
+    for at in range(len(genes)):
+        gene = np.uintp(genes[at])
+        shares[at] = by_gene[cursors[gene]]
+        cursors[gene] += 1
+    for at in range(len(genes)):
+        shares[at] = shares[at] / n_observed[np.uintp(genes[at])] if shares[at] else -1.0
 
 
 @kernel
-def positions_among_zeros(
+def find_slots(
     shares: NDArray[np.float64],
     genes: NDArray[np.int32],
     order: NDArray[np.int64],
@@ -67,47 +74,58 @@ def positions_among_zeros(
     slot_genes: NDArray[np.int32],
     slot_shares: NDArray[np.float64],
     first_slots: NDArray[np.int32],
-    positions: NDArray[Any],
-    zeros_before: NDArray[Any],
+    moves: NDArray[np.uint32],
 ) -> None:
-    """Fill a tile with the place of each slot's gene, for the samples that `offsets` spans.
+    """List each sample's nonzero genes from the top: their own slot, and the one they go before.
 
     Args:
-        shares: Each sample's run of the shares of its nonzero `genes`, with their `order`.
+        shares: A run for each sample, of its nonzero `genes`, with their `order`.
         slot_of: By gene.
-        slot_genes: By slot; so is `slot_shares`, which ends with minus infinity.
-        first_slots: For equal steps of a share from 0 to 1, a slot at or before its own.
-        positions: Zeros, with a spare row; so is `zeros_before`, for scratch.
+        slot_genes: By slot; so is `slot_shares`.
+        first_slots: For equal steps of a share from 0 to 1, and one more: the first slot under it.
+        moves: Filled, with a row for each value.
     """
-    n_steps = len(first_slots) - 1
-    slots = np.empty(offsets[-1] - offsets[0], np.uint32)
-    for lane in range(len(offsets) - 1):
-        start, slot = offsets[lane], np.uintp(0)
-        for ranked in range(np.uintp(start), np.uintp(offsets[lane + 1])):
+    n_steps = len(first_slots) - 2
+    for sample in range(len(offsets) - 1):
+        start = offsets[sample]
+        for ranked in range(np.uintp(start), np.uintp(offsets[sample + 1])):
             at = np.uintp(start + order[ranked])
             share, gene = shares[at], genes[at]
-            slot = max(slot, np.uintp(first_slots[np.uintp(max(share, 0.0) * n_steps)]))
-            while slot_shares[slot] > share or (
-                slot_shares[slot] == share and slot_genes[slot] < gene
-            ):
-                slot += np.uintp(1)
-            slots[ranked - np.uintp(offsets[0])] = slot
-            positions[slot, lane] += 1
-            zeros_before[np.uintp(slot_of[np.uintp(gene)]), lane] = 1
+            step = np.intp(max(share, 0.0) * n_steps)
+            slot = np.intp(first_slots[np.uintp(step + 1)])
+            # The slots of one step are few, but for genes with equal shares.
+            width = first_slots[np.uintp(step)] - slot
+            while width:
+                middle = np.uintp(slot + width // 2)
+                other = slot_shares[middle]
+                is_before = (other > share) | ((other == share) & (slot_genes[middle] < gene))
+                slot = choose(is_before, slot + (width - width // 2), slot)
+                width //= 2
+            moves[ranked, 0], moves[ranked, 1] = slot_of[np.uintp(gene)], slot
 
-    n_zeros, n_moved = np.zeros(RANK_LANES, positions.dtype), np.zeros(RANK_LANES, positions.dtype)
-    for row in range(len(positions)):
-        for lane in range(RANK_LANES):
-            n_moved[lane] += positions[row, lane]
-            positions[row, lane] = n_zeros[lane] + n_moved[lane]
-        for lane in range(RANK_LANES):
-            is_moved = zeros_before[row, lane]
-            zeros_before[row, lane] = n_zeros[lane]
-            n_zeros[lane] += 1 - is_moved
 
+@kernel
+def positions_after_moves(moves: NDArray[np.uint32], offsets: Offsets, tile: NDArray[Any]) -> None:
+    """Fill a tile, which has a spare row, with the place of each slot's gene in 16 rankings."""
+    # At first a row holds its step from the row before.
+    flat = tile.ravel()
+    for at in range(len(flat)):
+        flat[at] = at >= RANK_LANES
     for lane in range(len(offsets) - 1):
-        start = offsets[lane]
-        for rank in range(offsets[lane + 1] - start):
-            gene = np.uintp(genes[np.uintp(start + order[np.uintp(start + rank)])])
-            slot = slots[np.uintp(start + rank - offsets[0])]
-            positions[np.uintp(slot_of[gene]), lane] = rank + zeros_before[slot, lane]
+        for at in range(np.uintp(offsets[lane]), np.uintp(offsets[lane + 1])):
+            tile[np.uintp(moves[at, 0] + 1), lane] -= 1
+            tile[moves[at, 1], lane] += 1
+    for row in range(1, len(tile)):
+        add_row(tile, row - 1, row)
+
+    places = np.empty(len(tile), tile.dtype)
+    for lane in range(len(offsets) - 1):
+        own = moves[offsets[lane] : offsets[lane + 1]]
+        place, later = np.intp(0), np.intp(-1)
+        for back in range(len(own)):
+            rank = np.uintp(len(own) - 1 - back)
+            slot = np.intp(own[rank, 1])
+            place = choose(slot == later, place, np.intp(tile[np.uintp(slot), lane])) - 1
+            places[rank], later = place, slot
+        for at in range(len(own)):
+            tile[own[at, 0], lane] = places[at]

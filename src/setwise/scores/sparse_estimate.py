@@ -12,12 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.block import Block
-from setwise.data.blocks import slices
+from setwise.data.blocks import CACHED_VALUES, slices
 from setwise.data.by_gene import ByGene
+from setwise.data.lazy import even_slices
 from setwise.kernels.lanes import RANK_LANES
-from setwise.kernels.nonzero import Offsets, next_of_genes
+from setwise.kernels.nonzero import Offsets
 from setwise.kernels.ranking import descending_runs, new_positions
-from setwise.kernels.sparse_ranking import count_within_runs, fill_shares, positions_among_zeros
+from setwise.kernels.sparse_ranking import (
+    count_within_runs,
+    fill_shares,
+    find_slots,
+    positions_after_moves,
+)
 from setwise.scores.distributions import Ranking, within
 from setwise.scores.scorer import Values
 
@@ -37,8 +43,11 @@ def count_cohort(
 
 def _counted(n_observed: Values, genes: slice, values: Any, offsets: Offsets) -> tuple[Any, Any]:
     counts, zero_counts = np.empty(len(values), np.uint32), np.empty(len(offsets) - 1, np.int64)
-    order = descending_runs(values, offsets)
-    count_within_runs(values, order, offsets, n_observed[genes], counts, zero_counts)
+    for part in even_slices(offsets, CACHED_VALUES):
+        span = slice(offsets[part.start], offsets[part.stop])
+        own, observed = offsets[part.start : part.stop + 1] - span.start, n_observed[genes][part]
+        order = descending_runs(values[span], own)
+        count_within_runs(values[span], order, own, observed, counts[span], zero_counts[part])
     return counts, zero_counts
 
 
@@ -52,20 +61,21 @@ class SparseEstimate:
         slot_genes = np.argsort(-zero_shares, kind="stable").astype(np.int32)
         self.slot_of = np.argsort(slot_genes).astype(np.int32)
         shares = zero_shares[slot_genes]
-        first_slots = np.searchsorted(-shares, -np.arange(1, _STEPS + 2) / _STEPS).astype(np.int32)
-        self._slots = self.slot_of, slot_genes, np.r_[shares, -np.inf], first_slots
+        steps = np.arange(_STEPS + 2) / _STEPS
+        first_slots = np.searchsorted(-shares, -steps, "right").astype(np.int32)
+        self._slots = self.slot_of, slot_genes, shares, first_slots
 
     def rank(self, block: Block) -> Iterator[Ranking]:
         pieces, starts = block.fitted
         by_gene, cursors = np.concatenate(pieces), starts[block.columns]
+        positions = new_positions(len(cursors), spare=1)
         for samples, (_, genes, offsets) in block.nonzeros():
-            counts, shares = np.empty(len(genes), np.uint32), np.empty(len(genes))
-            next_of_genes(by_gene, cursors, genes, counts)
-            fill_shares(counts, genes, self._n_observed, shares)
-            order = descending_runs(shares, offsets)
-            n_missing = np.diff(np.flatnonzero(counts == 0).searchsorted(offsets))
+            shares, moves = np.empty(len(genes)), np.empty((len(genes), 2), np.uint32)
+            fill_shares(by_gene, cursors, genes, self._n_observed, shares)
+            find_slots(
+                shares, genes, descending_runs(shares, offsets), offsets, *self._slots, moves
+            )
+            n_missing = np.diff(np.flatnonzero(shares < 0).searchsorted(offsets))
             for tile in slices(len(offsets) - 1, RANK_LANES):
-                positions, scratch = (new_positions(len(cursors), spare=1) for _ in range(2))
-                own = offsets[tile.start : tile.stop + 1]
-                positions_among_zeros(shares, genes, order, own, *self._slots, positions, scratch)
+                positions_after_moves(moves, offsets[tile.start : tile.stop + 1], positions)
                 yield within(samples, tile), positions[:-1], n_missing[tile].tolist()
