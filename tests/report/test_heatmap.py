@@ -5,9 +5,8 @@ from figure_checks import AWKWARD, assert_legible, caption, noise, parts, pixel_
 from matplotlib import colormaps
 from matplotlib.colors import Normalize, TwoSlopeNorm, to_rgba
 
-from setwise.report.annotations import groups
 from setwise.report.heatmap import heatmap
-from setwise.report.legends import MISSING_COLOR
+from setwise.report.levels import MISSING_COLOR, groups
 from setwise.report.marks import Mark
 from setwise.report.ordering import MOST_CLUSTERED, by_similarity
 

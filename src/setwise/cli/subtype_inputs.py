@@ -12,7 +12,7 @@ from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.data.samples import find_level, sample_column
 from setwise.io.gene_sets import read_gene_sets
-from setwise.report.annotations import level_name
+from setwise.report.levels import level_name
 
 
 @dataclass(frozen=True, eq=False)

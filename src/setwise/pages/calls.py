@@ -22,9 +22,8 @@ from setwise.pages.view import (
     rounded,
     scale_of_shares,
 )
-from setwise.report.annotations import level_name
-from setwise.report.projected import percent
-from setwise.report.text import number
+from setwise.report.levels import level_name
+from setwise.report.wording import number, percent
 from setwise.subtypes.classifier import SubtypeClassifier
 from setwise.subtypes.evaluation_result import NO_CALL
 from setwise.subtypes.inputs import as_table

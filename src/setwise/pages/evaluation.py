@@ -9,8 +9,8 @@ from setwise.pages.methods import classifier_methods, evaluation_methods
 from setwise.pages.room import Room
 from setwise.pages.samples import evenly_drawn
 from setwise.pages.view import Column, Heatmap, Plot, Points, View, rounded, scale_of_shares
-from setwise.report.annotations import PALETTE, level_colors, level_name
-from setwise.report.evaluation_figures import interval_text
+from setwise.report.levels import PALETTE, level_colors, level_name
+from setwise.report.wording import interval_text
 from setwise.subtypes.evaluation_result import Evaluation
 
 _UNIT, _DIAGONAL = (0, 1), [(0, 0), (1, 1)]

@@ -17,16 +17,11 @@ from setwise.pages.sets import (
 from setwise.pages.view import Column, Heatmap, LeftOut, Scale, View, by_reason, rounded
 from setwise.projection.findings import GsepdResult
 from setwise.projection.result import Projection
-from setwise.report.annotations import level_name
 from setwise.report.findings import FALSE_DISCOVERY_RATE, is_significant, p_text
+from setwise.report.levels import level_name
 from setwise.report.neither import NEITHER, like_neither
-from setwise.report.projected import (
-    NOISE_WARNING,
-    classes_and_colors,
-    percent,
-    sets_with_same_genes,
-)
-from setwise.report.text import number
+from setwise.report.projected import NOISE_WARNING, classes_and_colors, sets_with_same_genes
+from setwise.report.wording import number, percent
 
 _RULE = "how well they separate the two classes"
 _HELD_OUT = "Held-out accuracy"

@@ -8,8 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.pages.view import Grouping, Samples
-from setwise.report.annotations import MISSING, PALETTE, groups, is_continuous, level_name
-from setwise.report.legends import MISSING_COLOR
+from setwise.report.levels import MISSING, MISSING_COLOR, PALETTE, groups, is_continuous, level_name
 
 Places = NDArray[np.intp]
 _MOST_GROUPINGS, _MOST_LEVELS = 8, 40

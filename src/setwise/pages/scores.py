@@ -35,9 +35,9 @@ from setwise.report.findings import (
     tested_factor,
 )
 from setwise.report.ordering import by_similarity
-from setwise.report.scales import symmetric_norm
+from setwise.report.scales import usual_limit
 from setwise.report.scored import sample_table, score_name, set_places
-from setwise.report.text import number
+from setwise.report.wording import number
 from setwise.scores.result import PathwayScores
 
 _BLUE_TO_RED = ("#2166AC", "#67A9CF", "#D1E5F0", "#F7F7F7", "#FDDBC7", "#EF8A62", "#B2182B")
@@ -171,8 +171,7 @@ def _heatmap(
     values: NDArray[np.float64], label: str, ranking: _Ranking, test: pd.DataFrame | None
 ) -> Heatmap:
     rows = by_similarity(values).places
-    norm = symmetric_norm(pd.DataFrame(values))
-    limit = float(norm.vmax or 1) if norm else 1.0
+    limit = usual_limit(values) or 1.0
     caption = f"The top {len(rows):,} of {counted(len(ranking.order), 'set')} by {ranking.rule}."
     notes = None
     if test is not None:

@@ -11,20 +11,17 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from setwise.data.messages import counted
-from setwise.report.annotations import PALETTE, level_colors, level_name
 from setwise.report.legends import Legend, draw_legends, swatch
+from setwise.report.levels import PALETTE, level_colors, level_name
 from setwise.report.sheet import GAP, INK, Sheet, round_numbers
-from setwise.report.text import LINE, number
+from setwise.report.text import LINE
+from setwise.report.wording import interval_text, number
 from setwise.subtypes.evaluation_result import Evaluation
 
 _SIDE, _CELL, _LABEL_WIDTH = 200.0, 34.0, 130.0
 # Keeps a point at 0 or 1 clear of the axes.
 _OVERHANG = 0.02
 _INTERVALS = "Bars are 95% intervals."
-
-
-def interval_text(estimate: float, low: float, high: float) -> str:
-    return "undefined" if np.isnan(estimate) else f"{estimate:.3f} ({low:.3f} to {high:.3f})"
 
 
 def plot_confusion(evaluation: Evaluation, *, title: str | None = None) -> Figure:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from setwise.data.door import repeated_ids
 from setwise.data.messages import counted, some
-from setwise.report.text import number
+from setwise.report.wording import number
 
 FALSE_DISCOVERY_RATE = 0.05
 

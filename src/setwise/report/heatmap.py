@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from setwise.data.messages import counted
 from setwise.data.samples import places_by_id, sample_column
-from setwise.report.annotations import MISSING, PALETTE, groups, is_continuous, strips
-from setwise.report.legends import MISSING_COLOR, ColorBar, Legend, draw_legends, swatch
+from setwise.report.annotations import strips
+from setwise.report.legends import ColorBar, Legend, draw_legends, swatch
+from setwise.report.levels import MISSING, MISSING_COLOR, PALETTE, groups, is_continuous
 from setwise.report.marks import Mark, Veil
 from setwise.report.ordering import MOST_CLUSTERED, Ordering, by_similarity
 from setwise.report.sheet import DPI, GAP, INK, Sheet

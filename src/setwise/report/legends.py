@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.colors import Colormap, Normalize
 
 from setwise.report.sheet import GAP, Sheet, round_numbers
-from setwise.report.text import LINE, number
+from setwise.report.text import LINE
+from setwise.report.wording import number
 
-MISSING_COLOR = "#999999"
 _WIDTH = 110.0
 _KEY = 8.0
 _BETWEEN = 10.0

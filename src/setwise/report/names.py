@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from setwise.data.gene_sets import GeneSets
-from setwise.report.text import one_line
+from setwise.report.wording import one_line
 
 # GO:0006954, R-HSA-109581 and M12, but not HALLMARK_HYPOXIA, whose description is a sentence.
 _ID = re.compile(r"\d{3}|^[A-Za-z]*[-:_.]?\d+$")

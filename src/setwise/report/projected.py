@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 from setwise.data.messages import some
 from setwise.data.samples import sample_column
 from setwise.projection.result import Projection
-from setwise.report.annotations import PALETTE, groups, level_colors
 from setwise.report.heatmap import MOST_LABELLED_COLUMNS, heatmap
-from setwise.report.legends import MISSING_COLOR
+from setwise.report.levels import MISSING_COLOR, PALETTE, groups, level_colors
 from setwise.report.names import check_one_set, listed
 from setwise.report.scored import annotated_samples
-from setwise.report.text import number
+from setwise.report.wording import number
 
 NOISE_WARNING = "The ordinary alpha puts the classes at 0 and 1 even on noise."
 _TEST_COLOR, _REFERENCE_COLOR, *_OTHER_COLORS = PALETTE
@@ -44,13 +43,6 @@ def sets_with_same_genes(projection: Projection, names: Iterable[str]) -> list[l
     for name in names:
         alike.setdefault(np.sort(members[name]).tobytes(), []).append(name)
     return list(alike.values())
-
-
-def percent(share: float) -> str:
-    if np.isnan(share):
-        return "n/a"
-    # Rounding must not make one sample's miss among hundreds a perfect score.
-    return "> 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def threshold_labels(projection: Projection) -> list[str]:

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from setwise.data.messages import counted
 from setwise.data.options import flag, whole_number
 from setwise.projection.result import Projection
-from setwise.report.annotations import level_name
 from setwise.report.findings import p_text
+from setwise.report.levels import level_name
 from setwise.report.marks import Mark, Veil
 from setwise.report.names import listed, readable_names
 from setwise.report.neither import NEITHER, like_neither
@@ -22,11 +22,10 @@ from setwise.report.projected import (
     check_projection,
     classes_and_colors,
     heatmap_by_class,
-    percent,
     sets_with_same_genes,
     threshold_labels,
 )
-from setwise.report.text import number
+from setwise.report.wording import number, percent
 
 _LOWEST, _HIGHEST = -0.5, 1.5
 _MARKERS = ("o", "white"), ("D", "black"), ("^", "white"), ("s", "black")

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 
 from setwise.data.options import whole_number
 from setwise.projection.result import Projection
-from setwise.report.annotations import level_name
+from setwise.report.levels import level_name
 from setwise.report.names import readable_names, set_title
-from setwise.report.projected import heatmap_by_class, one_set, percent
+from setwise.report.projected import heatmap_by_class, one_set
 from setwise.report.scales import symmetric_norm
+from setwise.report.wording import percent
 
 
 def plot_set_genes(

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from setwise.data.messages import some
 from setwise.projection.result import Projection
-from setwise.report.annotations import level_name
 from setwise.report.callouts import draw_callouts
 from setwise.report.findings import p_text
 from setwise.report.legends import Legend, draw_legends
+from setwise.report.levels import level_name
 from setwise.report.names import set_title
 from setwise.report.neither import NEITHER, like_neither
 from setwise.report.points import dot, spread
@@ -22,12 +22,12 @@ from setwise.report.projected import (
     NOISE_WARNING,
     classes_and_colors,
     one_set,
-    percent,
     sets_with_same_genes,
     threshold_labels,
 )
 from setwise.report.sheet import FAINT_INK, GAP, INK, Sheet, round_numbers
-from setwise.report.text import LINE, Ruler, number
+from setwise.report.text import LINE, Ruler
+from setwise.report.wording import number, percent
 
 _WIDTH, _HEIGHT, _BAND = 270.0, 180.0, 28.0
 _MOST_LABELS = 12

@@ -10,14 +10,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
-from setwise.report.annotations import MISSING, groups, level_colors, level_name
 from setwise.report.findings import checked_test, contrast_of, p_text
-from setwise.report.legends import MISSING_COLOR
+from setwise.report.levels import MISSING, MISSING_COLOR, groups, level_colors, level_name
 from setwise.report.names import check_one_set, set_title
 from setwise.report.points import dot, spread
 from setwise.report.scored import sample_table, score_name, set_places
 from setwise.report.sheet import GAP, INK, Sheet
-from setwise.report.text import LINE, number
+from setwise.report.text import LINE
+from setwise.report.wording import number
 from setwise.scores.result import PathwayScores
 
 _HEIGHT = 170.0

@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox, BboxTransformFrom
 
-from setwise.report.text import LINE, SIZE, Ruler, number
+from setwise.report.text import LINE, SIZE, Ruler
+from setwise.report.wording import number
 
 INK, FAINT_INK = "#1a1a1a", "#555555"
 GAP = 4.0

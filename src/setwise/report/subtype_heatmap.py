@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from setwise.report.annotations import groups
 from setwise.report.heatmap import heatmap
+from setwise.report.levels import groups
 from setwise.report.scales import symmetric_norm
 from setwise.report.text import Ruler
 from setwise.subtypes.discovery import Subtypes

@@ -8,19 +8,12 @@ from itertools import accumulate, takewhile
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from setwise.report.wording import one_line
+
 SIZE = 8.0
 LINE = 1.3 * SIZE
 # Hinting widens text by a few percent at some resolutions.
 _SLACK = 1.06
-
-
-def one_line(value: object) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in str(value)).split())
-
-
-def number(value: float, digits: int = 6) -> str:
-    # Adding zero turns -0.0 into 0.0.
-    return f"{value + 0.0:.{digits}g}".replace("-", "\N{MINUS SIGN}")
 
 
 @cache

@@ -13,7 +13,8 @@ from setwise.report.callouts import LEADER, draw_callouts
 from setwise.report.findings import checked_test, contrast_of, strongest_first
 from setwise.report.names import readable_names
 from setwise.report.sheet import GAP, Sheet, round_numbers
-from setwise.report.text import LINE, Ruler, number
+from setwise.report.text import LINE, Ruler
+from setwise.report.wording import number
 
 _HIGHER, _LOWER, _UNDECIDED = "#B2182B", "#2166AC", "#B0B0B0"
 _WIDTH, _LEAST_HEIGHT, _LABEL_WIDTH = 230.0, 240.0, 135.0
