@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shlex
 import subprocess
 import sys
 from contextlib import suppress
@@ -18,6 +19,26 @@ CLEAN = ["score", "clean.tsv", "--sets", "clean.gmt"]
 def run(*words, **streams):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
     return subprocess.run(words, cwd=INPUTS, text=True, timeout=300, **streams)
+
+
+def heavy_imports(arguments):
+    done = run(sys.executable, "-X", "importtime", *PROGRAM[1:], *shlex.split(arguments))
+    assert done.returncode == 0, done.stderr
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    return imported & {"anndata", "matplotlib", "sklearn", "xgboost"}
+
+
+def test_a_reference_and_a_report_need_no_slow_import(tmp_path):
+    assert setwise(f"{' '.join(CLEAN)} --save-reference {tmp_path}/r.json.gz").code == 0
+    scoring = f"score clean.tsv --reference {tmp_path}/r.json.gz --report {tmp_path}/r.html"
+    assert not heavy_imports(scoring)
+
+
+def test_calling_needs_no_slow_import(tmp_path):
+    expression, model = f"'{DATA}/leukemia-expression.tsv.gz'", tmp_path / "model.json.gz"
+    labels = f"--samples '{DATA}/leukemia-samples.tsv' --label molecular"
+    assert setwise(f"train {expression} {labels} --submodels 1 --max-genes 8 -o {model}").code == 0
+    assert not heavy_imports(f"predict {expression} --model {model}")
 
 
 def test_help_imports_nothing_heavy():

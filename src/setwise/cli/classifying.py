@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+import setwise
 from setwise.cli.display import listening, print_result
 from setwise.cli.outputs import STANDARD_OUTPUT, Page
 from setwise.cli.subtype_inputs import Dataset, Sources, tally
@@ -14,10 +15,10 @@ from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.io.archive import check_archive_name
 from setwise.io.atomic import Content, check_outputs, write_atomically
-from setwise.io.model_file import load_model
+from setwise.io.model_file import load_caller, load_model
 from setwise.io.result_formats import check_table_name, table_content
 from setwise.io.results import table_lines
-from setwise.subtypes.classifier import SubtypeClassifier
+from setwise.subtypes.caller import Caller
 
 # With fewer, no submodel has a sample of the class left out to stop and calibrate on.
 _FEWEST_TO_LEARN = 4
@@ -54,9 +55,11 @@ def training_labels(data: Dataset, label: str) -> pd.Series:
     return labels
 
 
-def trained_model(data: Dataset, label: str, settings: Mapping[str, Any]) -> SubtypeClassifier:
+def trained_model(
+    data: Dataset, label: str, settings: Mapping[str, Any]
+) -> "setwise.SubtypeClassifier":
     labels = training_labels(data, label)
-    model = SubtypeClassifier(data.gene_sets, **settings).fit(data.values, labels)
+    model = setwise.SubtypeClassifier(data.gene_sets, **settings).fit(data.values, labels)
     note(
         f"trained on {counted(len(model.panel_), 'gene')} in {counted(len(labels), 'sample')} "
         f"({tally(labels)})"
@@ -64,11 +67,11 @@ def trained_model(data: Dataset, label: str, settings: Mapping[str, Any]) -> Sub
     return model
 
 
-def loaded_model(path: str, settings: Mapping[str, Any]) -> SubtypeClassifier:
+def loaded_model(path: str, settings: Mapping[str, Any]) -> "setwise.SubtypeClassifier":
     return load_model(path).set_params(**settings)
 
 
-def called(model: SubtypeClassifier, values: pd.DataFrame) -> pd.DataFrame:
+def called(model: Caller, values: pd.DataFrame) -> pd.DataFrame:
     calls = model.calls(values)
     describe_calls(calls)
     return calls
@@ -87,7 +90,7 @@ def describe_calls(calls: pd.DataFrame) -> None:
         note(f"unlike the training samples, so less sure: {some(unusual)}")
 
 
-def explained(model: SubtypeClassifier, values: pd.DataFrame, sample: str) -> pd.DataFrame:
+def explained(model: Caller, values: pd.DataFrame, sample: str) -> pd.DataFrame:
     if sample not in values.index:
         raise ValueError(f"there is no sample {sample!r}; the data has {some(values.index)}")
     table = model.explain(values.loc[[sample]])
@@ -112,7 +115,10 @@ def predict_and_write(
         check_table_name(output)
         check_outputs([output], sources.paths)
     with listening(page.messages.append):
-        model = loaded_model(model_path, settings)
+        # Only a report, which lists the settings of training, waits for scikit-learn.
+        model = (
+            loaded_model(model_path, settings) if report else load_caller(model_path, **settings)
+        )
         values = sources.read(model.panel_).values
         table = called(model, values) if sample is None else explained(model, values, sample)
     files: dict[Any, Content] = (

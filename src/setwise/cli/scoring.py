@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
@@ -20,16 +20,15 @@ from setwise.data.messages import some
 from setwise.data.notes import note
 from setwise.io.archive import check_archive_name
 from setwise.io.atomic import Content, check_outputs, write_atomically
+from setwise.io.reference_file import read_reference, reference_content
 from setwise.io.result_formats import check_matrix_name, matrix_content
 from setwise.io.results import record_lines, record_path, tsv_lines
 from setwise.io.score_store import is_store_name, store_content, streamed
 from setwise.scores.methods import METHOD_OPTIONS
+from setwise.scores.reference import Reference
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
 from setwise.stats.value_kind import UNLOGGED_FROM, ValueKind
-
-if TYPE_CHECKING:
-    from setwise.scores.estimator import PathwayScorer
 
 # The scores, and files that come of them.
 Outcome = tuple[PathwayScores, dict[Any, Content]]
@@ -120,8 +119,6 @@ def _of_cohort(given: Any, method: Method, disk: Disk) -> Outcome:
 
 
 def _kept_as_reference(given: Any, method: Method, inputs: Inputs) -> Outcome:
-    from setwise.io.reference_file import reference_content
-
     scorer = setwise.PathwayScorer(
         inputs.gene_sets,
         method.name,
@@ -142,12 +139,12 @@ def _kept_as_reference(given: Any, method: Method, inputs: Inputs) -> Outcome:
 
 
 def _against_reference(given: Any, disk: Disk) -> Outcome:
-    scorer = setwise.load_reference(given.reference)
-    from_counts = scorer.values_ != "as_is"
-    treatment: Any = {"as_is": "as-is", "log_cp10k": "cells"}.get(scorer.values_, "counts")
+    reference, reading, _ = read_reference(given.reference)
+    from_counts = reading.values != "as_is"
+    treatment: Any = {"as_is": "as-is", "log_cp10k": "cells"}.get(reading.values, "counts")
     matched = read_for_genes(
         given.expression,
-        filter(None, scorer.reference_.baseline.listed),
+        filter(None, reference.baseline.listed),
         genes=given.genes,
         ignore_case=given.ignore_case,
         samples=given.samples,
@@ -157,25 +154,25 @@ def _against_reference(given: Any, disk: Disk) -> Outcome:
         keeps_gaps=True,
     )
     if given.values == "auto":
-        _check_scale(scorer, matched.kind)
+        _check_scale(reference, from_counts, matched.kind)
     elif (given.values != "as-is") != from_counts:
         made_from = "counts" if from_counts else "values as they were"
         raise ValueError(f"--values {given.values} does not fit a reference made from {made_from}")
     inputs = Inputs(matched)
-    group = given.group or (scorer.group if matched.cube else None)
+    group = given.group or (reading.group if matched.cube else None)
     options = inputs.cube_options(group, given.min_cells)
-    scorer.set_params(**options, gene_ids=None, n_threads=given.threads, memory_gb=given.memory)
-    return scorer.scores(inputs.data if matched.cube else inputs.unprocessed), {}
+    data = inputs.data if matched.cube else inputs.unprocessed
+    expression = replace(reading, **options, gene_ids=None).expression(data)
+    return reference.score(expression, given.threads, given.memory), {}
 
 
-def _check_scale(scorer: "PathwayScorer", kind: ValueKind) -> None:
-    if scorer.values_ != "as_is" and not kind.is_whole:
+def _check_scale(reference: Reference, from_counts: bool, kind: ValueKind) -> None:
+    if from_counts and not kind.is_whole:
         raise ValueError(
             f"the reference was made from counts, and these seem to be {kind.name}; "
             "use --values counts for estimated counts"
         )
-    reference = scorer.reference_
-    is_logged = scorer.values_ == "as_is" and reference.baseline.high.max() <= UNLOGGED_FROM
+    is_logged = not from_counts and reference.baseline.high.max() <= UNLOGGED_FROM
     if is_logged and kind.is_unlogged and reference.scorer.is_relative:
         raise ValueError(
             f"the reference was made from log values, and these seem to be {kind.name}; prepare "

@@ -1,6 +1,7 @@
 """Saving and loading a subtype classifier."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from setwise.data.options import choice, whole_number
 from setwise.io.archive import blaming_archive, read_archive, write_archive
 from setwise.io.text import PathLike
 from setwise.subtypes.calibration import Calibration
-from setwise.subtypes.classifier import SubtypeClassifier
+from setwise.subtypes.caller import Caller
 from setwise.subtypes.ensemble import Ensemble
 from setwise.subtypes.forest import Forest
 from setwise.subtypes.gaps import IMPUTATIONS, Imputer, RankModel, masked
@@ -17,11 +18,15 @@ from setwise.subtypes.model import Model
 from setwise.subtypes.pairs import PairFeatures, checked_breaks
 from setwise.subtypes.selection import Selection
 
+if TYPE_CHECKING:
+    from setwise.subtypes.classifier import SubtypeClassifier
+
+Loaded = TypeVar("Loaded", bound=Caller)
 MODEL_FORMAT = 1
 _KIND = "subtype classifier"
 
 
-def save_model(classifier: SubtypeClassifier, path: PathLike) -> None:
+def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
     """Save a trained classifier, with its answers for a few made-up samples as a self-check."""
     if not hasattr(classifier, "model_"):
         raise ValueError("the classifier must be fitted before it is saved")
@@ -44,11 +49,27 @@ def save_model(classifier: SubtypeClassifier, path: PathLike) -> None:
     write_archive(path, _KIND, MODEL_FORMAT, content)
 
 
-def load_model(path: PathLike) -> SubtypeClassifier:
+def load_model(path: PathLike) -> "SubtypeClassifier":
     """Load a classifier, and check that it answers as it did when it was saved."""
+    from setwise.subtypes.classifier import SubtypeClassifier
+
+    return _loaded(path, lambda options: SubtypeClassifier(**options))
+
+
+def load_caller(path: PathLike, **settings: Any) -> Caller:
+    """The same without scikit-learn, for calls alone. `settings` replace the saved ones."""
+
+    def new(options: Any) -> Caller:
+        chosen = options | settings
+        return Caller(chosen["max_missing"], chosen["n_threads"])
+
+    return _loaded(path, new)
+
+
+def _loaded(path: PathLike, new: Callable[[Any], Loaded]) -> Loaded:
     content = read_archive(path, _KIND, MODEL_FORMAT)
     with blaming_archive(path):
-        classifier = SubtypeClassifier(**content["options"])
+        classifier = new(content["options"])
         classifier.classes_ = np.array(content["classes"])
         classifier.model_ = _model(content["model"], len(classifier.classes_))
         probes = _array(content["self_check"]["samples"], -1, len(classifier.panel_))

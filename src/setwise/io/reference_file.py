@@ -1,12 +1,12 @@
 """Saving and loading what was fitted on a cohort: a scorer's reference, or a projection's axes."""
 
 from collections.abc import Mapping
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import MatchedSets
@@ -21,12 +21,15 @@ from setwise.io.archive import (
 from setwise.io.atomic import Content, write_atomically
 from setwise.io.text import PathLike
 from setwise.projection.axes import Axes
-from setwise.projection.estimator import AxisProjector, FittedAxes
-from setwise.scores.estimator import PathwayScorer
 from setwise.scores.methods import defaults_of, new_scorer
 from setwise.scores.reference import Reference
-from setwise.stats.baseline import VALUES, Baseline
+from setwise.stats.baseline import VALUES, Baseline, Reading
 from setwise.stats.count_scale import CountScale
+
+# Scoring against a reference takes less time than importing scikit-learn, which these need.
+if TYPE_CHECKING:
+    from setwise.projection.estimator import AxisProjector
+    from setwise.scores.estimator import PathwayScorer
 
 REFERENCE_FORMAT = AXES_FORMAT = 1
 # Unpacked. GSVA keeps every value, so this holds 20,000 genes of 15,000 samples.
@@ -36,11 +39,13 @@ _REFERENCE, _AXES = "reference", "projection"
 _FEWEST_SAMPLES, _FEWEST_IN_CLASS = 3, 2
 
 
-def save_reference(scorer: PathwayScorer, path: PathLike) -> None:
+def save_reference(scorer: "PathwayScorer", path: PathLike) -> None:
     write_atomically({path: reference_content(scorer, path)})
 
 
-def reference_content(scorer: PathwayScorer, path: PathLike) -> Content:
+def reference_content(scorer: "PathwayScorer", path: PathLike) -> Content:
+    from sklearn.utils.validation import check_is_fitted
+
     check_is_fitted(scorer)
     reference = scorer.reference_
     method = reference.scorer.name
@@ -57,17 +62,28 @@ def reference_content(scorer: PathwayScorer, path: PathLike) -> Content:
     return archive_content(path, _REFERENCE, REFERENCE_FORMAT, content, MOST_BYTES)
 
 
-def load_reference(path: PathLike) -> PathwayScorer:
+def load_reference(path: PathLike) -> "PathwayScorer":
+    from setwise.scores.estimator import PathwayScorer
+
+    reference, reading, options = read_reference(path)
+    with blaming_archive(path):
+        scorer = PathwayScorer(reference.gene_sets, **options)
+    scorer.reference_, scorer.values_ = reference, reading.values
+    return scorer
+
+
+def read_reference(path: PathLike) -> tuple[Reference, Reading, dict[str, Any]]:
+    """Give the reference, how it reads samples, and the options of its `PathwayScorer`."""
     content = read_archive(path, _REFERENCE, REFERENCE_FORMAT, MOST_BYTES)
     with blaming_archive(path):
         baseline, sets, matched = _shared_parts(content)
         method, options = content["method"], content["method_options"]
-        scorer = PathwayScorer(sets, method, **options, **content["options"])
-        scorer.values_ = choice("values", scorer.values, VALUES)
+        saved = SimpleNamespace(method=method, **options, **content["options"])
+        reading = Reading.of(saved, choice("values", saved.values, VALUES), None)
         learned = {name: unpacked_array(packed) for name, packed in content["learned"].items()}
         if learned.get("n_zeros", np.zeros(1)).max() > baseline.n_samples:
             raise ValueError("it has more zeros than samples")
-        scorer.reference_ = Reference(
+        reference = Reference(
             new_scorer(method, options),
             baseline,
             sets,
@@ -77,10 +93,12 @@ def load_reference(path: PathLike) -> PathwayScorer:
             pd.DataFrame(content["left_out_genes"])[["gene_id", "reason"]],
             pd.DataFrame(content["left_out_sets"])[["gene_set", "n_genes", "reason"]],
         )
-    return scorer
+    return reference, reading, vars(saved)
 
 
-def save_projector(projector: AxisProjector, path: PathLike) -> None:
+def save_projector(projector: "AxisProjector", path: PathLike) -> None:
+    from sklearn.utils.validation import check_is_fitted
+
     check_is_fitted(projector)
     fitted, axes = projector.fitted_, projector.fitted_.axes
     if fitted.smaller_class < _FEWEST_IN_CLASS:
@@ -95,7 +113,9 @@ def save_projector(projector: AxisProjector, path: PathLike) -> None:
     write_atomically({path: archive_content(path, _AXES, AXES_FORMAT, content, MOST_BYTES)})
 
 
-def load_projector(path: PathLike) -> AxisProjector:
+def load_projector(path: PathLike) -> "AxisProjector":
+    from setwise.projection.estimator import AxisProjector, FittedAxes
+
     content = read_archive(path, _AXES, AXES_FORMAT, MOST_BYTES)
     with blaming_archive(path):
         baseline, sets, matched = _shared_parts(content)

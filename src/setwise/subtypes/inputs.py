@@ -1,4 +1,7 @@
-"""Samples and labels as scikit-learn passes them, and genes matched by name."""
+"""Samples and labels as scikit-learn passes them, and genes matched by name.
+
+scikit-learn is slow to import, and a table of samples to call does not need it.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
 
 from setwise.data.door import as_matrix, is_anndata, is_sparse, repeated_ids
 from setwise.data.messages import counted, some
@@ -39,6 +40,8 @@ def as_table(estimator: Any, data: Any, is_fitting: bool) -> pd.DataFrame:
             estimator.feature_names_in_ = data.columns.to_numpy(object)
             estimator.n_features_in_ = data.shape[1]
         return data
+    from sklearn.utils.validation import check_array
+
     values = check_array(
         data, accept_sparse="csr", ensure_all_finite="allow-nan", estimator=estimator
     )
@@ -85,6 +88,8 @@ def check_ids(table: pd.DataFrame, panel: Sequence[str]) -> None:
 
 def by_sample(given: Any, table: pd.DataFrame | pd.Series, name: str, noun: str) -> NDArray[Any]:
     """Give each sample's `noun`, from the argument `name`. A Series is joined by sample id."""
+    from sklearn.utils.validation import column_or_1d
+
     if isinstance(given, pd.Series) and has_ids(given) and has_ids(table):
         given = given.iloc[places_by_id(name, given.index, table.index.tolist(), "sample")]
     listed = column_or_1d(given.to_numpy() if isinstance(given, pd.Series) else given, warn=True)
@@ -109,6 +114,8 @@ def as_cohorts(cohorts: Any, table: pd.DataFrame | pd.Series) -> pd.Series:
 
 def as_labels(labels: Any, table: pd.DataFrame) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Give the classes, and each sample's place among them."""
+    from sklearn.utils.multiclass import check_classification_targets
+
     if labels is None:
         raise ValueError("training requires y to be passed, but the target y is None")
     listed = by_sample(labels, table, "y", "label")
