@@ -19,6 +19,7 @@ _FILES = {
 }
 _DESIGN, _CONTRAST = "~ cell_line + treatment", ("treatment", "dexamethasone", "untreated")
 _MIN_SIZE, _TOP = 10, 20
+_REPORT = "report.html"
 
 
 def demo(
@@ -51,7 +52,7 @@ def _run_pathway_demo(output: Path) -> None:
     from setwise.data.matching import SizeRange
 
     files = {kind: str(DATA / name) for kind, name in _FILES.items()}
-    compared = ResultFolder(output, files, False, str(output / "report.html"))
+    compared = ResultFolder(output, files, False, str(output / _REPORT))
     projected = ResultFolder(output / "projection", files, False)
     counts, sets, genes, samples = files.values()
     question = Question(_DESIGN, _CONTRAST, "none", {})
@@ -80,9 +81,11 @@ def _commands(output: Path) -> str:
     shared = (
         inputs.format(**_FILES) + f"  {shlex.join(['--design', _DESIGN, '--contrast', *_CONTRAST])}"
     )
-    compared, projected = (shlex.quote(str(path)) for path in (output, output / "projection"))
+    paths = output, output / "projection", output / _REPORT
+    compared, projected, report = (shlex.quote(str(path)) for path in paths)
     return (
         f"data={shlex.quote(str(DATA))}\n"
-        f"setwise compare {shared} \\\n  --top {_TOP} --min-size {_MIN_SIZE} -o {compared}\n"
+        f"setwise compare {shared} \\\n  --top {_TOP} --min-size {_MIN_SIZE} -o {compared} \\\n"
+        f"  --report {report}\n"
         f"setwise project {shared} \\\n  --top {_TOP} --details 0 -o {projected}\n"
     )

@@ -66,6 +66,8 @@ def tidied(cell: str) -> str:
 
 def as_cell(name: str, delimiter: str = "\t") -> str:
     """Spell a name so that readers of delimited text, spreadsheets too, take it as text."""
+    if name.isalnum():
+        return name
     cell = guarded(name)
     needs_quotes = _NEEDS_QUOTES.search(cell) or (delimiter != "\t" and {",", ";"} & set(cell))
     return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell

@@ -33,14 +33,24 @@ _MEASURE = re.compile(
 )
 
 
+def unversioned(gene_id: str) -> str:
+    """Most ids have no dot, and need no regular expression."""
+    return without_version(gene_id) if "." in gene_id else gene_id
+
+
 def loose(gene_id: str) -> str:
     """A spelling for finding where the ids are; matching them for scores is stricter."""
-    return (without_version(gene_id) if "." in gene_id else gene_id).upper()
+    return unversioned(gene_id).upper()
+
+
+def loose_ids(ids: Iterable[str]) -> set[str]:
+    """A call for each id would take most of the time to read an id table."""
+    return {loose(id_) if "." in id_ else id_.upper() for id_ in ids}
 
 
 def n_known(ids: Iterable[str], known: Set[str]) -> int:
     """How many distinct ids are among `known`, which are in `loose` spelling."""
-    return len(known & set(map(loose, set(ids)))) if known else 0
+    return len(known & loose_ids(ids)) if known else 0
 
 
 def property_columns(header: Sequence[str]) -> set[int]:

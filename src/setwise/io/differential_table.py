@@ -6,7 +6,7 @@ import pandas as pd
 
 from setwise.data.messages import some
 from setwise.io.cells import plain_name
-from setwise.io.columns import loose, n_known
+from setwise.io.columns import loose_ids, n_known
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import read_table
 from setwise.io.text import PathLike
@@ -27,7 +27,7 @@ def read_differential(path: PathLike, known_ids: Collection[str]) -> pd.DataFram
             f"{table.name} needs rows of genes with an id, a log2 fold change and an adjusted "
             f"p-value, as DESeq2, edgeR and limma name them; it has {some(table.header, 12)}"
         )
-    known = set(map(loose, known_ids))
+    known = loose_ids(known_ids)
     ids = max(others, key=lambda column: n_known(column, known))
     numbers = parse_numbers(
         table.columns_as_rows(tests),

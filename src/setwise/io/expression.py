@@ -26,7 +26,7 @@ from setwise.io.annotated import (
     widest_type,
 )
 from setwise.io.cells import composed
-from setwise.io.columns import loose
+from setwise.io.columns import loose_ids
 from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import read_expression_file
 from setwise.io.h5ad import is_store, read_store
@@ -69,7 +69,7 @@ def read_annotated_expression(
     """As `read_expression`, keeping a sparse matrix sparse, and the file's other columns."""
     if not paths:
         raise TypeError("name at least one file of expression values")
-    known = set(map(loose, known_ids))
+    known = loose_ids(known_ids)
     files = _named_apart([_read_file(path, known, layer) for path in paths], paths)
     joined = files[0] if len(files) == 1 else _joined(files, paths)
     marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]

@@ -15,7 +15,7 @@ from setwise.data.notes import note
 from setwise.data.repeats import merge_repeated_genes
 from setwise.data.signatures import without_sign
 from setwise.io.cells import is_missing
-from setwise.io.columns import loose
+from setwise.io.columns import loose, unversioned
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
 
@@ -34,7 +34,7 @@ def match_ids(
     nameless = {id_ for id_ in repeated_ids(gene_ids) if is_missing(id_) or DATE.fullmatch(id_)}
     ids = ["" if id_ in nameless else id_ for id_ in gene_ids]
     if id_table:
-        spell = loose if ignore_case else without_version
+        spell = loose if ignore_case else unversioned
         ids = id_table.translate(ids, sought_ids(gene_sets), spell)
     if ignore_case:
         ids, gene_sets = _respelled(ids, gene_sets, str.upper)

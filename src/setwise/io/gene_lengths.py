@@ -15,7 +15,7 @@ from setwise.io.columns import (
     counting_columns,
     is_length_label,
     label_columns,
-    loose,
+    loose_ids,
     n_known,
     property_columns,
     text_columns,
@@ -72,7 +72,7 @@ def read_gene_lengths(
 
 
 def _best_kind(name: str, kinds: dict[str, list[str]], known: list[str]) -> list[str]:
-    wanted = set(map(loose, known)) - {""}
+    wanted = loose_ids(known) - {""}
     matches = {kind: n_known(labels, wanted) for kind, labels in kinds.items()}
     best = max(matches, key=matches.__getitem__)
     if not matches[best]:

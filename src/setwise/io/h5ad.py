@@ -16,7 +16,7 @@ from setwise.io import limits
 from setwise.io.annotated import AnnotatedExpression, ExpressionFile
 from setwise.io.atomic import write_atomically
 from setwise.io.cells import stored_name, without_zero_decimal
-from setwise.io.columns import loose
+from setwise.io.columns import loose_ids
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
 from setwise.io.text import PathLike, format_suffix
@@ -94,7 +94,7 @@ def _is_matrix(stored: Any) -> bool:
 
 def annotated_from_anndata(adata: Any, known_ids: Iterable[str] = ()) -> AnnotatedExpression:
     """Give the ids and tables of an AnnData, and its matrix as it is, in memory or on disk."""
-    return _described(adata, set(map(loose, known_ids)), "the AnnData").annotated()
+    return _described(adata, loose_ids(known_ids), "the AnnData").annotated()
 
 
 def read_store(path: PathLike, known: Set[str], layer: str | None) -> ExpressionFile:

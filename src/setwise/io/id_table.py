@@ -10,7 +10,7 @@ import pandas as pd
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.io.cells import is_missing, plain_name, without_zero_decimal
-from setwise.io.columns import is_row_numbers, loose, n_known, property_columns
+from setwise.io.columns import is_row_numbers, loose_ids, n_known, property_columns
 from setwise.io.table import read_table
 from setwise.io.text import PathLike
 
@@ -27,7 +27,7 @@ class IdTable:
         """Give the table's column of gene lengths, if it has one, by the ids most like these."""
         if self.length_cells is None:
             return None
-        known = set(map(loose, gene_ids))
+        known = loose_ids(gene_ids)
         ids = max(self.columns, key=lambda column: n_known(column, known))
         return pd.to_numeric(pd.Series(self.length_cells, ids), errors="coerce").dropna()
 
@@ -43,7 +43,7 @@ class IdTable:
         """
         target = self._best(self.columns, set_ids, "sets")
         others = [column for column in self.columns if column is not target]
-        own = set(map(loose, gene_ids))
+        own = loose_ids(gene_ids)
         if n_known(target, own) and not any(n_known(column, own) for column in others):
             note(f"{self.name} is not needed: the genes have the sets' kind of id already")
             return list(gene_ids)
@@ -52,7 +52,7 @@ class IdTable:
         for old, new in zip(source, target, strict=True):
             if old and new:
                 choices[spell(old)].add(new)
-        found = [choices.get(spell(gene), set()) for gene in gene_ids]
+        found = [choices.get(spell(gene), ()) for gene in gene_ids]
         n_mapped = sum(len(ids) == 1 for ids in found)
         if not n_mapped:
             raise ValueError(
@@ -72,7 +72,7 @@ class IdTable:
         ]
 
     def _best(self, columns: list[list[str]], ids: Collection[str], whose: str) -> list[str]:
-        wanted = set(map(loose, ids)) - {""}
+        wanted = loose_ids(ids) - {""}
         matches = [n_known(column, wanted) for column in columns]
         if not any(matches):
             held = some((next(filter(None, reversed(column)), "") for column in self.columns), 6)

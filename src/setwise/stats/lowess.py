@@ -1,5 +1,7 @@
 """Robust locally weighted regression (Cleveland 1979), with R's defaults."""
 
+from functools import reduce
+
 import numpy as np
 
 from setwise.stats.least_squares import Array
@@ -34,8 +36,8 @@ def lowess(x: Array, y: Array, span: float) -> tuple[Array, Array]:
 
 def _tapered(distances: Array, power: int) -> Array:
     """Bisquare or tricube weights, with R's rounding near both ends."""
-    weights = 1 - np.prod([distances] * power, axis=0)
-    tapered = np.prod([weights] * power, axis=0)
+    weights = 1 - reduce(np.multiply, [distances] * power)
+    tapered = reduce(np.multiply, [weights] * power)
     return np.where(distances <= 0.001, 1.0, np.where(distances <= 0.999, tapered, 0.0))
 
 
