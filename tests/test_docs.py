@@ -50,12 +50,12 @@ def for_each(pages):
 
 
 def run_command(line):
-    """In this process, which has compiled the kernels. Of a shell it has only wildcards."""
+    """In this process, which has compiled the kernels. It expands wildcards and two variables."""
     with ExitStack() as stack:
         if "$SCHEDULER" in line:
             cluster = LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None)
             line = line.replace("$SCHEDULER", stack.enter_context(cluster).scheduler_address)
-        program, *words = shlex.split(line, comments=True)
+        program, *words = shlex.split(line.replace("$PWD", str(Path.cwd())), comments=True)
         assert program == "setwise", line
         words = [name for word in words for name in sorted(glob(word)) or [word]]  # noqa: PTH207
         assert main(words) == 0, line
