@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from setwise.data.lazy import SampleBlocks, even_slices
 from setwise.kernels.nonzero import Offsets, regroup_by_column, transpose_runs
 
-# Takes a band of genes, a run of values for each in the samples' order, and the runs' offsets.
-GeneWork = Callable[[slice, NDArray[Any], Offsets], Any]
+# Takes a run of values for each gene of a band, in the samples' order, and the runs' offsets.
+GeneWork = Callable[[NDArray[Any], Offsets], Any]
 _FAVOURED_BANDS = 256
 
 
@@ -39,9 +39,10 @@ class ByGene:
         """`work` gives a number for each value, and something small.
 
         Give for each block of samples the handles to its numbers, which end to end are laid out
-        as `starts` says; and the small results.
+        as `starts` says; and the small results. The values themselves are let go.
         """
         kept, smalls = self._workers.keep(partial(_rewritten, work), self._jobs(), task)
+        self._workers.release(self._kept)
         edges = [0, *(band.stop for band in self._bands)]
         lengths = np.diff(self.starts[:, edges].astype(np.int64))
         stops = lengths.cumsum(axis=0)
@@ -53,7 +54,6 @@ class ByGene:
     def _jobs(self) -> list[tuple[Any, ...]]:
         return [
             (
-                band,
                 self.starts[:, band.start : band.stop + 1],
                 list(
                     map(
@@ -81,11 +81,11 @@ def _transposed(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
     return transposed
 
 
-def _on_band(work: GeneWork, genes: slice, starts: NDArray[Any], pieces: list[Any]) -> Any:
+def _on_band(work: GeneWork, starts: NDArray[Any], pieces: list[Any]) -> Any:
     offsets = starts.sum(axis=0, dtype=np.int64)
-    return work(genes, _transposed(np.concatenate(pieces), np.diff(starts)), offsets - offsets[0])
+    return work(_transposed(np.concatenate(pieces), np.diff(starts)), offsets - offsets[0])
 
 
-def _rewritten(work: GeneWork, genes: slice, starts: NDArray[Any], pieces: list[Any]) -> Any:
-    numbers, small = _on_band(work, genes, starts, pieces)
+def _rewritten(work: GeneWork, starts: NDArray[Any], pieces: list[Any]) -> Any:
+    numbers, small = _on_band(work, starts, pieces)
     return _transposed(numbers, np.diff(starts).T), small

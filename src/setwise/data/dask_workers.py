@@ -14,7 +14,7 @@ class DaskWorkers(Workers):
     """Dask remembers how each kept array was made, and makes it again if its worker is lost."""
 
     # Every pair of a block of samples and a block of genes is a task, so blocks must be few.
-    favoured_values = 1 << 23
+    favoured_values = 1 << 24
     _persisted: tuple[Any, ...] = ()
 
     def results(
@@ -32,6 +32,11 @@ class DaskWorkers(Workers):
         # A handle that is derived from these does not keep the cluster from releasing them.
         self._persisted += kept
         return list(kept[: len(pairs)]), list(dask.compute(*kept[len(pairs) :]))
+
+    def release(self, handles: list[Any]) -> None:
+        keys = {handle.key for handle in handles}
+        self._persisted = tuple(kept for kept in self._persisted if kept.key not in keys)
+        super().release(handles)
 
     def later(self, fetch: Callable[..., Any], *arguments: Any) -> Any:
         return dask.delayed(fetch, pure=False)(*arguments)

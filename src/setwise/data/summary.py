@@ -1,5 +1,6 @@
 """What one pass over the values tells of each gene."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -51,14 +52,19 @@ def summarise(expression: Expression, n_threads: int) -> GeneSummary:
 
 def summarise_by_gene(expression: Expression, by_gene: ByGene) -> GeneSummary:
     """The same from nonzero values."""
-    bands = by_gene.map(partial(_of_band, expression.n_samples), "Summarising genes")
-    return _completed(np.hstack(list(bands))[:, expression.columns], expression)
+    bands = by_gene.map(partial(band_statistics, expression.n_samples), "Summarising genes")
+    return summary_of_bands(list(bands), expression)
 
 
-def _of_band(n_samples: int, genes: slice, values: Any, offsets: Any) -> NDArray[np.float64]:
+def band_statistics(n_samples: int, values: Any, offsets: Any) -> NDArray[np.float64]:
+    """Its first row is the number of each gene's observed values."""
     statistics = np.empty((N_STATISTICS, len(offsets) - 1))
     summarise_runs(values, offsets, n_samples, statistics)
     return statistics
+
+
+def summary_of_bands(bands: Sequence[NDArray[np.float64]], expression: Expression) -> GeneSummary:
+    return _completed(np.hstack(bands)[:, expression.columns], expression)
 
 
 def _completed(statistics: NDArray[np.float64], expression: Expression) -> GeneSummary:

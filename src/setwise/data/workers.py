@@ -66,6 +66,10 @@ class Workers:
         handles, smalls = zip(*self.results(shelve, jobs, task), strict=True)
         return list(handles), list(smalls)
 
+    def release(self, handles: list[Any]) -> None:
+        """Empty a list that `keep` gave, once no job needs it."""
+        handles.clear()
+
     def part(self, handle: Any, start: int, stop: int) -> Any:
         if isinstance(handle, _Stored):
             first = handle.start + start * handle.dtype.itemsize

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.block import Block
+from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.messages import some
@@ -21,7 +22,7 @@ from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate, Sort
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Learned, Scorer, Values
-from setwise.scores.sparse_estimate import SparseEstimate, count_cohort
+from setwise.scores.sparse_estimate import CountedCohort, SparseEstimate
 from setwise.stats.values import MIN_CELLS, prepare
 
 KERNELS = ("auto", "gaussian", "poisson", "none")
@@ -39,6 +40,12 @@ class GsvaScorer(Scorer):
         )
         self.exponent = real_number("exponent", exponent)
         self.score_type = choice("score_type", score_type, SCORE_TYPES)
+
+    def summarise(self, expression: Expression, by_gene: ByGene) -> GeneSummary:
+        if self._kernel_for(expression) != "none":
+            return super().summarise(expression, by_gene)
+        self._counted = CountedCohort(expression, by_gene)
+        return self._counted.summary
 
     def check(self, expression: Expression, summary: GeneSummary) -> None:
         if self._kernel_for(expression) == "poisson" and not summary.is_count.all():
@@ -59,7 +66,7 @@ class GsvaScorer(Scorer):
         expression = cohort.expression
         if self._kernel_for(expression) != "none":
             return 8 * expression.n_samples * expression.n_genes
-        n_sorted = 0 if cohort.by_gene else cohort.summary.n_nonzero.sum()
+        n_sorted = 0 if hasattr(self, "_counted") else cohort.summary.n_nonzero.sum()
         return np.dtype(expression.float_type).itemsize * n_sorted
 
     def learn(self, cohort: Cohort) -> Learned:
@@ -91,8 +98,11 @@ class GsvaScorer(Scorer):
             self._use(sets, kernel, estimate := KernelEstimate(kernel, n_observed))
             values = in_memory(expression, cohort.blocks)
             self._fitted: Any = estimate.own_sums(values, cohort.workers.n_threads)
-        elif cohort.by_gene:
-            sparse, self._fitted = count_cohort(cohort.by_gene, expression.columns, n_observed)
+        elif counted := vars(self).pop("_counted", None):
+            self._fitted = counted.by_block
+            sparse = SparseEstimate(
+                counted.zero_counts[expression.columns] / n_observed, n_observed
+            )
             self._use(sets._replace(members=sparse.slot_of[sets.members]), kernel, sparse)
         else:
             super().fit(cohort)
@@ -108,6 +118,7 @@ class GsvaScorer(Scorer):
         self._weights = rank_weights(len(sets.gene_ids), self.exponent)
 
     def fitted_for(self, blocks: Sequence[slice]) -> Sequence[Any]:
+        # Taken out, so that the scorer travels to workers without it.
         fitted = vars(self).pop("_fitted", None)
         if isinstance(fitted, np.ndarray):
             return [fitted[samples] for samples in blocks]

@@ -54,7 +54,7 @@ class Reference:
         memory_gb: float,
     ) -> "Reference":
         used, genes = reading.cohort(data)
-        cohort = gather(scorer, used, gene_sets, sizes, n_threads, memory_gb, needs_summary=True)
+        cohort = gather(scorer, used, gene_sets, sizes, n_threads, memory_gb, is_reference=True)
         require_memory(scorer.fitted_bytes(cohort), "the reference")
         match, used = cohort.match, cohort.expression
         return cls(

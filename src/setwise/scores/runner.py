@@ -44,7 +44,7 @@ def gather(
     sizes: SizeRange,
     n_threads: int | None,
     memory_gb: float,
-    needs_summary: bool = False,
+    is_reference: bool = False,
 ) -> Cohort:
     """Look at every gene across all samples, if the method needs that, and match the sets."""
     workers = workers_for(expression, n_threads, memory_gb)
@@ -60,19 +60,19 @@ def gather(
             scorer.match(gene_sets, expression, SizeRange(1, None))
     n_sets = len(gene_sets) if isinstance(gene_sets, Sized) else 1
     blocks = sample_blocks(expression, workers, n_sets)
-    by_gene = summary = None
-    if scorer.is_relative or needs_summary:
-        by_gene = ByGene(blocks) if blocks else None
+    summary = None
+    if scorer.is_relative or is_reference:
+        by_gene = summarise_by_gene if is_reference else scorer.summarise
         summary = (
-            summarise_by_gene(expression, by_gene)
-            if by_gene
+            by_gene(expression, ByGene(blocks))
+            if blocks
             else summarise(expression, workers.n_threads)
         )
         scorer.check(expression, summary)
         if scorer.is_relative:
             expression, summary = varying_genes(expression, summary)
     match = scorer.match(gene_sets, expression, sizes)
-    return Cohort(expression, match, workers, blocks, by_gene, summary)
+    return Cohort(expression, match, workers, blocks, summary)
 
 
 def fit(scorer: Scorer, cohort: Cohort, result_bytes: float) -> None:

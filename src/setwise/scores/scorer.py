@@ -14,7 +14,7 @@ from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.lazy import SampleBlocks
 from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets
-from setwise.data.summary import GeneSummary
+from setwise.data.summary import GeneSummary, summarise_by_gene
 from setwise.data.workers import Workers
 from setwise.kernels.lanes import LANES, RANK_LANES
 
@@ -25,13 +25,12 @@ Learned = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """What a method is fitted on. `blocks` and `by_gene` are for values that are no array."""
+    """What a method is fitted on. `blocks` are for values that are no array."""
 
     expression: Expression
     match: Match
     workers: Workers
     blocks: SampleBlocks | None
-    by_gene: ByGene | None
     _summary: GeneSummary | None
 
     @property
@@ -54,6 +53,10 @@ class Scorer(ABC):
     favoured_samples: int = RANK_LANES
     # By gene or for all: the value that stands in where new data lacks a gene.
     stand_ins: Any = np.nan
+
+    def summarise(self, expression: Expression, by_gene: ByGene) -> GeneSummary:
+        """Go through the genes of a cohort that is no array, and that `fit` will be given."""
+        return summarise_by_gene(expression, by_gene)
 
     def check(self, expression: Expression, summary: GeneSummary) -> None:  # noqa: B027
         """Refuse values that the method cannot score."""

@@ -9,12 +9,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from setwise.data.block import Block
 from setwise.data.blocks import CACHED_VALUES, slices
 from setwise.data.by_gene import ByGene
+from setwise.data.expression import Expression
 from setwise.data.lazy import even_slices
+from setwise.data.summary import band_statistics, summary_of_bands
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.nonzero import Offsets
 from setwise.kernels.ranking import descending_runs, new_positions
@@ -30,25 +31,26 @@ from setwise.scores.scorer import Values
 _STEPS = 1 << 16
 
 
-def count_cohort(
-    by_gene: ByGene, columns: NDArray[np.intp], n_observed: Values
-) -> tuple["SparseEstimate", list[Any]]:
-    """Give the estimate, and what it needs with each block of samples."""
-    by_column = np.zeros(by_gene.starts.shape[1] - 1)
-    by_column[columns] = n_observed
-    counts, zero_counts = by_gene.rewrite(partial(_counted, by_column), "Sorting genes")
-    estimate = SparseEstimate(np.concatenate(zero_counts)[columns] / n_observed, n_observed)
-    return estimate, [[*pair] for pair in zip(counts, by_gene.starts, strict=True)]
+class CountedCohort:
+    """One pass over the genes gives their `summary`, and the counts for each block of samples."""
+
+    def __init__(self, expression: Expression, by_gene: ByGene) -> None:
+        counts, bands = by_gene.rewrite(partial(_counted, expression.n_samples), "Sorting genes")
+        statistics, zero_counts = zip(*bands, strict=True)
+        self.summary = summary_of_bands(statistics, expression)
+        self.zero_counts = np.concatenate(zero_counts)
+        self.by_block = [[*pair] for pair in zip(counts, by_gene.starts, strict=True)]
 
 
-def _counted(n_observed: Values, genes: slice, values: Any, offsets: Offsets) -> tuple[Any, Any]:
+def _counted(n_samples: int, values: Any, offsets: Offsets) -> tuple[Any, Any]:
+    statistics = band_statistics(n_samples, values, offsets)
     counts, zero_counts = np.empty(len(values), np.uint32), np.empty(len(offsets) - 1, np.int64)
-    for part in even_slices(offsets, CACHED_VALUES):
-        span = slice(offsets[part.start], offsets[part.stop])
-        own, observed = offsets[part.start : part.stop + 1] - span.start, n_observed[genes][part]
+    for genes in even_slices(offsets, CACHED_VALUES):
+        span = slice(offsets[genes.start], offsets[genes.stop])
+        own, n_observed = offsets[genes.start : genes.stop + 1] - span.start, statistics[0, genes]
         order = descending_runs(values[span], own)
-        count_within_runs(values[span], order, own, observed, counts[span], zero_counts[part])
-    return counts, zero_counts
+        count_within_runs(values[span], order, own, n_observed, counts[span], zero_counts[genes])
+    return counts, (statistics, zero_counts)
 
 
 class SparseEstimate:
