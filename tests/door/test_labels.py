@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from cells import SETS as CELL_SETS
+from cells import simulated_cells
 from numpy.testing import assert_array_equal
 
 import setwise
@@ -40,3 +42,15 @@ def test_weights_are_not_dropped_in_silence():
 def test_counts_with_genes_in_rows_are_pointed_out():
     with pytest.warns(UserWarning, match=r"pass counts\.T"):
         setwise.filter_by_expression(np.full((3000, 4), 20))
+
+
+def test_raw_is_a_layer_with_genes_of_its_own():
+    cells = simulated_cells()
+    scaled = cells.copy()
+    scaled.raw = cells
+    scaled = scaled[:, :30].copy()
+    scaled.X = scaled.X * 0.5
+    found = setwise.ucell(scaled, CELL_SETS, layer="raw", gene_ids="symbol")
+    assert found.to_frame().equals(setwise.ucell(cells, CELL_SETS, gene_ids="symbol").to_frame())
+    cube = setwise.Cube.from_cells(scaled, sample="donor", layer="raw")
+    assert cube.counts.sum() == cells.X.sum()

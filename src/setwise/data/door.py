@@ -29,6 +29,7 @@ def as_expression(
     """Check a samples x genes array, DataFrame, sparse or lazy matrix or AnnData, and its ids."""
     annotations = None
     if is_anndata(data):
+        data, layer = raw_as_layer(data, layer)
         gene_ids = feature_column(loaded_table(data.var), gene_ids, data.var_names)
         sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
         annotations, data = loaded_table(data.obs), anndata_matrix(data, layer)
@@ -73,6 +74,13 @@ def is_anndata(data: Any) -> bool:
 
 def is_sparse(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def raw_as_layer(adata: Any, layer: str | None) -> tuple[Any, str | None]:
+    """The layer "raw" is `.raw`, which has genes of its own, unless a true layer has that name."""
+    if layer != "raw" or "raw" in adata.layers or adata.raw is None:
+        return adata, layer
+    return type(adata)(adata.raw.X, obs=adata.obs, var=adata.raw.var), None
 
 
 def loaded_table(table: Any) -> pd.DataFrame:

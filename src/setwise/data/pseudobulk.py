@@ -18,6 +18,7 @@ from setwise.data.door import (
     is_anndata,
     is_sparse,
     loaded_table,
+    raw_as_layer,
     sample_table,
 )
 from setwise.data.lazy import Lazy, is_dask
@@ -43,6 +44,7 @@ def sum_cells(
 ) -> Cube:
     if not is_anndata(adata):
         raise TypeError(f"the cells must be an AnnData, not {type(adata).__name__}")
+    adata, layer = raw_as_layer(adata, layer)
     matrix, threads = anndata_matrix(adata, layer), thread_count(n_threads)
     if matrix.dtype.kind not in "iuf":
         raise TypeError(f"the values must be counts, not of type {matrix.dtype}")
@@ -69,7 +71,7 @@ def sum_cells(
         raise ValueError(
             f"the values in {'X' if layer is None else f'layer {layer!r}'} are not counts (whole "
             f"numbers of at least 0); if they are normalised, name the layer of raw counts{layers}"
-            + ("; adata.raw.to_adata() may hold them" if adata.raw is not None else "")
+            + ("; layer='raw' may hold them" if adata.raw is not None else "")
         )
     annotations = _constant_columns(obs[is_labelled], in_sample)
     pooled = [

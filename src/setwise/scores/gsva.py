@@ -178,7 +178,7 @@ def gsva(
         gene_ids: An id per gene (None, NaN or "" where there is none), or a column of an
             AnnData's `var` or a cube's `features`. By default the data's own ids.
         sample_ids: An id per sample. By default the data's own, or "1", "2", ...
-        layer: The layer of an AnnData to score instead of `X`.
+        layer: The layer of an AnnData to score instead of `X`, or "raw" for `.raw`.
         merge_genes: Merge genes that share an id by their "sum", "max" or "mean". A cube's counts
             are merged before they are filtered and normalised.
         group: The group of a cube to score, if it has several.
