@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import cells, files, models, projection, report, scores, subtypes
+from benchmarks import cells, features, files, models, projection, report, scores, subtypes
 
 SUITES = {
     "scores": scores,
@@ -13,6 +13,7 @@ SUITES = {
     "subtypes": subtypes,
     "cells": cells,
     "files": files,
+    "features": features,
 }
 
 
