@@ -23,7 +23,8 @@ from setwise.io.id_table import IdTable
 def sought_ids(gene_sets: GeneSets) -> list[str]:
     """The sets' ids, and those of a signature without their signs too."""
     ids = gene_sets.vocabulary.tolist()
-    return ids + [without_sign(id_) for id_ in ids if id_.endswith(tuple("+-udUD"))]
+    signs = tuple("+-udUD")
+    return ids + [without_sign(id_) for id_ in ids if id_.endswith(signs)]
 
 
 def match_ids(

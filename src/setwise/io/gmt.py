@@ -129,7 +129,7 @@ def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:
     ]
     if not any(unclear):
         return unclear
-    genes = {gene for row in rows for gene in row.rest}
+    genes = set[str]().union(*(row.rest for row in rows))
     shapes = set(map(_shape, genes))
     recurs = [is_open and second in genes for is_open, second in zip(unclear, seconds, strict=True)]
     n_alike = sum(

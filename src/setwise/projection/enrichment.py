@@ -1,6 +1,6 @@
 """Over- and under-representation of called genes in sets, corrected for length (GOseq)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.door import as_gene_ids, repeated_ids
-from setwise.data.matching import SizeRange, match_ids
+from setwise.data.matching import Match, SizeRange, match_ids
 from setwise.data.messages import counted, some
 from setwise.data.options import refuse_masked
 from setwise.data.samples import has_ids
@@ -54,17 +54,35 @@ def goseq(
         raise TypeError("pass lengths or probabilities, not both: one is fitted from the other")
     ids, is_called = _checked_calls(called)
     match = match_ids(gene_sets, ids, SizeRange.checked(min_size, max_size))
-    n_tested, n_draws, sizes = len(ids), int(is_called.sum()), np.diff(match.offsets)
-    if lengths is not None:
-        chances = monotone_chances(is_called, _lengths(lengths, called.index, ids))
-    elif probabilities is not None:
+    if probabilities is not None:
         chances = _probabilities(probabilities, called.index, ids)
-    else:
-        chances = np.ones(n_tested)
+        return _tested(match, is_called, chances, as_hazards=False)
+    return _by_length(match, is_called, _lengths(lengths, called.index, ids))
 
+
+def goseq_each(
+    calls: Sequence[pd.Series], gene_sets: Mapping[str, Iterable[str]], lengths: Any
+) -> list[pd.DataFrame]:
+    """Test several callings of the same genes. Matching them takes longer than a test."""
+    ids, _ = _checked_calls(calls[0])
+    match = match_ids(gene_sets, ids, SizeRange.checked(1, None))
+    by_gene = _lengths(lengths, calls[0].index, ids)
+    return [_by_length(match, called.to_numpy(bool, copy=True), by_gene) for called in calls]
+
+
+def _by_length(match: Match, is_called: NDArray[np.bool_], lengths: Floats | None) -> pd.DataFrame:
+    if lengths is None:
+        return _tested(match, is_called, np.ones(len(is_called)), as_hazards=False)
+    return _tested(match, is_called, monotone_chances(is_called, lengths), as_hazards=True)
+
+
+def _tested(
+    match: Match, is_called: NDArray[np.bool_], chances: Floats, as_hazards: bool
+) -> pd.DataFrame:
+    n_tested, n_draws, sizes = len(is_called), int(is_called.sum()), np.diff(match.offsets)
     n_called, sums = np.empty(len(sizes), np.int64), np.empty(len(sizes))
     tally_members(match.members, match.offsets, is_called, chances, n_called, sums)
-    odds = _odds(sums, sizes, chances, as_hazards=lengths is not None)
+    odds = _odds(sums, sizes, chances, as_hazards)
     over, under, expected = np.empty((3, len(sizes)))
     wallenius_tails(n_called, sizes, odds, n_tested, n_draws, over, under, expected)
     columns = {
@@ -116,7 +134,9 @@ def _checked_calls(called: Any) -> tuple[NDArray[np.object_], NDArray[np.bool_]]
     return ids, called.to_numpy(bool, copy=True)
 
 
-def _lengths(given: Any, index: pd.Index, ids: NDArray[np.object_]) -> Floats:
+def _lengths(given: Any, index: pd.Index, ids: NDArray[np.object_]) -> Floats | None:
+    if given is None:
+        return None
     lengths = _per_gene("lengths", given, index, ids)
     if np.isnan(lengths).all():
         raise ValueError("lengths has no value for any gene tested")

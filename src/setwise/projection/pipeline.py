@@ -23,7 +23,7 @@ from setwise.data.samples import (
     with_annotations,
 )
 from setwise.projection.differential import check_given, in_our_names, pydeseq2_tester, voom_tester
-from setwise.projection.enrichment import goseq
+from setwise.projection.enrichment import goseq_each
 from setwise.projection.findings import DIRECTIONS, GsepdResult
 from setwise.projection.project import OUTLIER_THRESHOLDS, project_expression
 from setwise.stats.contrasts import as_contrast
@@ -191,8 +191,8 @@ def _enrichment(calls: pd.Series, sets: GeneSets, lengths: pd.Series | None) -> 
             f"are {some(calls.index, 3)}"
         )
     columns = {}
-    for direction, counted in DIRECTIONS.items():
-        table = goseq(calls.isin(counted), sets, lengths=lengths)
+    tables = goseq_each([calls.isin(counted) for counted in DIRECTIONS.values()], sets, lengths)
+    for direction, table in zip(DIRECTIONS, tables, strict=True):
         columns["n_genes"] = table["n_genes"]
         columns[f"n_{direction}"] = table["n_called"]
         columns[f"p_{direction}"] = table["p_over"]

@@ -15,6 +15,8 @@ Array = NDArray[np.float64]
 
 # The share of a direction, or of a contrast, below which it is rounding.
 _NEGLIGIBLE = 1e-10
+# Entries of all the features' covariances: 16 MB with what they lack.
+_MOST_KEPT = 1_000_000
 
 
 class LeastSquares:
@@ -34,7 +36,9 @@ class LeastSquares:
         n_features, size = values.shape[1], design.shape[1]
         self._coordinates = np.empty((n_features, size))
         self.df_residual, squares = np.empty((2, n_features))
-        for features, inverse, lost in self._blocks():
+        is_small = n_features * size * size <= _MOST_KEPT
+        self._kept = list(self._blocks()) if is_small else None
+        for features, inverse, lost in self._kept or self._blocks():
             block = values[:, features]
             if weights is None:
                 coordinates = block.T @ self._basis
@@ -53,7 +57,7 @@ class LeastSquares:
     def _blocks(self) -> Iterator[tuple[slice, Array, Array]]:
         """Give features with their unscaled covariance, and the projection on what they lack.
 
-        These grow with the square of the coefficients, so they are made again and not kept.
+        These grow with the square of the coefficients, so only small ones are kept.
         """
         n_samples, size = self._basis.shape
         width = n_samples if self._weights is None else max(n_samples, size * size)
@@ -90,7 +94,7 @@ class LeastSquares:
         rotated = np.linalg.solve(self._triangle.T, contrasts.T)
         effects = self._coordinates @ rotated
         spread = np.empty(len(effects) if jointly else effects.shape)
-        for features, inverse, lost in self._blocks():
+        for features, inverse, lost in self._kept or self._blocks():
             own = effects[features]
             in_lost = np.square(lost @ rotated).sum(axis=1) / np.square(rotated).sum(axis=0)
             own += np.where(in_lost > _NEGLIGIBLE, np.nan, 0.0)

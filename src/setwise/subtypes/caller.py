@@ -85,7 +85,7 @@ class Caller:
                 "value": features.astype(float),
                 "weight": by_class[first] - by_class[second],
             },
-            pd.Index(ensemble.features.names(), name="feature")[ensemble.used],
+            ensemble.used_names.copy(),
         )
         table = table[table["weight"] != 0].sort_values("weight", key=abs, ascending=False)
         table.attrs = {"call": self.classes_[first], "against": self.classes_[second]}

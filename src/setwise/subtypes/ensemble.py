@@ -1,9 +1,11 @@
 """Submodels on stratified subsets, each stopped by the samples that it does not fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.blocks import map_blocks, slices
@@ -41,6 +43,11 @@ class Ensemble:
     forest: Forest
     n_submodels: int
     n_classes: int
+
+    @cached_property
+    def used_names(self) -> pd.Index:
+        """Naming every pair takes longer than explaining a call."""
+        return pd.Index(self.features.names(), name="feature")[self.used]
 
     def inputs(self, values: Array) -> NDArray[np.float32]:
         return self.features.compute(*self.imputer.fill(values), self.used)

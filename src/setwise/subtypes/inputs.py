@@ -62,7 +62,8 @@ def as_table(estimator: Any, data: Any, is_fitting: bool) -> pd.DataFrame:
 
 def panel_values(table: pd.DataFrame, panel: Sequence[str]) -> NDArray[np.float64]:
     """Give samples x panel, with NaN for the genes that the table lacks."""
-    present = table.loc[:, table.columns.isin(panel)]
+    is_read = table.columns.isin(panel)
+    present = table if is_read.all() else table.loc[:, is_read]
     if repeated := repeated_ids(present.columns):
         raise ValueError(f"an id names two or more genes: {some(repeated)}; merge those first")
     values = np.full((len(table), len(panel)), np.nan)
