@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import typer
@@ -12,9 +12,11 @@ from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.io.atomic import Content, check_outputs
 from setwise.io.result_folder import RECORD_NAME, check_folder, write_folder
-from setwise.projection.result import Projection
 from setwise.scores.result import PathwayScores
 from setwise.stats.cell_logs import CELL_LOGS
+
+if TYPE_CHECKING:
+    from setwise.projection.result import Projection
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 
@@ -124,7 +126,7 @@ def _outside(result: PathwayScores) -> list[str]:
     return result.samples["sample_id"][result.samples["is_outside"].eq(True)].tolist()
 
 
-def left_out(result: PathwayScores | Projection) -> dict[str, dict[str, list[str]]]:
+def left_out(result: "PathwayScores | Projection") -> dict[str, dict[str, list[str]]]:
     """The names of the genes, sets and samples that were not used, by reason."""
     records = {
         "genes": result.left_out_genes.groupby("reason", sort=False)["gene_id"],

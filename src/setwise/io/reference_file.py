@@ -175,11 +175,21 @@ def _shared_parts(content: Mapping[str, Any]) -> tuple[Baseline, GeneSets, Match
     baseline = Baseline(genes, read, scale, used, low, high, n_samples)
     listed = unpacked_array(content["members"]), unpacked_array(content["offsets"])
     matched = MatchedSets.checked(*listed, baseline.gene_ids, len(content["sets"]))
-    runs = np.split(matched.gene_ids[matched.members], matched.offsets[1:-1])
-    sets = GeneSets(dict(zip(content["sets"], runs, strict=True)), content["sets"])
-    if not np.array_equal(sets.offsets, matched.offsets) or not sets.sizes.all():
+    return baseline, _gene_sets(matched, content["sets"]), matched
+
+
+def _gene_sets(matched: MatchedSets, descriptions: Mapping[str, str]) -> GeneSets:
+    """From the numbers: going through each member's id would take most of the time to load."""
+    members, places = pd.factorize(matched.members)
+    vocabulary, sizes = (
+        GeneSets({"": matched.gene_ids[places]}).vocabulary,
+        np.diff(matched.offsets),
+    )
+    pairs = np.sort(np.repeat(np.arange(len(sizes)) * len(places), sizes) + members)
+    if not sizes.all() or len(vocabulary) < len(places) or not np.diff(pairs).all():
         raise ValueError("a set is empty, or lists a gene twice")
-    return baseline, sets, matched
+    named = GeneSets(dict.fromkeys(descriptions, ()), descriptions)
+    return named.regrouped(list(named), vocabulary, members.astype(np.int32), matched.offsets)
 
 
 def _floats(packed: Mapping[str, str], *shape: int) -> NDArray[np.float64]:

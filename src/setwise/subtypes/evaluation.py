@@ -125,7 +125,8 @@ def accuracy_by_missing(
     ]
     rows = []
     for count in counts:
-        trials = (np.where(turn < count, np.nan, values) for turn in turns)
+        # With nothing hidden, every draw is the same.
+        trials = (np.where(turn < count, np.nan, values) for turn in turns[: None if count else 1])
         calls = [model.predict(pd.DataFrame(trial, columns=model.panel_)) for trial in trials]
         called = np.array(calls, object)
         rows.append((*proportion((called == truth).mean(axis=0)), pd.notna(called).mean()))
