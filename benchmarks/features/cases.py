@@ -162,7 +162,15 @@ def _training(data: Simulated, n_samples: int, n_genes: int = 2000) -> Call:
 
 def _evaluating(data: Simulated, model: Any, n_samples: int) -> Call:
     labels, cohorts = (data.column(name, n_samples) for name in ("subtype", "cohort"))
-    return partial(setwise.evaluate, model, data.panel(n_samples), labels, cohorts)
+    values = data.panel(n_samples)
+
+    def evaluate() -> setwise.Evaluation:
+        evaluation = setwise.evaluate(model, values, labels, cohorts)
+        # The metrics, with their bootstrap, are computed on first use.
+        _ = evaluation.metrics
+        return evaluation
+
+    return evaluate
 
 
 def subtypes(data: Simulated, folder: Path) -> Iterator[Case]:
