@@ -1,5 +1,6 @@
 """Who does the work on blocks, and where its intermediate results wait."""
 
+import os
 import tempfile
 import threading
 import weakref
@@ -47,7 +48,13 @@ class Workers:
         self, work: Callable[..., Any], jobs: Jobs, task: str, result_bytes: float = 0
     ) -> Iterator[Any]:
         """Give `work(*job)` for each job, in order. `result_bytes` is the size of one result."""
-        return iterate_blocks(lambda job: work(*map(_fetched, job)), jobs, self.n_threads, task)
+
+        def run(number: int) -> Any:
+            for later in jobs[number + self.n_threads : number + self.n_threads + 1]:
+                _read_ahead(list(later))
+            return work(*map(_fetched, jobs[number]))
+
+        return iterate_blocks(run, range(len(jobs)), self.n_threads, task)
 
     def keep(self, work: Callable[..., Any], jobs: Jobs, task: str) -> tuple[list[Any], list[Any]]:
         """`work` gives a long array and something small. Give handles to the former, and the rest.
@@ -87,6 +94,16 @@ def _fetched(argument: Any) -> Any:
     return argument.fetch() if isinstance(argument, Later | _Stored) else argument
 
 
+def _read_ahead(argument: Any) -> None:
+    """A job's pieces lie all over a scratch file, so the system cannot foresee them."""
+    if isinstance(argument, list):
+        for inner in argument:
+            _read_ahead(inner)
+    elif isinstance(argument, _Stored) and argument.length and hasattr(os, "posix_fadvise"):
+        n_bytes = argument.length * argument.dtype.itemsize
+        os.posix_fadvise(argument.scratch.fileno(), argument.start, n_bytes, os.POSIX_FADV_WILLNEED)
+
+
 class _Scratch:
     """A file without a name, so that the system removes it however the process ends."""
 
@@ -107,6 +124,9 @@ class _Scratch:
                 advice = f"{error.strerror}; set TMPDIR to a folder with room for scratch files"
                 raise OSError(error.errno, advice, tempfile.gettempdir()) from None
         return _Stored(self, start, len(array), array.dtype)
+
+    def fileno(self) -> int:
+        return self._file.fileno()
 
     def read(self, start: int, array: NDArray[Any]) -> None:
         with self._lock:
