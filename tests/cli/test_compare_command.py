@@ -95,7 +95,7 @@ def cube_file(tmp_path):
     cells.write_h5ad(tmp_path / "cells.h5ad")
     write_gmt(SETS, tmp_path / "sets.gmt")
     command = f"pseudobulk {tmp_path}/cells.h5ad --sample donor --group cell_type -o {tmp_path}"
-    assert "try --layer with 'raw', 'counts'" in setwise(f"{command}/cube.h5ad").error
+    assert "are in 'raw', 'counts', name them with --layer" in setwise(f"{command}/cube.h5ad").error
     assert "is an input" in setwise(f"{command}/cells.h5ad").error
     expected = Cube.from_cells(cells, sample="donor", group="cell_type", layer="counts")
     for layer in ("raw", "counts"):

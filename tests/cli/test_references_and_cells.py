@@ -130,3 +130,64 @@ def test_check_tells_how_each_set_is_covered(cells, tmp_path):
     mismatch = setwise("check clean.tsv --sets mouse-case.gmt")
     assert (mismatch.code, "Genes:   30" in mismatch.out) == (1, True)
     assert "letter case" in mismatch.err
+
+
+def test_scaled_cells_are_recognised_and_raw_is_suggested(cells, tmp_path):
+    adata = simulated_cells()
+    adata.X = adata.X.multiply(np.random.default_rng(0).random(adata.shape) < 0.15).tocsr()
+    adata.raw, values = adata, adata.X.toarray()
+    adata.X = (values - values.mean(axis=0)) / values.std(axis=0)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    assert "scaled values of cells" in setwise(f"check {cells}").out
+    assert "--layer" in setwise(f"score {cells} --method ucell").error
+    comparing = f"compare {cells} --contrast group treated control -o {tmp_path}/out"
+    assert "--layer" in setwise(comparing).error
+    assert "pseudobulk" in setwise(f"{comparing} --layer raw").error
+    assert setwise(f"score {cells} --method ucell --layer raw").code == 0
+    with pytest.warns(UserWarning, match="layer='raw'"):
+        library.ucell(adata, SETS, gene_ids="symbol")
+
+
+def test_ssgsea_averages_the_ties_of_cells_unless_told_otherwise(cells):
+    usual, average, order = (
+        setwise(f"score {cells} --method ssgsea {ties}").scores
+        for ties in ("", "--ties average", "--ties order")
+    )
+    assert usual.equals(average)
+    assert not usual.equals(order)
+
+
+def test_a_data_set_is_never_replaced_by_a_result(cells, tmp_path):
+    simulated_cells().write_h5ad(tmp_path / "other.h5ad")
+    simulated_cells().write_zarr(tmp_path / "other.zarr")
+    for name in ("other.h5ad", "other.zarr"):
+        assert "no result of setwise" in setwise(f"score {cells} -o {tmp_path}/{name}").error
+    assert "inside a zarr" in setwise(f"score {cells} -o {tmp_path}/other.zarr/s.zarr").error
+    assert anndata.read_h5ad(tmp_path / "other.h5ad").shape == (900, 120)
+    assert [setwise(f"score {cells} -o {tmp_path}/s.h5ad").code for _ in range(2)] == [0, 0]
+
+
+def test_an_id_table_in_which_most_genes_have_no_symbol(tmp_path):
+    pairs = read_tsv(INPUTS / "annotated.tsv")[["entrez"]].reset_index()
+    known = "".join(f"{row.entrez}\t{row.symbol}\t1\n" for row in pairs.itertuples())
+    unknown = "".join(f"{number}\t\t\n" for number in range(900_000, 900_200))
+    (tmp_path / "mart.txt").write_text(f"NCBI gene ID\tGene name\tGene version\n{known}{unknown}")
+    mapped = setwise(f"score entrez.tsv --sets clean.gmt --genes {tmp_path}/mart.txt")
+    assert mapped.scores.equals(setwise(f"score {CLEAN}").scores)
+
+
+def test_sorted_alignments_are_named_as_their_samples(tmp_path):
+    text = (INPUTS / "featurecounts.txt").read_text().replace(".bam", ".markdup.sorted.bam")
+    (tmp_path / "counts.txt").write_text(text)
+    assert setwise(f"score {tmp_path}/counts.txt --sets clean.gmt").scores.columns[0] == "ctl-1"
+
+
+def test_a_comparisons_page_holds_only_the_designs_columns(tmp_path):
+    rows = "".join(f"{a}-{n},{a},secret{n % 2}\n" for a in ("ctl", "trt") for n in (1, 2, 3))
+    (tmp_path / "samples.csv").write_text(f"sample,arm,diagnosis\n{rows}")
+    options = f"--samples {tmp_path}/samples.csv --contrast arm trt ctl --report {tmp_path}/r.html"
+    assert setwise(f"compare {CLEAN} {options} -o {tmp_path}/out").code == 0
+    assert ["secret" in (page := (tmp_path / "r.html").read_text()), '"arm"' in page] == [
+        False,
+        True,
+    ]

@@ -29,8 +29,20 @@ def test_the_changed_sets_are_found_and_the_third_class_lies_between(result):
     assert "3 of 103 eligible" in repr(result)
 
 
+def test_a_sample_that_is_only_placed_does_not_change_which_genes_differ(result):
+    counts = COUNTS.copy()
+    counts.loc["mid1"] = np.random.default_rng(0).permutation(counts.loc["mid1"]) * 3
+    assert_frame_equal(gsepd(counts).genes, result.genes)
+
+
+def test_classes_without_replicates_borrow_the_other_samples():
+    counts = COUNTS.drop(["ctl2", "ctl3", "ctl4", "trt2", "trt3", "trt4"])
+    expected = setwise.limma_voom(setwise.Cube.from_bulk(counts, SAMPLES), "~ kind").test(CONTRAST)
+    assert_allclose(gsepd(counts).genes["p_value"], expected["p_value"])
+
+
 def test_the_pipeline_is_its_stages(result):
-    cube = setwise.Cube.from_bulk(COUNTS, SAMPLES)
+    cube = setwise.Cube.from_bulk(COUNTS[:8], SAMPLES)
     genes = setwise.limma_voom(cube, "~ kind").test(CONTRAST)
     assert_allclose(result.genes["p_value"], genes["p_value"])
     called = (genes["adjusted_p_value"] <= 0.05) & (genes["effect"] <= -1)

@@ -104,9 +104,10 @@ def test_a_cluster_of_any_size_and_a_worker_that_is_stopped(client, tmp_path):
     assert_array_equal(scorer(array), expected)
 
 
-def test_cubes_and_commands_on_a_cluster(client, tmp_path, capsys):
+def test_cubes_and_commands_on_a_cluster(client, tmp_path, capsys, monkeypatch):
     from setwise.cli.main import main
 
+    monkeypatch.chdir(tmp_path)
     cells = simulated_cells()
     cells.obs.loc["cell3", "donor"] = None
     cells.write_h5ad(path := tmp_path / "cells.h5ad")
@@ -116,7 +117,7 @@ def test_cubes_and_commands_on_a_cluster(client, tmp_path, capsys):
     for name, where in (("here", []), ("there", on_cluster)):
         summing = ["--sample", "donor", "--group", "cell_type", "-o", f"{tmp_path}/{name}.h5ad"]
         assert main(["pseudobulk", str(path), *summing, *where]) == 0
-        assert main(["score", str(path), "--sets", str(sets), *where]) == 0
+        assert main(["score", path.name, "--sets", str(sets), *where]) == 0
         printed.append(capsys.readouterr().out)
     here, there = (setwise.read_cube(tmp_path / f"{name}.h5ad") for name in ("here", "there"))
     assert_array_equal(here.counts, there.counts)
@@ -147,7 +148,7 @@ def test_streaming_never_replaces_its_input_or_other_data(name, tmp_path):
     with pytest.raises(ValueError, match="it is an input"):
         setwise.stream_scores(data, named_sets(SETS), path, gene_ids=GENES)
     if "zarr" in name:
-        with pytest.raises(ValueError, match="it is a folder"):
+        with pytest.raises(ValueError, match="no result of setwise"):
             setwise.stream_scores(data[:], named_sets(SETS), path, gene_ids=GENES)
 
 

@@ -79,7 +79,10 @@ def test_in_a_pipeline_under_cross_validation():
 @pytest.mark.parametrize("method", ["gsva", "combined_z_scores", "ucell"])
 def test_absent_genes_are_reported_and_the_rest_scored(method):
     table = normal_table(20, 60)
-    with pytest.warns(UserWarning, match="lacks 11 of the reference's 60 genes: 'g0'"):
+    with (
+        pytest.warns(UserWarning, match="no score: 'set0'"),
+        pytest.warns(UserWarning, match="lacks 11 of the reference's 60 genes: 'g0'"),
+    ):
         result = (
             PathwayScorer(THREE, method)
             .fit(table)
@@ -88,6 +91,28 @@ def test_absent_genes_are_reported_and_the_rest_scored(method):
     assert result.left_out_genes["gene_id"].tolist() == ids([*range(10), 45])
     assert np.isnan(result.scores).all(axis=0).tolist() == [True, False, False]
     assert_allclose(result.samples["share_missing"], 11 / 60)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_set_needs_half_of_its_genes_and_min_size():
+    table = normal_table(20, 60)
+    lacking = table.drop(columns=ids([*range(2), *range(40, 51)]))
+    for min_size, has_score in ((1, [True, True, False]), (9, [False, True, False])):
+        result = PathwayScorer(THREE, min_size=min_size).fit(table).scores(lacking)
+        assert np.isfinite(result.scores[0]).tolist() == has_score
+        assert result.n_genes.tolist() == [8, 25, 9]
+
+
+def test_unmapped_ids_that_match_do_not_hide_another_kind_of_id():
+    table, ensembl = normal_table(20, 200), [f"ENSG{number:011}" for number in range(200)]
+    fitted = PathwayScorer(THREE).fit(table.set_axis([*ids(range(60)), *ensembl[60:]], axis=1))
+    with pytest.raises(ValueError, match=r"no set can be scored.* another kind of id"):
+        fitted.transform(table.set_axis(ensembl, axis=1))
+
+
+def test_counts_that_are_asked_to_be_normalised_are_not_scored_raw():
+    with pytest.raises(TypeError, match=r"Cube\.from_bulk"):
+        setwise.gsva(counts_table(), THREE, values="log_cpm")
 
 
 def test_ids_of_another_spelling_are_refused():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from setwise.cli.display import print_lines
+from setwise.cli.inputs import SCALED_CELLS
 from setwise.cli.matched import Matched, check_one_standard_input, read_matched
 from setwise.cli.sources import Disk
 from setwise.data.gene_sets import GeneSets
@@ -77,7 +78,9 @@ def _advice(matched: Matched, n_down_genes: int) -> Iterator[str]:
     kernel = "no kernel" if is_large else "the Gaussian kernel"
     if n_down_genes:
         yield "the sets have down genes, which only --method ucell and singscore take"
-    if kind.is_cells and not matched.cube:
+    if kind.is_scaled_cells:
+        yield SCALED_CELLS
+    elif kind.is_cells and not matched.cube:
         yield "--method ucell suits cells; to compare conditions, use setwise pseudobulk first"
     elif n_samples == 1:
         yield "one sample needs --method ssgsea or singscore, or a cohort's --reference"

@@ -86,6 +86,8 @@ def describe_calls(calls: pd.DataFrame) -> None:
             raise ValueError(f"no sample can be called: {example}")
         warnings.warn(f"no call for {counted(len(refused), 'sample')}: {example}", stacklevel=2)
     note(f"called {counted(len(calls) - len(refused), 'sample')} ({tally(calls['call'])})")
+    if most_missing := calls["share_missing"].max():
+        note(f"samples lack up to {most_missing:.0%} of the model's genes")
     if len(unusual := calls.index[calls["is_unusual"]]):
         note(f"unlike the training samples, so less sure: {some(unusual)}")
 

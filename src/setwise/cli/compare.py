@@ -64,9 +64,8 @@ def compare(
         comparisons = compare_groups(inputs, chosen, question, group, min_cells)
     add_comparisons(folder, comparisons, question, top)
     folder.add_page(
-        {name: comparison.scores for name, comparison in comparisons.items()},
+        {name: comparison.shareable_scores() for name, comparison in comparisons.items()},
         test={name: comparison.test for name, comparison in comparisons.items()},
-        samples=inputs.samples,
         settings=vars(question),
     )
     folder.write()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from setwise.cli.inputs import Inputs
 from setwise.cli.methods import Method
 from setwise.cli.outputs import ResultFolder, describe, score_record
 from setwise.data.cube import Cube
+from setwise.data.messages import counted
 from setwise.data.samples import find_level
 from setwise.io.atomic import Content
 from setwise.io.figures import png
@@ -40,6 +41,11 @@ class Comparison:
     scores: PathwayScores
     fit: LinearFit
     test: pd.DataFrame
+
+    def shareable_scores(self) -> PathwayScores:
+        """A page gets sent on, so of the sample table it holds only what the design names."""
+        samples = self.fit.samples[["sample_id", *self.fit.variables]]
+        return replace(self.scores, samples=samples.loc[:, ~samples.columns.duplicated()])
 
     def table(self) -> pd.DataFrame:
         """The tests with what a reader needs beside them, smallest p first."""
@@ -109,7 +115,7 @@ def add_comparisons(
             "tested": comparison.test.attrs["contrast"],
             "df_prior": df_prior if df_prior < float("inf") else None,
         }
-        folder.add(prefix, files, record, _findings(group, comparison.test, tables[group]))
+        folder.add(prefix, files, record, _findings(group, comparison, tables[group]))
     if is_grouped:
         together = pd.concat(tables, names=["group"]).reset_index(level=0)
         folder.files["tests.tsv"] = table_lines(together)
@@ -128,13 +134,15 @@ def _files(comparison: Comparison, factor: str, top: int, group: str | None) -> 
     }
 
 
-def _findings(group: str | None, test: pd.DataFrame, table: pd.DataFrame) -> list[str]:
-    hits = table[is_significant(table)]
-    lines = [f"{'' if group is None else f'{group}, '}{differences_found(test)}"]
+def _findings(group: str | None, comparison: Comparison, table: pd.DataFrame) -> list[str]:
+    hits, found = table[is_significant(table)], differences_found(comparison.test)
+    n_samples = counted(len(comparison.scores.samples), "sample")
+    lines = [found if group is None else f"{group} ({n_samples}), {found}"]
     if len(hits):
-        lines.append("  effect  adjusted p  set")
+        lines.append("  effect  adjusted p  genes  set")
     lines += [
-        f"  {hit.effect:+6.2f}  {hit.adjusted_p_value:10.1e}  {hit.gene_set} {hit.description}"
+        f"  {hit.effect:+6.2f}  {hit.adjusted_p_value:10.1e}  {hit.n_genes:5}  "
+        f"{hit.gene_set} {hit.description}"
         for hit in hits.head(_SETS_LISTED).itertuples()
     ]
     return lines

@@ -25,6 +25,11 @@ from setwise.scores.runner import run
 from setwise.stats.cell_logs import CELL_LOGS
 from setwise.stats.values import prepare
 
+SCALED_CELLS = (
+    "these look like cells whose genes are scaled, so that ranks within a cell mean little; name "
+    "the counts or log values with --layer, which is often raw"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -95,6 +100,19 @@ class Inputs:
             raise ValueError(f"name one of the cube's groups with --group: {some(cube.groups, 12)}")
         return given
 
+    def suited(self, method: Method) -> Method:
+        """R's rule for ssGSEA's ties would rank a cell's zeros by the order of the genes."""
+        are_cells = self.matched.values == "cells" or self.matched.kind.is_cells
+        if (
+            method.name != "ssgsea"
+            or "ties" in method.options
+            or self.matched.cube
+            or not are_cells
+        ):
+            return method
+        note("these look like cells, so ssGSEA averages over ties (--ties order is R's rule)")
+        return replace(method, options={**method.options, "ties": "average"})
+
     def scale(self, method: Method) -> str:
         """The values to score, by the names of `PathwayScorer`."""
         if self.is_as_is:
@@ -141,6 +159,8 @@ def load_inputs(
 
 
 def _say_what_they_are_taken_as(matched: Matched) -> None:
+    if matched.kind.is_scaled_cells:
+        raise ValueError(f"{SCALED_CELLS}; --values as-is scores them nonetheless")
     if matched.values == "counts":
         note(
             "the values are whole numbers, so they are taken as counts (--values as-is keeps them)"

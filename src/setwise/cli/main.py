@@ -78,7 +78,9 @@ def _cause(error: BaseException) -> str:
 
 def run() -> NoReturn:
     # As an exception, a request to stop lets a half-written file be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for request in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(request) != signal.SIG_IGN:
+            signal.signal(request, lambda number, _: sys.exit(128 + number))
     # Imports and tables make millions of small objects and no garbage worth searching for.
     gc.set_threshold(1_000_000)
     code = main()

@@ -82,7 +82,7 @@ def read_matched(
     if samples is not None:
         sample_table = _with_table(sample_table, samples)
 
-    kind = kind_of(matrix.peek() if isinstance(matrix, Lazy) else matrix, matrix.shape[0])
+    kind = kind_of(matrix, read.sample_ids)
     if values == "auto":
         values = "counts" if cube else _usual_treatment(kind)
     gene_ids, gene_sets = match_ids(read.gene_ids, gene_sets, id_table, ignore_case)

@@ -95,5 +95,5 @@ def project(
             **inputs.cube_options(group, min_cells),
         )
     add_projections(folder, results, top, details, is_nested=contrast is None)
-    folder.add_page(results)
+    folder.add_page(results if all_pairs else next(iter(results.values())))
     folder.write()

@@ -31,7 +31,7 @@ def pseudobulk(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Sum the counts of each sample's cells, by cell type, into a cube."""
-    from setwise.cli.sources import Disk
+    from setwise.cli.sources import Disk, for_workers
     from setwise.data.cube import Cube
     from setwise.data.messages import counted, some
     from setwise.data.notes import note
@@ -43,7 +43,7 @@ def pseudobulk(
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")
     check_outputs([output], [cells])
     with ExitStack() as opened, showing_progress("Reading"):
-        adata = opened.enter_context(opened_anndata(cells, layer))
+        adata = opened.enter_context(opened_anndata(for_workers(cells, scheduler), layer))
         if scheduler:
             matrix = Disk(opened, MEMORY_GB, scheduler).on_cluster(adata.X)
             adata = type(adata)(matrix, obs=adata.obs, var=adata.var, uns=adata.uns)
@@ -53,7 +53,11 @@ def pseudobulk(
             if "not counts" not in str(error):
                 raise
             others = some(adata.uns["other_matrices"], 12)
-            advice = f"try --layer with {others}" if others else "the file has no other matrix"
+            advice = (
+                f"if raw counts are in {others}, name them with --layer"
+                if others
+                else "the file has no other matrix"
+            )
             raise ValueError(
                 f"{cells}: the values in {layer or 'X'!r} are not counts (whole numbers of at "
                 f"least 0); {advice}"

@@ -103,6 +103,7 @@ def _of_cohort(given: Any, method: Method, disk: Disk) -> Outcome:
         given.layer,
         disk,
     )
+    method = inputs.suited(method)
     if given.save_reference:
         return _kept_as_reference(given, method, inputs)
     if not is_store_name(given.output) or given.report:

@@ -1,8 +1,10 @@
 """Opening a command's expression files: in memory, left on disk, or on a Dask cluster."""
 
+import logging
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from setwise.data.cube import Cube
@@ -35,7 +37,14 @@ class Disk:
         except OSError as error:
             raise ValueError(f"no Dask scheduler answers at {self.scheduler}: {error}") from None
         self.opened.enter_context(client)
+        # After Ctrl-C, the waits that Dask abandons would each be logged with a traceback.
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)
         return read_elem_lazy(getattr(stored, "group", stored))
+
+
+def for_workers(path: str, scheduler: str | None) -> str:
+    """A cluster's workers have another working folder."""
+    return str(Path(path).absolute()) if scheduler else path
 
 
 def read_source(
@@ -44,7 +53,8 @@ def read_source(
     """A cube's matrix has a row per group and sample."""
     if len(paths) == 1 and is_store(paths[0]):
         with ExitStack() as opened:
-            adata = opened.enter_context(opened_anndata(paths[0], layer))
+            path = for_workers(paths[0], disk.scheduler if disk else None)
+            adata = opened.enter_context(opened_anndata(path, layer))
             if is_cube(adata):
                 cube = read_cube(paths[0])
                 rows = cube.counts.reshape(-1, len(cube.features))

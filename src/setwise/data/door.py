@@ -1,6 +1,7 @@
 """The one door for expression values: any supported input becomes an `Expression`."""
 
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
@@ -32,6 +33,12 @@ def as_expression(
         data, layer = raw_as_layer(data, layer)
         gene_ids = feature_column(loaded_table(data.var), gene_ids, data.var_names)
         sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
+        if layer is None and data.raw is not None and _has_negatives(data.X):
+            warnings.warn(
+                "X has negative values, as after scaling, and .raw is not used; pass layer='raw' "
+                "for the values from before",
+                stacklevel=4,
+            )
         annotations, data = loaded_table(data.obs), anndata_matrix(data, layer)
     elif layer is not None:
         raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
@@ -74,6 +81,11 @@ def is_anndata(data: Any) -> bool:
 
 def is_sparse(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def _has_negatives(matrix: Any) -> bool:
+    """Scaling makes a matrix dense, and shows in any few rows."""
+    return isinstance(matrix, np.ndarray) and bool((matrix[:10] < 0).any())
 
 
 def raw_as_layer(adata: Any, layer: str | None) -> tuple[Any, str | None]:

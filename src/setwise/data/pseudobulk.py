@@ -77,7 +77,11 @@ def sum_cells(
     pooled = [
         name
         for name, column in obs.items()
-        if name != group and name not in annotations and column.dtype == "category"
+        if name not in annotations
+        and column.dtype == "category"
+        and _constant_columns(
+            obs.loc[is_labelled, [name]], pd.factorize(rows[is_labelled])[0]
+        ).empty
     ]
     if pooled:
         note(

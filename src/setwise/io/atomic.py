@@ -15,6 +15,7 @@ from setwise.io.text import STANDARD_INPUT, PathLike, compression_of
 
 # A file's chunks, or a function that writes the file at the path it is given.
 Content = Iterable[bytes] | Callable[[Path], object]
+ZARR_MARKS = (".zgroup", "zarr.json")
 
 
 def write_atomically(files: Mapping[PathLike, Content]) -> None:
@@ -107,13 +108,29 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
         if output.exists():
             if any(os.path.samestat(output.stat(), source) for source in sources):
                 raise ValueError(f"cannot write {output}: it is an input; choose another name")
-            if not output.is_file() and not _holds_scores(output):
+            if not output.is_file() and not is_zarr(output):
                 raise ValueError(f"cannot write {output}: it is a folder or a device")
+            if _holds_other_data(output):
+                raise ValueError(
+                    f"cannot write {output}: it holds data that is no result of setwise, and would "
+                    "be replaced as a whole; choose another name"
+                )
+        if any((parent / mark).exists() for parent in output.parents for mark in ZARR_MARKS):
+            raise ValueError(f"cannot write {output}: it would lie inside a zarr store")
         folder = next(parent for parent in output.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise ValueError(f"cannot write {output}: {folder} is not a writable folder")
 
 
-def _holds_scores(folder: Path) -> bool:
-    """Only our own earlier result may be replaced as a whole folder."""
-    return is_zarr(folder) and (folder / "uns" / "setwise" / "method").is_dir()
+def _holds_other_data(path: Path) -> bool:
+    """Whoever names a data set as the output hopes to add to it, not to lose it."""
+    if path.is_dir():
+        return not (path / "uns" / "setwise" / "method").is_dir()
+    if path.suffix.lower() != ".h5ad":
+        return False
+    import h5py
+
+    if not h5py.is_hdf5(path):
+        return False
+    with h5py.File(path, "r", locking=False) as file:
+        return "uns/setwise" not in file

@@ -18,7 +18,9 @@ _SUMMARY_ROW = re.compile(
     r" *+(?=[N_GgTtSsna])(N_(?:unmapped|multimapping|noFeature|ambiguous)|(?i:(?:grand )?total|sum)"
     r"|(?:__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)) *\t"
 )
-_ALIGNMENTS = re.compile(r"([._]?Aligned(\.\w+)?\.out)?\.(bam|sam|cram)$")
+_ALIGNMENTS = re.compile(
+    r"([._]?Aligned(\.\w+)?\.out)?([._](sorted|markdup|dedup))*\.(bam|sam|cram)$"
+)
 _COUNT_FILE = re.compile(
     r"([._]?ReadsPerGene\.out|[._](htseq|counts?))*(\.(tab|tsv|txt|csv))?$", re.I
 )

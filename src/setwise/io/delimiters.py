@@ -21,7 +21,9 @@ def spread(lines: Sequence[str], most: int = 300) -> list[str]:
 def find_delimiter(lines: Sequence[str], among: str = _DELIMITERS) -> str:
     """Give the delimiter that cuts most lines into the same number of cells."""
     sample = spread(lines, 50)
-    if 2 * sum("\t" in line.strip() for line in sample) >= len(sample):
+    # Rows whose later cells are empty have tabs at their end only, but then their header has more.
+    is_headed = any("\t" in line.strip() for line in sample[:3])
+    if 2 * sum("\t" in (line if is_headed else line.strip()) for line in sample) >= len(sample):
         return "\t"
     return max(among, key=lambda delimiter: _agreement(sample, delimiter))
 

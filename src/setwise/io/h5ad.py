@@ -1,5 +1,6 @@
 """AnnData on disk, as h5ad or zarr: cells, samples and cubes."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from setwise.data.memory import require_memory
 from setwise.data.messages import some
 from setwise.io import limits
 from setwise.io.annotated import AnnotatedExpression, ExpressionFile
-from setwise.io.atomic import write_atomically
+from setwise.io.atomic import ZARR_MARKS, write_atomically
 from setwise.io.cells import stored_name, without_zero_decimal
 from setwise.io.columns import loose_ids
 from setwise.io.libraries import blaming_file, import_extra
@@ -30,7 +31,7 @@ def is_h5ad(path: PathLike) -> bool:
 
 def is_store(path: PathLike) -> bool:
     """Whether `opened_anndata` is the one to open it."""
-    is_zarr = any(Path(path, mark).is_file() for mark in (".zgroup", "zarr.json"))
+    is_zarr = any(Path(path, mark).is_file() for mark in ZARR_MARKS)
     return is_zarr or format_suffix(path) in (".h5ad", ".zarr")
 
 
@@ -79,12 +80,11 @@ def _anndata(name: str, root: Any, layer: str) -> Any:
     obs, var = root["obs"], root["raw/var" if place == "raw/X" else "var"]
     require_memory(declared_bytes(obs) + declared_bytes(var), f"reading {name}")
     uns = {"setwise": read_elem(root["uns/setwise"])} if "uns/setwise" in root else {}
-    return AnnData(
-        matrix,
-        obs=read_elem(obs),
-        var=read_elem(var),
-        uns={**uns, "other_matrices": [key for key in held if held[key] != place]},
-    )
+    uns["other_matrices"] = [key for key in held if held[key] != place]
+    with warnings.catch_warnings():
+        # Repeated genes are merged later, which anndata's advice to rename them would prevent.
+        warnings.filterwarnings("ignore", "Variable names are not unique")
+        return AnnData(matrix, obs=read_elem(obs), var=read_elem(var), uns=uns)
 
 
 def _is_matrix(stored: Any) -> bool:

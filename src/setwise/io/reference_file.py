@@ -89,7 +89,7 @@ def read_reference(path: PathLike) -> tuple[Reference, Reading, dict[str, Any]]:
             sets,
             matched.members,
             learned,
-            dict(content["settings"]),
+            {**content["settings"], "min_size": int(content["settings"]["min_size"])},
             pd.DataFrame(content["left_out_genes"])[["gene_id", "reason"]],
             pd.DataFrame(content["left_out_sets"])[["gene_set", "n_genes", "reason"]],
         )

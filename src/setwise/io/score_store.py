@@ -18,7 +18,7 @@ from setwise.scores.methods import new_scorer
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import fill, fit, gather, result_of
 from setwise.scores.scorer import Cohort, Scorer
-from setwise.stats.values import prepare
+from setwise.stats.values import LOG_CPM, prepare
 
 _SCORES_IN_CHUNK = 1 << 18
 
@@ -37,7 +37,7 @@ def stream_scores(
     gene_ids: Iterable[str | None] | str | None = None,
     layer: str | None = None,
     merge_genes: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,

@@ -71,8 +71,8 @@ def scores_view(
     top = ranking.order[: min(HEATMAP_ROWS, n_rows)]
 
     drawn = evenly_drawn(len(table), room.n_samples, groups)
-    values, label = scores.scores[np.ix_(drawn, top)], score_name(scores)
-    if scores.method not in _CENTRED_METHODS:
+    values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
+    if scores.method not in _CENTRED_METHODS and len(table) > 1:
         values, label = values - means[top], f"{label} minus the set's mean"
     alike = by_similarity(values).places
     drawn, figures = drawn[alike], list[Heatmap | Plot]()
@@ -80,7 +80,7 @@ def scores_view(
     if test is not None and "effect" in test:
         figures.append(_volcano(test, n_rows))
 
-    layers = {score_name(scores): scores.scores}
+    layers = {score_name(scores.method): scores.scores}
     details = set_details(scores.gene_sets, ranking.order[:n_rows], layers, drawn, room)
     cautions = subset_notice(len(drawn), len(table))
     if n_missing := scores.scores.size - n_observed.sum():
@@ -114,20 +114,26 @@ def _by_variability(
     scores: PathwayScores, means: NDArray[np.float64], deviations: NDArray[np.float64]
 ) -> _Ranking:
     n_samples, n_sets = scores.scores.shape
-    can_vary = n_samples > 1
-    order = np.argsort(-(deviations if can_vary else means), kind="stable")
+    size = f"{counted(n_sets, 'set')} in {counted(n_samples, 'sample')}"
+    headline = f"{score_name(scores.method)}s of {size}"
+    if n_samples == 1:
+        order = np.argsort(-np.abs(means), kind="stable")
+        columns = [
+            *naming_columns(scores.gene_sets, order),
+            Column("Score", "number", means[order]),
+        ]
+        labels = np.array(columns[0].values, dtype=object)
+        findings = leading_sets("Highest", labels[means[order] > 0].tolist())
+        findings += leading_sets("Lowest", labels[means[order] < 0].tolist())
+        return _Ranking(order, "their scores' distance from 0", columns, headline, findings)
+    order = np.argsort(-deviations, kind="stable")
     columns = [
         *naming_columns(scores.gene_sets, order),
         Column("Mean", "number", means[order], "The mean score over all samples"),
         Column("SD", "number", deviations[order], "The scores' standard deviation"),
     ]
-    return _Ranking(
-        order,
-        "the spread of their scores" if can_vary else "score",
-        columns,
-        f"{score_name(scores)}s of {counted(n_sets, 'set')} in {counted(n_samples, 'sample')}",
-        leading_sets("Most variable" if can_vary else "Highest", columns[0].values),
-    )
+    findings = leading_sets("Most variable", columns[0].values)
+    return _Ranking(order, "the spread of their scores", columns, headline, findings)
 
 
 def _ranked_test(given: pd.DataFrame) -> pd.DataFrame:
@@ -156,7 +162,8 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
     labels, findings = np.array(columns[0].values, dtype=object), []
     for lead, is_among in _directions(test).items():
         findings += leading_sets(f"Most surely {lead}", labels[is_among].tolist())
-    return _Ranking(order, "p-value", columns, differences_found(test), findings)
+    headline = f"{differences_found(test)}, in {counted(len(scores.samples), 'sample')}"
+    return _Ranking(order, "p-value", columns, headline, findings)
 
 
 def _directions(test: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:

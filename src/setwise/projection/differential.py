@@ -1,7 +1,6 @@
-"""Which genes differ: by voom, by PyDESeq2, or as the user's own table says."""
+"""Which genes differ: by PyDESeq2, or as the user's own table says."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,6 @@ from setwise.data.expression import Expression
 from setwise.data.messages import some
 from setwise.stats.contrasts import as_contrast
 from setwise.stats.design import Design
-from setwise.stats.voom import fit_counts
-
-# From (factor, level, reference) to a table by gene, with `effect` and `adjusted_p_value`.
-Tester = Callable[[tuple[str, Any, Any]], pd.DataFrame]
 
 # Ours, DESeq2's, then edgeR's and limma's. R's data.frame() and others respell the last one.
 _NAMES = {
@@ -25,11 +20,9 @@ _NAMES = {
 TEST_COLUMNS = frozenset(name for names in _NAMES.values() for name in names)
 
 
-def voom_tester(counts: Expression, design: Design) -> Tester:
-    return fit_counts(counts, design).test
-
-
-def pydeseq2_tester(counts: Expression, design: Design, n_threads: int) -> Tester:
+def pydeseq2_test(
+    counts: Expression, design: Design, contrast: tuple[str, Any, Any], n_threads: int
+) -> pd.DataFrame:
     try:
         from pydeseq2.dds import DeseqDataSet
         from pydeseq2.default_inference import DefaultInference
@@ -49,14 +42,10 @@ def pydeseq2_tester(counts: Expression, design: Design, n_threads: int) -> Teste
         # Its optimisers overflow on the way, and recover.
         warnings.simplefilter("ignore", RuntimeWarning)
         data.deseq2()
-
-    def test(contrast: tuple[str, Any, Any]) -> pd.DataFrame:
-        weights = as_contrast(contrast, design, None).weights[0]
-        statistics = DeseqStats(data, weights, inference=inference, quiet=True)
-        statistics.summary()
-        return in_our_names(statistics.results_df)
-
-    return test
+    weights = as_contrast(contrast, design, None).weights[0]
+    statistics = DeseqStats(data, weights, inference=inference, quiet=True)
+    statistics.summary()
+    return in_our_names(statistics.results_df)
 
 
 def in_our_names(table: pd.DataFrame) -> pd.DataFrame:

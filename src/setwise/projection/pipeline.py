@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from setwise.data.blocks import thread_count
 from setwise.data.cube import Cube
+from setwise.data.expression import Expression
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange
 from setwise.data.messages import some
+from setwise.data.notes import note
 from setwise.data.options import choice, flag, real_number, whole_number
 from setwise.data.samples import (
     find_level,
@@ -22,13 +25,22 @@ from setwise.data.samples import (
     sample_column,
     with_annotations,
 )
-from setwise.projection.differential import check_given, in_our_names, pydeseq2_tester, voom_tester
+from setwise.projection.differential import check_given, in_our_names, pydeseq2_test
 from setwise.projection.enrichment import goseq_each
 from setwise.projection.findings import DIRECTIONS, GsepdResult
 from setwise.projection.project import OUTLIER_THRESHOLDS, project_expression
 from setwise.stats.contrasts import as_contrast
-from setwise.stats.design import as_design
-from setwise.stats.values import MIN_CELLS, as_log_cpm, expressed, group_counts, named_genes
+from setwise.stats.design import Design, as_design
+from setwise.stats.normalization import kept_genes
+from setwise.stats.values import (
+    MIN_CELLS,
+    as_log_cpm,
+    compact_counts,
+    group_counts,
+    labelled,
+    named_genes,
+)
+from setwise.stats.voom import fit_counts
 
 Sets = Mapping[str, Iterable[str]]
 TESTS = ("voom", "pydeseq2")
@@ -109,41 +121,75 @@ def gsepd_pairs(
         joined = joined_samples(samples, cube.samples["sample_id"].tolist())
         cube = replace(cube, samples=with_annotations(cube.samples, joined))
     ids = named_genes(cube, gene_ids, sets.vocabulary)
-    in_our_ids = partial(_in_our_ids, cube.features["feature_id"], ids)
-    kept = group_counts(cube, group, whole_number("min_cells", min_cells, 0), ids, merge_genes)
-    classes = sample_column(kept.samples, factor)
+    in_our_ids = partial(_in_our_ids, cube.features["feature_id"].tolist(), ids)
+    given = group_counts(cube, group, whole_number("min_cells", min_cells, 0), ids, merge_genes)
+    classes = sample_column(given.samples, factor)
     contrasts = _contrasts(classes, pairs)
-    model = as_design(settings["design"], kept.samples)
-    described = [as_contrast(contrast, model, None).description for contrast in contrasts]
-    kept = expressed(kept, flag("expression_filter", expression_filter), model.matrix.to_numpy())
-    values = as_log_cpm(kept)
+    if is_given and len(contrasts) > 1:
+        raise ValueError("a table of differential genes serves one pair of conditions only")
     covariate = _lengths(cube, lengths, in_our_ids)
     settings["length_corrected"] = covariate is not None
-
-    if isinstance(differential, pd.DataFrame):
-        if len(contrasts) > 1:
-            raise ValueError("a table of differential genes serves one pair of conditions only")
-        given = in_our_ids(in_our_names(differential).sort_values("adjusted_p_value"))
-        means = [values.stored[classes.isin([level])].mean(axis=0) for level in contrasts[0][1:]]
-        check_given(given, pd.Series(means[0] - means[1], kept.gene_ids), max_p, described[0])
-    elif differential == "voom":
-        test_genes = voom_tester(kept, model)
-    else:
-        test_genes = pydeseq2_tester(kept, model, threads)
+    is_filtered = flag("expression_filter", expression_filter)
 
     results = {}
-    for contrast, description in zip(contrasts, described, strict=True):
+    for contrast in contrasts:
         _, level, reference = contrast
+        is_tested, model = _tested_samples(given.samples, settings["design"], contrast)
+        description = as_contrast(contrast, model, None).description
+        kept, tested = _filtered(given, is_tested, model, is_filtered)
+        values = as_log_cpm(kept)
+        if isinstance(differential, pd.DataFrame):
+            table = in_our_ids(in_our_names(differential).sort_values("adjusted_p_value"))
+            means = [values.stored[classes.isin([end])].mean(axis=0) for end in (level, reference)]
+            check_given(table, pd.Series(means[0] - means[1], kept.gene_ids), max_p, description)
+        elif differential == "voom":
+            table = fit_counts(tested, model).test(contrast)
+        else:
+            table = pydeseq2_test(tested, model, contrast, threads)
         # Every set of eligible size is projected, so that the adjustment allows for them all.
         everything = project_expression(
             values, sets, factor, reference, level, sizes, threads, outlier_thresholds
         )
-        genes = _called(given if is_given else test_genes(contrast), max_p, min_effect)
+        genes = _called(table, max_p, min_effect)
         enrichment = _enrichment(genes["call"].dropna(), sets, covariate)
         results[level, reference] = GsepdResult.ranked(
             description, genes, enrichment, everything, {**settings, **everything.settings}
         )
     return results
+
+
+def _tested_samples(
+    samples: pd.DataFrame, design: str, contrast: tuple[str, Any, Any]
+) -> tuple[NDArray[np.bool_], Design]:
+    """The samples that are only to be placed must not decide which genes differ."""
+    factor, *levels = contrast
+    is_tested = samples[factor].isin(levels).to_numpy()
+    if not is_tested.all():
+        try:
+            return is_tested, as_design(design, samples[is_tested].reset_index(drop=True))
+        except ValueError as error:
+            reason = error
+    model = as_design(design, samples)
+    if not is_tested.all():
+        note(f"genes are tested on all samples, since for {some(levels)} alone {reason}")
+    return np.ones_like(is_tested), model
+
+
+def _filtered(
+    counts: Expression, is_tested: NDArray[np.bool_], model: Design, is_filtered: bool
+) -> tuple[Expression, Expression]:
+    """Give all samples, then the tested ones, in the genes that those express."""
+
+    def tested(every: Expression) -> Expression:
+        if is_tested.all():
+            return every
+        return replace(every, stored=every.stored[is_tested], samples=every.samples[is_tested])
+
+    if is_filtered:
+        is_kept = kept_genes(labelled(tested(counts)), model.matrix.to_numpy())
+        counts = counts.without(~is_kept, "low expression")
+    counts = compact_counts(counts, is_filtered)
+    return counts, tested(counts)
 
 
 def _contrasts(classes: pd.Series, pairs: Any) -> list[tuple[str, Any, Any]]:
@@ -155,9 +201,9 @@ def _contrasts(classes: pd.Series, pairs: Any) -> list[tuple[str, Any, Any]]:
     ]
 
 
-def _in_our_ids(own: pd.Series, ids: list[str], table: Any) -> Any:
+def _in_our_ids(own: list[str], ids: list[str], table: Any) -> Any:
     """Bring a table by the cube's own ids, or by the sets' kind, to the latter."""
-    labels = table.index.astype(str)
+    labels = table.index.astype(str).astype(object)
     if labels.isin(own).sum() >= labels.isin(ids).sum():
         renamed = dict(zip(own, ids, strict=True))
         labels = pd.Index([renamed.get(label, label) for label in labels])
@@ -185,7 +231,7 @@ def _called(table: pd.DataFrame, max_p: float, min_effect: float) -> pd.DataFram
 
 
 def _enrichment(calls: pd.Series, sets: GeneSets, lengths: pd.Series | None) -> pd.DataFrame:
-    if lengths is not None and 2 * calls.index.isin(lengths.dropna().index).sum() < len(calls):
+    if lengths is not None and 2 * lengths.reindex(calls.index).count() < len(calls):
         raise ValueError(
             f"most genes have no length: lengths has {some(lengths.index, 3)}, and the genes "
             f"are {some(calls.index, 3)}"

@@ -20,7 +20,7 @@ from setwise.projection.segregation import two_clusters
 from setwise.projection.two_classes import TwoClasses
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.agreement import agreement
-from setwise.stats.values import MIN_CELLS, prepare
+from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
 
 Mask = NDArray[np.bool_]
 OUTLIER_THRESHOLDS = (2, 3)
@@ -72,7 +72,7 @@ def project(
         layer,
         merge_genes,
         group,
-        "log_cpm",
+        LOG_CPM,
         min_cells,
         expression_filter,
     )

@@ -89,7 +89,7 @@ def plot_pathway_scores(
     annotated = [name for name in order_by if name not in annotated] + annotated
     return heatmap(
         values,
-        color_label=_SCALES[scale].format(score_name(scores)),
+        color_label=_SCALES[scale].format(score_name(scores.method)),
         norm=symmetric_norm(values, limit),
         annotations=pd.DataFrame({n: sample_column(table, n) for n in annotated}, table.index),
         annotation_colors=colors,

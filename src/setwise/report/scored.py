@@ -35,8 +35,8 @@ def annotated_samples(own: pd.DataFrame, samples: pd.DataFrame | None) -> pd.Dat
     return table.set_axis(pd.Index(list(table["sample_id"])))
 
 
-def score_name(scores: PathwayScores) -> str:
-    return _SCORE_NAMES.get(scores.method, "Score")
+def score_name(method: str) -> str:
+    return _SCORE_NAMES.get(method, "Score")
 
 
 def set_places(scores: PathwayScores, names: Iterable[Any], whose: str) -> list[int]:

@@ -69,7 +69,9 @@ def plot_set_scores(
     sheet = Sheet()
     axes = _group_axes(sheet, names, sizes, str(by))
     margin = 0.06 * (np.ptp(values) or 1)
-    sheet.y_axis(axes, values.min() - margin, values.max() + margin, score_name(scores), _HEIGHT)
+    sheet.y_axis(
+        axes, values.min() - margin, values.max() + margin, score_name(scores.method), _HEIGHT
+    )
     has_boxes = sizes.max() >= _FEWEST_FOR_QUARTILES
     caption = ["Bars are medians; boxes span the quartiles." if has_boxes else "Bars are medians."]
     turns = pd.Series(codes).groupby(codes).cumcount().to_numpy()

@@ -5,13 +5,16 @@ from matplotlib.figure import Figure
 
 from setwise.data.messages import counted
 from setwise.report.names import set_title
+from setwise.report.scored import score_name
 from setwise.report.sheet import GAP, INK, Sheet, round_numbers
 from setwise.report.text import LINE
+from setwise.report.wording import number
 from setwise.scores.walk import Walk
 
 _WIDTH, _HEIGHT = 340.0, 190.0
 _LEADING, _OTHER = "#B2182B", "#8A8A8A"
 _GENES_NAMED = 25
+_FROM = {"gsva": "from the highest and the lowest point", "ssgsea": "from the sum of all heights"}
 
 
 def plot_walk(walk: Walk, *, title: str | None = None) -> Figure:
@@ -40,7 +43,9 @@ def plot_walk(walk: Walk, *, title: str | None = None) -> Figure:
 
     more = f" and {len(edge) - _GENES_NAMED:,} more" if len(edge) > _GENES_NAMED else ""
     caption = [
-        f"Sample {walk.sample_id}: {walk.method} score {walk.score:.3g}.",
+        f"Sample {walk.sample_id}: {score_name(walk.method)} {number(walk.score, 3)},",
+        f"{_FROM[walk.method]}.",
+        "The dashed line is the walk's farthest point from zero.",
         f"Ticks mark the set's {counted(len(members), 'gene')}, and red ones its leading edge: "
         f"{', '.join(edge[:_GENES_NAMED])}{more}.",
     ]

@@ -23,7 +23,7 @@ from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Learned, Scorer, Values
 from setwise.scores.sparse_estimate import CountedCohort, SparseEstimate
-from setwise.stats.values import MIN_CELLS, prepare
+from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
 
 KERNELS = ("auto", "gaussian", "poisson", "none")
 
@@ -155,7 +155,7 @@ def gsva(
     layer: str | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool = True,
     kernel: str = "auto",

@@ -18,7 +18,7 @@ from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Values
 from setwise.scores.z_scores import ZScorer
-from setwise.stats.values import MIN_CELLS, prepare
+from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
 
 
 class PlageScorer(ZScorer):
@@ -92,7 +92,7 @@ def plage(
     layer: str | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool = True,
     min_size: int = 1,

@@ -1,8 +1,10 @@
 """A method fitted on a cohort, which scores each new sample against that cohort alone."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
+from setwise.data.mismatch import visible_cause
 from setwise.data.reading import in_memory, map_samples, sample_blocks, workers_for
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
@@ -72,6 +75,7 @@ class Reference:
         self, expression: Expression, n_threads: int | None, memory_gb: float
     ) -> PathwayScores:
         places, n_sets = self.baseline.places(expression), len(self.gene_sets)
+        present, is_scored = self._present_sets(places, expression)
         absent = self.baseline.absent(places)
         n_samples = expression.n_samples
         require_memory(8 * n_samples * n_sets, f"scoring {counted(n_samples, 'sample')}")
@@ -87,15 +91,12 @@ class Reference:
             self.scorer.favoured_samples,
         ):
             scores[samples], shares[samples] = found
-        is_present = places[self.baseline.used] >= 0
-        scores[:, ~np.logical_or.reduceat(is_present[self.members], self.sets.offsets[:-1])] = (
-            np.nan
-        )
+        scores[:, ~is_scored] = np.nan
         self.scorer.finish(scores)
         return PathwayScores(
             scores,
             self.baseline.judge(expression.samples, shares),
-            self.gene_sets,
+            present,
             self.scorer.name,
             {**self.scorer.settings(), **self.settings},
             pd.concat([self.left_out_genes, absent], ignore_index=True),
@@ -103,7 +104,36 @@ class Reference:
             expression.left_out_samples,
         )
 
+    def _present_sets(
+        self, places: NDArray[np.intp], expression: Expression
+    ) -> tuple[GeneSets, NDArray[np.bool_]]:
+        """Give the sets with the genes that new data has, and which have enough to be scored."""
+        sets, is_present = self.gene_sets, places[self.baseline.used][self.members] >= 0
+        if is_present.all():
+            return sets, np.ones(len(sets), bool)
+        offsets = np.r_[0, is_present.cumsum()][sets.offsets]
+        present = sets.regrouped(list(sets), sets.vocabulary, sets.members[is_present], offsets)
+        # On fewer, a score could not be compared with the cohort's.
+        is_scored = present.sizes >= np.maximum(sets.sizes / 2, self.settings["min_size"])
+        rule = "half of its genes in the reference, and min_size"
+        if not is_scored.any():
+            ours, ids = (
+                sets.vocabulary[np.unique(sets.members)].tolist(),
+                list(filter(None, expression.gene_ids)),
+            )
+            cause = visible_cause(ours, ids, {""}, len(np.unique(present.members)))
+            raise ValueError(
+                f"no set can be scored, as each needs {rule}{f': {cause}' if cause else ''}. The "
+                f"sets have {some(ours, 3)}; the data has {some(ids, 3)}"
+            )
+        if not is_scored.all():
+            names = some(compress(sets, ~is_scored))
+            warnings.warn(f"a set needs {rule}, so these have no score: {names}", stacklevel=4)
+        return present, is_scored
+
     def walk(self, sample: Expression, gene_set: str, memory_gb: float) -> Walk:
+        if len(dropped := self.left_out_sets[self.left_out_sets["gene_set"] == gene_set]):
+            raise KeyError(f"{gene_set!r} was left out: {dropped['reason'].iloc[0]}")
         if gene_set not in self.gene_sets:
             raise KeyError(f"{gene_set!r} is not among the sets scored: {some(self.gene_sets)}")
         if sample.n_samples != 1:

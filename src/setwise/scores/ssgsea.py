@@ -19,7 +19,7 @@ from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run, scored_blocks
 from setwise.scores.scorer import Cohort, Learned, Values
 from setwise.stats.ranks import Ranks
-from setwise.stats.values import MIN_CELLS, prepare
+from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
 
 _SCORES_AT_ONCE = 1 << 22
 
@@ -104,7 +104,7 @@ def ssgsea(
     layer: str | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool = True,
     exponent: float = 0.25,

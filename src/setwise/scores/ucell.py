@@ -14,7 +14,7 @@ from setwise.scores.by_signature import SignatureScorer
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Values
-from setwise.stats.values import MIN_CELLS, prepare
+from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
 
 
 class UCellScorer(SignatureScorer):
@@ -65,7 +65,7 @@ def ucell(
     layer: str | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool = True,
     max_rank: int = 1500,

@@ -13,7 +13,7 @@ from setwise.kernels.sums import standardised_sums
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Learned, Scorer, Values, tiles
-from setwise.stats.values import MIN_CELLS, prepare
+from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
 
 
 class ZScorer(Scorer):
@@ -52,7 +52,7 @@ def combined_z_scores(
     layer: str | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool = True,
     min_size: int = 1,

@@ -20,7 +20,7 @@ from setwise.data.reading import in_memory
 from setwise.data.summary import GeneSummary, is_infinite, refuse_infinite
 from setwise.stats.cell_logs import CELL_LOGS
 from setwise.stats.count_scale import CountScale
-from setwise.stats.values import compact_counts, group_counts, prepare, without_low_counts
+from setwise.stats.values import LOG_CPM, compact_counts, group_counts, prepare, without_low_counts
 
 Values = NDArray[np.float64]
 VALUES = ("as_is", "log_cpm", "counts", CELL_LOGS)
@@ -59,7 +59,7 @@ class Reading:
         if isinstance(data, Cube):
             return group_counts(data, self.group, self.min_cells, gene_ids, self.merge_genes)
         layer = self.layer if has_table else None
-        values = CELL_LOGS if self.values == CELL_LOGS else "log_cpm"
+        values = CELL_LOGS if self.values == CELL_LOGS else LOG_CPM
         return prepare(data, gene_ids, None, layer, self.merge_genes, values=values)
 
     def cohort(self, data: Any) -> tuple[Expression, "GenesRead"]:
@@ -163,7 +163,7 @@ class Baseline:
                 f"{some(samples['sample_id'][is_outside])}: up to {shares[:, 1].max():.0%} of the "
                 f"genes lie outside the reference's range, where {min(expected, 1):.0%} is usual. "
                 "Are the values in other units, or from another platform?",
-                stacklevel=3,
+                stacklevel=4,
             )
         return samples.assign(
             share_missing=shares[:, 0], share_outside=shares[:, 1], is_outside=is_outside
@@ -176,6 +176,6 @@ class Baseline:
             warnings.warn(
                 f"the data lacks {len(genes):,} of the reference's "
                 f"{counted(len(self.used), 'gene')}: {some(genes)}",
-                stacklevel=3,
+                stacklevel=4,
             )
         return pd.DataFrame({"gene_id": genes, "reason": "absent from the new data"})

@@ -1,5 +1,7 @@
 """What kind of expression values these seem to be."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from setwise.data.blocks import cached_slices
 from setwise.data.door import is_sparse
+from setwise.data.lazy import Lazy
 
 # No logarithm of an expression value comes near this.
 UNLOGGED_FROM = 300
@@ -17,6 +20,7 @@ _LEAST_ZEROS, _LEAST_ZEROS_OF_LOGS = 0.6, 0.8
 # A targeted panel has fewer zeros, but then very few counts.
 _DEEPEST_PANEL_CELL = 2_000
 _SAMPLES_LOOKED_AT = 200
+_BARCODE = re.compile("[ACGT]{12}")
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,20 @@ class ValueKind:
     sums_to_a_million: bool
     share_whole: float
     is_many: bool
+    # Scaling a gene leaves its zeros tied at its lowest value.
+    share_lowest: float
+    has_barcodes: bool
 
     @property
     def is_cells(self) -> bool:
         if not self.is_whole:
-            return self.is_many and self.share_zeros > _LEAST_ZEROS_OF_LOGS
+            return self.is_many and (self.has_barcodes or self.share_lowest > _LEAST_ZEROS_OF_LOGS)
         deepest = _DEEPEST_CELL if self.share_zeros > _LEAST_ZEROS else _DEEPEST_PANEL_CELL
         return self.is_many and self.median_total < deepest
+
+    @property
+    def is_scaled_cells(self) -> bool:
+        return self.is_cells and self.low < 0
 
     @property
     def is_unlogged(self) -> bool:
@@ -48,6 +59,8 @@ class ValueKind:
     def name(self) -> str:
         if self.is_whole:
             return "counts of cells" if self.is_cells else "counts"
+        if self.is_scaled_cells:
+            return "scaled values of cells"
         if not self.is_unlogged:
             return "log values of cells" if self.is_cells else "log values"
         if self.sums_to_a_million:
@@ -56,8 +69,10 @@ class ValueKind:
         return "estimated counts" if self.low >= 0 and self.share_whole > 0.2 else "unlogged values"
 
 
-def kind_of(matrix: Any, n_samples: int) -> ValueKind:
-    """Look at a samples x genes array or CSR matrix, which may be a part of `n_samples`."""
+def kind_of(matrix: Any, sample_ids: Sequence[str] = ()) -> ValueKind:
+    """Look at a samples x genes array or CSR matrix, or at a part of a `Lazy` one."""
+    n_samples = matrix.shape[0]
+    matrix = matrix.peek() if isinstance(matrix, Lazy) else matrix
     stored = matrix.data if is_sparse(matrix) else matrix.ravel("K")
     low, high = (0.0, 0.0) if is_sparse(matrix) else (np.inf, -np.inf)
     n_missing, is_whole = 0, True
@@ -79,4 +94,6 @@ def kind_of(matrix: Any, n_samples: int) -> ValueKind:
         bool(np.allclose(totals, 1e6, rtol=0.02)),
         np.count_nonzero(nonzero == np.floor(nonzero)) / max(len(nonzero), 1),
         n_samples >= _FEWEST_CELLS,
+        float((some == some.min(axis=0)).mean()),
+        bool(sample_ids) and all(map(_BARCODE.search, sample_ids[:_SAMPLES_LOOKED_AT])),
     )

@@ -14,8 +14,17 @@ from setwise.data.messages import counted
 from setwise.data.options import choice, flag, whole_number
 from setwise.stats.cell_logs import CELL_LOGS, as_cell_logs
 from setwise.stats.normalization import kept_genes, log_cpm
+from setwise.stats.value_kind import kind_of
 
 MIN_CELLS = 10
+
+
+class _Unasked(str):
+    """A default that can be told from the same word passed on purpose."""
+
+
+# A cube's values. Other data is used as it is.
+LOG_CPM: str = _Unasked("log_cpm")
 
 
 def prepare(
@@ -25,7 +34,7 @@ def prepare(
     layer: str | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
-    values: str = "log_cpm",
+    values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool = True,
 ) -> Expression:
@@ -43,6 +52,11 @@ def prepare(
             data = as_expression(
                 data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer, merge_genes=merge_genes
             )
+        if values == "log_cpm" and values is not LOG_CPM and kind_of(data.stored).is_whole:
+            raise TypeError(
+                "values='log_cpm' normalises a Cube, and these counts would be scored as they are; "
+                "pass Cube.from_bulk(counts)"
+            )
         return as_cell_logs(data) if values == CELL_LOGS else data
     if sample_ids is not None or layer is not None or values == CELL_LOGS:
         raise TypeError(f"sample_ids, layer and values={CELL_LOGS!r} do not apply to a Cube")
@@ -58,7 +72,8 @@ def as_log_cpm(counts: Expression) -> Expression:
 
 def named_genes(cube: Cube, gene_ids: Any, taken: Iterable[str] = ()) -> list[str]:
     """Give every gene a name: without the kind of id asked for its own, unless that is taken."""
-    own = pd.Index(cube.features["feature_id"])
+    # pandas 3 looks for text among many others ten times faster in objects.
+    own = pd.Index(cube.features["feature_id"], dtype=object)
     given = as_gene_ids(feature_column(cube.features, gene_ids, own), (1, len(own)))
     is_spare = own.notna() & ~own.duplicated(keep=False) & ~own.isin([*taken, *given])
     return [
