@@ -3,8 +3,10 @@
 import argparse
 import os
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +30,7 @@ def ours(method: str, n_cells: int) -> Job:
 def pyucell(n_cells: int) -> Job:
     from pyucell import compute_ucell_scores
 
-    def score(cells):
+    def score(cells: Any) -> Any:
         compute_ucell_scores(cells, signatures_, n_jobs=1)
         return cells.obs
 
@@ -98,6 +100,13 @@ def million(is_smoke: bool) -> None:
     report.table("`setwise score` from h5ad to h5ad, as a whole process", rows)
 
 
+def _alone(score: Callable[[Any], object], cells: Any) -> None:
+    from dask import config
+
+    with config.set(scheduler="synchronous"):
+        score(cells)
+
+
 def on_dask(method: str, path: Path, n_workers: int) -> Job:
     import h5py
     from anndata.experimental import read_elem_lazy
@@ -108,11 +117,8 @@ def on_dask(method: str, path: Path, n_workers: int) -> Job:
     cells = read_elem_lazy(h5py.File(path)["X"])
     score = partial(getattr(setwise, method), gene_sets=signatures(), gene_ids=GENES)
 
-    def warm_up() -> None:
-        for worker in client.scheduler_info()["workers"]:
-            with client.get_executor(workers=[worker]) as one:
-                one.submit(score, simulated_cells.logs(300)).result()
-
+    # Every worker compiles for the file's own types, by scoring a few of its cells by itself.
+    warm_up = partial(client.run, _alone, score, cells[:300])
     return Job(partial(score, cells), lambda result: result.scores, warm_up)
 
 

@@ -17,8 +17,6 @@ _HOMES = {
     "read_gmt": "io.gmt",
     "write_gmt": "io.gmt",
     "read_go": "io.go",
-    "read_cube": "io.h5ad",
-    "write_cube": "io.h5ad",
     "load_model": "io.model_file",
     "save_model": "io.model_file",
     "load_projector": "io.reference_file",
@@ -27,6 +25,8 @@ _HOMES = {
     "save_reference": "io.reference_file",
     "read_samples": "io.sample_table",
     "stream_scores": "io.score_store",
+    "read_cube": "io.stores",
+    "write_cube": "io.stores",
     "write_report": "pages.write",
     "goseq": "projection.enrichment",
     "AxisProjector": "projection.estimator",
@@ -86,8 +86,6 @@ if TYPE_CHECKING:
     from setwise.io.gmt import read_gmt as read_gmt
     from setwise.io.gmt import write_gmt as write_gmt
     from setwise.io.go import read_go as read_go
-    from setwise.io.h5ad import read_cube as read_cube
-    from setwise.io.h5ad import write_cube as write_cube
     from setwise.io.model_file import load_model as load_model
     from setwise.io.model_file import save_model as save_model
     from setwise.io.reference_file import load_projector as load_projector
@@ -96,6 +94,8 @@ if TYPE_CHECKING:
     from setwise.io.reference_file import save_reference as save_reference
     from setwise.io.sample_table import read_samples as read_samples
     from setwise.io.score_store import stream_scores as stream_scores
+    from setwise.io.stores import read_cube as read_cube
+    from setwise.io.stores import write_cube as write_cube
     from setwise.pages.write import write_report as write_report
     from setwise.projection.enrichment import goseq as goseq
     from setwise.projection.estimator import AxisProjector as AxisProjector

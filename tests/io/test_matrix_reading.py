@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from setwise import read_annotated_expression, read_expression
-from setwise.io.h5ad import annotated_from_anndata, is_store, opened_anndata
+from setwise.io.stores import annotated_from_anndata, is_store, opened_anndata
 
 RDS = Path(__file__).parents[1] / "data" / "rds"
 COUNTS = np.array([[1, 0, 3], [0, 5, 2]])

@@ -31,7 +31,7 @@ def expected(scorer, values):
 
 def use_small_blocks(monkeypatch, n_samples=7):
     monkeypatch.setattr("setwise.data.blocks.CACHED_VALUES", 50)
-    monkeypatch.setattr("setwise.data.block.CACHED_VALUES", 50)
+    monkeypatch.setattr("setwise.data.sample_block.CACHED_VALUES", 50)
     monkeypatch.setattr("setwise.data.workers.Workers.favoured_values", n_samples * N_GENES)
     monkeypatch.setattr("setwise.data.reading.MOST_SAMPLES_IN_BLOCK", n_samples)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from setwise.data.messages import some
 from setwise.data.notes import note
 from setwise.data.samples import levels_of, sample_column
-from setwise.io.cells import plain_name
+from setwise.io.table_cells import plain_name
 from setwise.stats.covariates import bare_names, numbers_labels
 
 _QUANTITY = re.compile(r"(age|bmi|height|pmi|rin|weight)(years|months|weeks|days|at.+)?")

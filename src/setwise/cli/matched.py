@@ -19,10 +19,10 @@ from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.data.samples import joined_samples, with_annotations
 from setwise.io.annotated import dense
-from setwise.io.cells import plain_name
-from setwise.io.gene_ids import match_ids, merge_rows, sought_ids
+from setwise.io.gene_ids import merge_rows, sought_ids, spelled_alike
 from setwise.io.id_table import IdTable, read_id_table
 from setwise.io.sample_table import read_samples
+from setwise.io.table_cells import plain_name
 from setwise.io.text import STANDARD_INPUT
 from setwise.stats.value_kind import ValueKind, kind_of
 
@@ -85,7 +85,7 @@ def read_matched(
     kind = kind_of(matrix, read.sample_ids)
     if values == "auto":
         values = "counts" if cube else _usual_treatment(kind)
-    gene_ids, gene_sets = match_ids(read.gene_ids, gene_sets, id_table, ignore_case)
+    gene_ids, gene_sets = spelled_alike(read.gene_ids, gene_sets, id_table, ignore_case)
     new_ids = {old: new for old, new in zip(read.gene_ids, gene_ids, strict=True) if new}
     ids = np.array(gene_ids, dtype=object)
     if values == "counts":

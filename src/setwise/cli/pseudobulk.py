@@ -37,7 +37,7 @@ def pseudobulk(
     from setwise.data.notes import note
     from setwise.data.workers import MEMORY_GB
     from setwise.io.atomic import check_outputs
-    from setwise.io.h5ad import is_h5ad, opened_anndata, write_cube
+    from setwise.io.stores import is_h5ad, opened_anndata, write_cube
 
     if not is_h5ad(output):
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")

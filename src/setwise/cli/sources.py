@@ -12,9 +12,9 @@ from setwise.data.cube_format import is_cube
 from setwise.data.lazy import Lazy
 from setwise.io.annotated import AnnotatedExpression
 from setwise.io.expression import read_annotated_expression
-from setwise.io.h5ad import annotated_from_anndata, is_store, opened_anndata, read_cube
 from setwise.io.libraries import import_extra
 from setwise.io.matrices import declared_bytes
+from setwise.io.stores import annotated_from_anndata, is_store, opened_anndata, read_cube
 
 _SECONDS_TO_CONNECT = 20
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
-from setwise.data.block import dense_columns
 from setwise.data.blocks import Result, cached_slices, map_blocks
+from setwise.data.sample_block import dense_columns
 
 # Fewer genes than this side by side would waste most of each cache line and vector.
 _GENES_TOGETHER = 16

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.blocks import Result, cached_slices, slices
 from setwise.data.expression import Expression
 from setwise.data.lazy import Lazy, SampleBlocks
+from setwise.data.sample_block import Block
 from setwise.data.workers import MEMORY_GB, Workers
 from setwise.kernels.lanes import RANK_LANES
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from setwise.data.memory import require_memory
 from setwise.data.notes import note
-from setwise.io.cells import is_number
 from setwise.io.column_types import typed_column
 from setwise.io.columns import is_label, is_row_numbers, n_known
+from setwise.io.table_cells import is_number
 
 _VALUES_AT_ONCE = 1 << 16
 

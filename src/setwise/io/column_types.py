@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from setwise.io.cells import is_number
 from setwise.io.numbers import parse_numbers
+from setwise.io.table_cells import is_number
 
 # Fewer than for values: "none", "null" and "-" are ordinary names of treatments and genotypes.
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>"])

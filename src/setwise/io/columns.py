@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from setwise.data.messages import some
 from setwise.data.mismatch import without_version
-from setwise.io.cells import is_id_label, is_missing, is_word, plain_name
 from setwise.io.table import Table
+from setwise.io.table_cells import is_id_label, is_missing, is_word, plain_name
 
 _LENGTH = re.compile(
     r"(gene|transcript|tx|exon|exonic|median|effective|eff)*(length|width)(bp|kb)?"

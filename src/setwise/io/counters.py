@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from setwise.data.messages import some
 from setwise.data.notes import note
-from setwise.io.cells import composed
 from setwise.io.lines import places_matching
 from setwise.io.table import Table
+from setwise.io.table_cells import composed
 from setwise.io.text import STANDARD_INPUT, PathLike, unpacked_path
 
 _SUMMARY_ROW = re.compile(

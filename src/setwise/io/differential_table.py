@@ -5,10 +5,10 @@ from collections.abc import Collection
 import pandas as pd
 
 from setwise.data.messages import some
-from setwise.io.cells import plain_name
 from setwise.io.columns import loose_ids, n_known
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import read_table
+from setwise.io.table_cells import plain_name
 from setwise.io.text import PathLike
 from setwise.projection.differential import TEST_COLUMNS
 

@@ -25,13 +25,13 @@ from setwise.io.annotated import (
     holds_counts,
     widest_type,
 )
-from setwise.io.cells import composed
 from setwise.io.columns import loose_ids
 from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import read_expression_file
-from setwise.io.h5ad import is_store, read_store
 from setwise.io.matrices import with_checked_values
 from setwise.io.rds import read_rds
+from setwise.io.stores import is_store, read_store
+from setwise.io.table_cells import composed
 from setwise.io.text import PathLike, format_suffix, name_of
 from setwise.stats.value_kind import UNLOGGED_FROM
 

@@ -10,10 +10,10 @@ from setwise.data.messages import some
 from setwise.data.notes import note
 from setwise.io import columns, counters, wrappings
 from setwise.io.annotated import ExpressionFile
-from setwise.io.cells import is_id_label, is_number, is_word, plain_name
 from setwise.io.lines import filled_lines
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, find_table
+from setwise.io.table_cells import is_id_label, is_number, is_word, plain_name
 from setwise.io.text import PathLike, name_of
 
 

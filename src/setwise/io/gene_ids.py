@@ -14,10 +14,10 @@ from setwise.data.mismatch import without_version
 from setwise.data.notes import note
 from setwise.data.repeats import merge_repeated_genes
 from setwise.data.signatures import without_sign
-from setwise.io.cells import is_missing
 from setwise.io.columns import loose, unversioned
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
+from setwise.io.table_cells import is_missing
 
 
 def sought_ids(gene_sets: GeneSets) -> list[str]:
@@ -27,7 +27,7 @@ def sought_ids(gene_sets: GeneSets) -> list[str]:
     return ids + [without_sign(id_) for id_ in ids if id_.endswith(signs)]
 
 
-def match_ids(
+def spelled_alike(
     gene_ids: Sequence[str], gene_sets: GeneSets, id_table: IdTable | None, ignore_case: bool
 ) -> tuple[list[str | None], GeneSets]:
     """Give each gene's id as the sets would write it, or None; and the sets, spelled alike."""

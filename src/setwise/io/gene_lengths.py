@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from setwise.data.messages import some
 from setwise.data.mismatch import without_version
 from setwise.data.notes import note
-from setwise.io.cells import is_number, plain_name
 from setwise.io.columns import (
     counting_columns,
     is_length_label,
@@ -24,6 +23,7 @@ from setwise.io.gtf import read_gtf_lengths
 from setwise.io.id_table import as_id
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, read_table
+from setwise.io.table_cells import is_number, plain_name
 from setwise.io.text import PathLike, format_suffix, name_of
 
 _ANNOTATION_SUFFIXES = (".gtf", ".gff", ".gff2", ".gff3")

@@ -9,7 +9,7 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import some
 from setwise.data.notes import note
 from setwise.io.atomic import write_atomically
-from setwise.io.cells import as_cell, is_missing, tidied
+from setwise.io.table_cells import as_cell, is_missing, tidied
 from setwise.io.text import PathLike, format_suffix, name_of, read_lines
 
 _LAYOUT = "a GMT file has a line per set: its name, a description and its genes, between tabs"

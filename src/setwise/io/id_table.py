@@ -9,9 +9,9 @@ import pandas as pd
 
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
-from setwise.io.cells import is_missing, plain_name, without_zero_decimal
 from setwise.io.columns import is_row_numbers, loose_ids, n_known, property_columns
 from setwise.io.table import read_table
+from setwise.io.table_cells import is_missing, plain_name, without_zero_decimal
 from setwise.io.text import PathLike
 
 

@@ -9,17 +9,17 @@ from collections.abc import Iterable, Sequence
 from setwise.data.gene_sets import GeneSets
 from setwise.data.messages import counted, some
 from setwise.data.notes import note
-from setwise.io.cells import (
+from setwise.io.columns import counting_columns
+from setwise.io.gmt import is_description
+from setwise.io.lines import Lines, filled_cells
+from setwise.io.table import Table, table_of
+from setwise.io.table_cells import (
     is_id_label,
     is_missing,
     is_number,
     plain_name,
     without_zero_decimal,
 )
-from setwise.io.columns import counting_columns
-from setwise.io.gmt import is_description
-from setwise.io.lines import Lines, filled_cells
-from setwise.io.table import Table, table_of
 
 # Headings, the most telling first.
 _SET = (

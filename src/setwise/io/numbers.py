@@ -11,8 +11,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from setwise.io.cells import is_missing, is_number
 from setwise.io.delimiters import spread
+from setwise.io.table_cells import is_missing, is_number
 
 Locate = Callable[[int, int], str]
 

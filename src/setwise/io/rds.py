@@ -14,13 +14,13 @@ import pandas as pd
 from setwise.data.memory import require_memory
 from setwise.data.notes import note
 from setwise.io.annotated import ExpressionFile, holds_counts
-from setwise.io.cells import composed, stored_name
 from setwise.io.columns import is_label, n_known
 from setwise.io.expression_file import from_table
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.lines import Lines
 from setwise.io.results import table_lines, tsv_lines
 from setwise.io.table import table_of
+from setwise.io.table_cells import composed, stored_name
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
 
 _KIND = "a matrix or a data frame from saveRDS"

@@ -40,6 +40,7 @@ _FEWEST_SAMPLES, _FEWEST_IN_CLASS = 3, 2
 
 
 def save_reference(scorer: "PathwayScorer", path: PathLike) -> None:
+    """Save a fitted scorer, as `PathwayScorer.save` does."""
     write_atomically({path: reference_content(scorer, path)})
 
 
@@ -63,6 +64,7 @@ def reference_content(scorer: "PathwayScorer", path: PathLike) -> Content:
 
 
 def load_reference(path: PathLike) -> "PathwayScorer":
+    """Load a scorer, ready for new samples."""
     from setwise.scores.estimator import PathwayScorer
 
     reference, reading, options = read_reference(path)
@@ -97,6 +99,7 @@ def read_reference(path: PathLike) -> tuple[Reference, Reading, dict[str, Any]]:
 
 
 def save_projector(projector: "AxisProjector", path: PathLike) -> None:
+    """Save a fitted projector, as `AxisProjector.save` does."""
     from sklearn.utils.validation import check_is_fitted
 
     check_is_fitted(projector)
@@ -114,6 +117,7 @@ def save_projector(projector: "AxisProjector", path: PathLike) -> None:
 
 
 def load_projector(path: PathLike) -> "AxisProjector":
+    """Load a projector, ready for new samples."""
     from setwise.projection.estimator import AxisProjector, FittedAxes
 
     content = read_archive(path, _AXES, AXES_FORMAT, MOST_BYTES)

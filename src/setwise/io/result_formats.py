@@ -8,8 +8,8 @@ import pandas as pd
 from setwise.data.messages import some
 from setwise.io import xlsx_writing
 from setwise.io.atomic import Content
-from setwise.io.cells import as_cell
 from setwise.io.results import Spelling, matrix_rows, table_lines, table_rows, tsv_lines
+from setwise.io.table_cells import as_cell
 from setwise.io.text import OTHER_FORMATS, PathLike, compression_of, format_suffix
 
 _NOT_TEXT = frozenset(OTHER_FORMATS).union(

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise import __version__
-from setwise.io.cells import as_cell
+from setwise.io.table_cells import as_cell
 from setwise.io.text import PathLike
 
 RECORD_FORMAT = 1

@@ -8,10 +8,10 @@ import pandas as pd
 from setwise.data.door import repeated_ids
 from setwise.data.messages import some
 from setwise.data.notes import note
-from setwise.io.cells import is_id_label, is_word, plain_name
 from setwise.io.cls import read_cls
 from setwise.io.column_types import typed_column
 from setwise.io.table import read_table
+from setwise.io.table_cells import is_id_label, is_word, plain_name
 from setwise.io.text import PathLike, format_suffix
 
 

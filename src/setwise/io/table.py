@@ -11,9 +11,9 @@ from statistics import median_high
 
 from setwise.data.messages import counted
 from setwise.data.notes import note
-from setwise.io.cells import is_id_label, is_number, tidied
 from setwise.io.delimiters import find_delimiter, spread, with_tabs
 from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
+from setwise.io.table_cells import is_id_label, is_number, tidied
 from setwise.io.text import PathLike, name_of
 
 _SENTENCE = re.compile(r"\S \S+ \S|: ")

@@ -15,10 +15,10 @@ from setwise.data.messages import counted, some
 from setwise.data.notes import note
 from setwise.io import limits
 from setwise.io.annotated import ExpressionFile
-from setwise.io.cells import tidied
 from setwise.io.libraries import blaming_file
 from setwise.io.lines import filled_lines
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
+from setwise.io.table_cells import tidied
 from setwise.io.text import PathLike, format_suffix, read_bytes, unpacked_path
 
 _GENES = "Gene Expression"

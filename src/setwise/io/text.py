@@ -16,7 +16,7 @@ from typing import Any
 
 from setwise.data.memory import require_memory
 from setwise.io import limits
-from setwise.io.cells import composed
+from setwise.io.table_cells import composed
 from setwise.io.workbook import sheet_lines
 
 PathLike = str | os.PathLike[str]

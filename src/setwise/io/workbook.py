@@ -9,8 +9,8 @@ from typing import Any
 from setwise.data.memory import require_memory
 from setwise.data.messages import some
 from setwise.io import limits
-from setwise.io.cells import composed, guarded
 from setwise.io.libraries import blaming_file, import_extra
+from setwise.io.table_cells import composed, guarded
 
 _BREAKS = re.compile(r"[\t\r\n]+")
 _BYTES_PER_CELL = 80

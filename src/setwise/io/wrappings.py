@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from setwise.io.cells import tidied
 from setwise.io.delimiters import find_delimiter
 from setwise.io.lines import Line, Lines, split_line
 from setwise.io.table import Table, find_table
+from setwise.io.table_cells import tidied
 
 _GCT_VERSION = re.compile(r'"?#1\.([23])"?[\s,;]*')
 _GEO_BEGIN, _GEO_END = "!series_matrix_table_begin", "!series_matrix_table_end"

@@ -36,7 +36,7 @@ from setwise.report.findings import (
 )
 from setwise.report.ordering import by_similarity
 from setwise.report.scales import usual_limit
-from setwise.report.scored import sample_table, score_name, set_places
+from setwise.report.scored import score_name, scored_samples, set_places
 from setwise.report.wording import number
 from setwise.scores.result import PathwayScores
 
@@ -60,7 +60,7 @@ class _Ranking:
 def scores_view(
     scores: PathwayScores, test: pd.DataFrame | None, samples: pd.DataFrame | None, room: Room
 ) -> View:
-    table = sample_table(scores, samples)
+    table = scored_samples(scores, samples)
     n_observed, means, deviations = _moments(scores.scores)
     if test is None:
         ranking, groups = _by_variability(scores, means, deviations), grouping_columns(table)

@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import setwise
-from setwise.data.block import Block
 from setwise.data.blocks import thread_count
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange
 from setwise.data.reading import in_memory
+from setwise.data.sample_block import Block
 from setwise.kernels.axis import Array
 from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import LANES

@@ -86,7 +86,7 @@ def gsepd_pairs(
     expression_filter: bool = True,
     n_threads: int | None = None,
 ) -> dict[tuple[Any, Any], GsepdResult]:
-    """Run the pipeline for pairs of conditions, from one fit. Results are by (level, reference).
+    """Run the pipeline for pairs of conditions. Results are by (level, reference).
 
     The arguments not described here are those of `project`.
 

@@ -19,7 +19,7 @@ from setwise.report.findings import (
 from setwise.report.heatmap import heatmap
 from setwise.report.names import listed, readable_names
 from setwise.report.scales import symmetric_norm
-from setwise.report.scored import sample_table, score_name, set_places
+from setwise.report.scored import score_name, scored_samples, set_places
 from setwise.scores.result import PathwayScores
 
 _SCALES = {"none": "{}", "center": "{} minus the set's mean", "standardize": "{}, z-scored by set"}
@@ -63,7 +63,7 @@ def plot_pathway_scores(
         significance: The adjusted p-value up to which the caption counts a set.
         title: A heading above the figure.
     """
-    table = sample_table(scores, samples)
+    table = scored_samples(scores, samples)
     top, significance = whole_number("top", top, 1), real_number("significance", significance, 0, 1)
     if choice("scale", scale, ["auto", *_SCALES]) == "auto":
         scale = "center" if scores.method == "ssgsea" else "none"

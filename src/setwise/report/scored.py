@@ -19,7 +19,7 @@ _SCORE_NAMES = {
 }
 
 
-def sample_table(scores: Any, samples: pd.DataFrame | None) -> pd.DataFrame:
+def scored_samples(scores: Any, samples: pd.DataFrame | None) -> pd.DataFrame:
     """Give the scores' own sample table, with the columns of `samples` added."""
     if not isinstance(scores, PathwayScores):
         raise TypeError(

@@ -14,7 +14,7 @@ from setwise.report.findings import checked_test, contrast_of, p_text
 from setwise.report.levels import MISSING, MISSING_COLOR, groups, level_colors, level_name
 from setwise.report.names import check_one_set, set_title
 from setwise.report.points import dot, spread
-from setwise.report.scored import sample_table, score_name, set_places
+from setwise.report.scored import score_name, scored_samples, set_places
 from setwise.report.sheet import GAP, INK, Sheet
 from setwise.report.text import LINE
 from setwise.report.wording import number
@@ -48,7 +48,7 @@ def plot_set_scores(
         colors: Group to colour.
         title: By default, the set's description and name.
     """
-    table = sample_table(scores, samples)
+    table = scored_samples(scores, samples)
     check_one_set(gene_set)
     values = scores.scores[:, set_places(scores, [gene_set], "gene_set")[0]]
     is_scored = ~np.isnan(values)

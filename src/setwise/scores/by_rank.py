@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from setwise.data.block import Block
 from setwise.data.matching import MatchedSets
+from setwise.data.sample_block import Block
 from setwise.data.summary import is_infinite, refuse_infinite
 from setwise.scores.scorer import Learned, Scorer
 from setwise.stats.ranks import Ranks

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.blocks import cached_slices
 from setwise.data.expression import Expression
 from setwise.data.matching import check_runs
 from setwise.data.memory import require_memory
+from setwise.data.sample_block import Block
 from setwise.data.summary import GeneSummary
 from setwise.kernels.empirical import collect_nonzero, count_at_most
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.messages import some
 from setwise.data.options import choice, real_number, whole_number
 from setwise.data.reading import in_memory
+from setwise.data.sample_block import Block
 from setwise.data.summary import GeneSummary
 from setwise.data.workers import MEMORY_GB
 from setwise.kernels.gaussian import bandwidths_of

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.expression import Expression
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import MatchedSets, SizeRange
@@ -19,6 +18,7 @@ from setwise.data.memory import require_memory
 from setwise.data.messages import counted, some
 from setwise.data.mismatch import visible_cause
 from setwise.data.reading import in_memory, map_samples, sample_blocks, workers_for
+from setwise.data.sample_block import Block
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
 from setwise.scores.scorer import Learned, Scorer, Values

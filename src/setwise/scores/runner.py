@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.block import Block
 from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.lazy import Lazy
@@ -16,6 +15,7 @@ from setwise.data.matching import SizeRange
 from setwise.data.memory import require_memory
 from setwise.data.messages import counted
 from setwise.data.reading import map_samples, sample_blocks, workers_for
+from setwise.data.sample_block import Block
 from setwise.data.summary import summarise, summarise_by_gene, varying_genes
 from setwise.scores.result import PathwayScores
 from setwise.scores.scorer import Cohort, Scorer, Values

@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.blocks import slices
 from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.lazy import SampleBlocks
 from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets
+from setwise.data.sample_block import Block
 from setwise.data.summary import GeneSummary, summarise_by_gene
 from setwise.data.workers import Workers
 from setwise.kernels.lanes import LANES, RANK_LANES

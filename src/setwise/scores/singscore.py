@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.block import Block
 from setwise.data.matching import SizeRange
 from setwise.data.options import choice, flag
+from setwise.data.sample_block import Block
 from setwise.data.workers import MEMORY_GB
 from setwise.scores.by_signature import SignatureScorer
 from setwise.scores.result import PathwayScores

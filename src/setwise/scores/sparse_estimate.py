@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.block import Block
 from setwise.data.blocks import CACHED_VALUES, slices
 from setwise.data.by_gene import ByGene
 from setwise.data.expression import Expression
 from setwise.data.lazy import even_slices
+from setwise.data.sample_block import Block
 from setwise.data.summary import band_statistics, summary_of_bands
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.nonzero import Offsets

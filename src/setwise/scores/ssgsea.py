@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.blocks import slices
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.options import choice, flag, real_number
+from setwise.data.sample_block import Block
 from setwise.data.workers import MEMORY_GB
 from setwise.kernels.lanes import LANES
 from setwise.kernels.ranking import descending_order, rank_powers

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.block import Block
 from setwise.data.expression import Expression
 from setwise.data.matching import Match, SizeRange
 from setwise.data.options import choice, real_number, whole_number
+from setwise.data.sample_block import Block
 from setwise.data.workers import MEMORY_GB
 from setwise.scores.by_signature import SignatureScorer
 from setwise.scores.result import PathwayScores

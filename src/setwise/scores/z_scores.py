@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.block import Block
 from setwise.data.matching import MatchedSets, SizeRange, compacted
+from setwise.data.sample_block import Block
 from setwise.data.workers import MEMORY_GB
 from setwise.kernels.sums import standardised_sums
 from setwise.scores.result import PathwayScores

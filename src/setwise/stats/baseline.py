@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.block import Block
 from setwise.data.cube import Cube
 from setwise.data.door import is_anndata
 from setwise.data.expression import Expression
@@ -17,6 +16,7 @@ from setwise.data.messages import counted, some
 from setwise.data.mismatch import visible_cause
 from setwise.data.options import choice
 from setwise.data.reading import in_memory
+from setwise.data.sample_block import Block
 from setwise.data.summary import GeneSummary, is_infinite, refuse_infinite
 from setwise.stats.cell_logs import CELL_LOGS
 from setwise.stats.count_scale import CountScale

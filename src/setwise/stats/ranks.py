@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.block import Nonzeros
 from setwise.data.blocks import slices
+from setwise.data.sample_block import Nonzeros
 from setwise.kernels.lanes import LANES
 from setwise.kernels.ranking import descending_runs
 from setwise.kernels.sums import whole_sums

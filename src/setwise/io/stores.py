@@ -16,10 +16,10 @@ from setwise.data.messages import some
 from setwise.io import limits
 from setwise.io.annotated import AnnotatedExpression, ExpressionFile
 from setwise.io.atomic import ZARR_MARKS, write_atomically
-from setwise.io.cells import stored_name, without_zero_decimal
 from setwise.io.columns import loose_ids
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
+from setwise.io.table_cells import stored_name, without_zero_decimal
 from setwise.io.text import PathLike, format_suffix
 
 _KIND = "an h5ad file or a zarr store of AnnData"
