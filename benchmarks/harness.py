@@ -97,15 +97,13 @@ def time_command(arguments: Sequence[str], variables: Mapping[str, str]) -> floa
 def measure_process(command: Sequence[str]) -> Measurement:
     """Measure a whole process on one thread. Its memory is all that it ever held, on Linux."""
     environment = {**_pinned(1), "PYTHONDONTWRITEBYTECODE": ""}
-    with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-        _, process.returncode, used = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        if process.returncode:
-            log.seek(0)
-            raise ToolFailed(f"{command[0]} failed:\n{log.read().decode()}")
-    return Measurement(wall, used.ru_utime + used.ru_stime, 1024 * used.ru_maxrss, np.empty(0))
+    # A process inherits its parent's peak of memory, so a small one must start it.
+    launcher = [sys.executable, "-S", str(FOLDER / "launcher.py"), *command]
+    ended = subprocess.run(launcher, env=environment, capture_output=True, text=True)
+    if ended.returncode:
+        raise ToolFailed(f"{command[0]} failed:\n{ended.stderr}")
+    wall, cpu, peak = map(float, ended.stdout.split())
+    return Measurement(wall, cpu, peak, np.empty(0))
 
 
 @cache
