@@ -12,7 +12,7 @@ from setwise import GeneSets, read_gmt, split_samples, write_gmt
 from setwise.cli.demo import DATA
 from setwise.io.atomic import write_atomically
 
-SMALLEST_SET, LARGEST_SET, FEWEST_READS = 10, 30, 30
+SMALLEST_SET, LARGEST_SET, FEWEST_READS = 20, 60, 30
 N_PROBES = 2000
 
 

@@ -168,7 +168,7 @@ def test_a_data_set_is_never_replaced_by_a_result(cells, tmp_path):
 
 
 def test_an_id_table_in_which_most_genes_have_no_symbol(tmp_path):
-    pairs = read_tsv(INPUTS / "annotated.tsv")[["entrez"]].reset_index()
+    pairs = read_tsv(INPUTS / "annotated.tsv")[["entrez", "symbol"]]
     known = "".join(f"{row.entrez}\t{row.symbol}\t1\n" for row in pairs.itertuples())
     unknown = "".join(f"{number}\t\t\n" for number in range(900_000, 900_200))
     (tmp_path / "mart.txt").write_text(f"NCBI gene ID\tGene name\tGene version\n{known}{unknown}")
