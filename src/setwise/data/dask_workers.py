@@ -14,7 +14,7 @@ class DaskWorkers(Workers):
     """Dask remembers how each kept array was made, and makes it again if its worker is lost."""
 
     # Every pair of a block of samples and a block of genes is a task, so blocks must be few.
-    favoured_values = 1 << 24
+    favoured_values = 1 << 25
     _persisted: tuple[Any, ...] = ()
 
     def results(

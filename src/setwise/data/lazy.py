@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from setwise.data.blocks import slices
 from setwise.data.memory import require_memory
 from setwise.data.workers import MEMORY_GB, Workers
+from setwise.kernels.lanes import RANK_LANES
 
 # More blocks make the table of where each gene's values lie in them too large.
 _FAVOURED_BLOCKS = 512
@@ -89,7 +90,9 @@ class Lazy:
         n_samples, source = self.shape[0], self.source
         wanted = max(workers.favoured_values, self._n_values / _FAVOURED_BLOCKS)
         size = min(wanted, workers.most_values) / self._n_values * n_samples
-        size = max(int(min(size, most_samples, -(-n_samples // workers.n_threads))), 1)
+        # Enough blocks to share evenly and to keep those in flight small, but whole tiles.
+        share = -(-n_samples // (4 * max(workers.n_threads, 2) * RANK_LANES)) * RANK_LANES
+        size = max(int(min(size, most_samples, share)), 1)
         rows = slices(n_samples, size)
         if self._is_by_gene:
             handles = self._regrouped(rows, workers)
