@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from setwise.kernels.jit import kernel, read_only
 from setwise.kernels.lanes import RANK_LANES
+from setwise.kernels.network import add_row
 
 _LARGEST = np.iinfo(np.int64).max
 
@@ -108,19 +109,16 @@ def positions_from_order(order: NDArray[np.int64], positions: NDArray[Any]) -> N
 @kernel
 def positions_from_levels(levels: NDArray[Any], top: int, positions: NDArray[Any]) -> None:
     """Rank a tile of whole numbers from 0 to `top` by counting, which needs no sort."""
-    next_place = np.zeros((top + 1, RANK_LANES), positions.dtype)
+    # A level is counted a row lower than it is read, so that the sums leave it out of its own.
+    next_place = np.zeros((top + 2, RANK_LANES), positions.dtype)
     for gene in range(len(levels)):
         for lane in range(RANK_LANES):
             next_place[levels[gene, lane], lane] += 1
-    for lane in range(RANK_LANES):
-        passed = 0
-        for level in range(top, -1, -1):
-            # A count that wraps around belongs to the only level in use, so it is never added.
-            count = next_place[level, lane]
-            next_place[level, lane] = passed
-            passed += count
+    # A sum that wraps around has passed all genes, so it is never used.
+    for level in range(top + 1, 0, -1):
+        add_row(next_place, level, level - 1)
     for gene in range(len(levels)):
         for lane in range(RANK_LANES):
-            level = levels[gene, lane]
+            level = np.intp(levels[gene, lane]) + 1
             positions[gene, lane] = next_place[level, lane]
             next_place[level, lane] += 1

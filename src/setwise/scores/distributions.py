@@ -50,7 +50,11 @@ class SortedGenes:
             collected = np.full((len(counts), counts.max() + 1), np.inf, ordered.dtype)
             collect_nonzero(block, collected)
             collected.sort(axis=1)
-            ordered[offsets[genes.start] : offsets[genes.stop]] = collected[collected < np.inf]
+            own = ordered[offsets[genes.start] : offsets[genes.stop]]
+            if (counts == counts[0]).all():
+                own.reshape(len(counts), counts[0])[:] = collected[:, :-1]
+            else:
+                own[:] = collected[collected < np.inf]
 
         expression.map_genes(sort, n_threads, "Sorting genes")
         return cls(ordered, offsets, summary.n_observed.astype(np.int64) - n_nonzero)
@@ -152,7 +156,7 @@ class EmpiricalEstimate:
         self._top = int(self._n_observed.max())
         # Counts rank as shares do when all have one denominator, and counting them beats a sort
         # until there are far more possible counts than genes.
-        self._may_count = self._n_observed.min() == self._top <= 2 * len(self._n_observed)
+        self._may_count = self._n_observed.min() == self._top <= 32 * len(self._n_observed)
         # Each block reads through the whole cohort, so larger cohorts want larger blocks.
         self.favoured_samples = min(max(8, self._top // 512), 64) * RANK_LANES
 
