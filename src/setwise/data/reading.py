@@ -15,7 +15,7 @@ from setwise.data.sample_block import Block
 from setwise.data.workers import MEMORY_GB, Workers
 from setwise.kernels.lanes import RANK_LANES
 
-MOST_SAMPLES_IN_BLOCK = 1024
+MOST_SAMPLES_IN_BLOCK = 4096
 
 
 def workers_for(

@@ -158,7 +158,7 @@ class EmpiricalEstimate:
         # until there are far more possible counts than genes.
         self._may_count = self._n_observed.min() == self._top <= 32 * len(self._n_observed)
         # Each block reads through the whole cohort, so larger cohorts want larger blocks.
-        self.favoured_samples = min(max(8, self._top // 512), 64) * RANK_LANES
+        self.favoured_samples = max(8, self._top // 128) * RANK_LANES
 
     def rank(self, block: Block) -> Iterator[Ranking]:
         genes, n_genes = self._genes, len(self._n_observed)
