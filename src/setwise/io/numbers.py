@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from setwise.io.delimiters import spread
 from setwise.io.table_cells import is_missing, is_number
@@ -64,14 +64,18 @@ def _fill(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
         if not numbers or n_filled + len(numbers) > len(flat):
             return False
         part = flat[n_filled : n_filled + len(numbers)]
-        # struct unboxes numbers faster than NumPy does.
-        try:
-            struct.pack_into(f"{len(part)}d", part.data, 0, *numbers)
-        except struct.error:
-            # Some are None.
-            part[:] = numbers
+        part[:] = _unboxed(numbers)
         start, n_filled = end + 1, n_filled + len(part)
     return n_filled == len(flat)
+
+
+def _unboxed(numbers: Sequence[float]) -> ArrayLike:
+    """struct is faster at this than NumPy, and fastest if integers stay integers."""
+    for code in "qd":
+        with suppress(struct.error):
+            return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
+    # Some are None.
+    return numbers
 
 
 def _plain_numbers(row: str, decimal: str) -> Sequence[float] | None:
