@@ -17,6 +17,8 @@ from setwise.io.table_cells import is_missing, is_number
 Locate = Callable[[int, int], str]
 
 _PLAIN = b"0123456789.eE+-\t "
+# Tabs become commas, and what is no part of a plain number spoils the JSON.
+_AS_JSON = bytes(byte if byte in _PLAIN else ord("!") for byte in range(256)).replace(b"\t", b",")
 _USUAL_MISSING = frozenset([b"", b"NA", b"NaN", b"nan"])
 _SMALL_COUNT = re.compile(r"(?:^|\t) *\d{2,3} *(?:$|\t)")
 _DOUBTFUL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
@@ -71,7 +73,7 @@ def _fill(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
 
 def _unboxed(numbers: Sequence[float]) -> ArrayLike:
     """struct is faster at this than NumPy, and fastest if integers stay integers."""
-    for code in "qd":
+    for code in "qd" if isinstance(numbers[0], int) else "d":
         with suppress(struct.error):
             return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
     # Some are None.
@@ -85,11 +87,9 @@ def _plain_numbers(row: str, decimal: str) -> Sequence[float] | None:
             return None
         row = row.replace(",", ".")
     text = row.encode()
-    others = text.translate(None, _PLAIN)
-    if not others:
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(b"[%b]" % text.replace(b"\t", b","))
-    if not others.translate(None, b"NAna"):
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(b"[%b]" % text.translate(_AS_JSON))
+    if not text.translate(None, _PLAIN + b"NAna"):
         # Missing values are common enough to stay fast. An array takes JSON's null for NaN.
         cells = [b"null" if cell in _USUAL_MISSING else cell for cell in text.split(b"\t")]
         with suppress(orjson.JSONDecodeError):

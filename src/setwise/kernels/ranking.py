@@ -119,6 +119,6 @@ def positions_from_levels(levels: NDArray[Any], top: int, positions: NDArray[Any
         add_row(next_place, level, level - 1)
     for gene in range(len(levels)):
         for lane in range(RANK_LANES):
-            level = np.intp(levels[gene, lane]) + 1
-            positions[gene, lane] = next_place[level, lane]
-            next_place[level, lane] += 1
+            row = np.intp(levels[gene, lane]) + 1
+            positions[gene, lane] = next_place[row, lane]
+            next_place[row, lane] += 1
