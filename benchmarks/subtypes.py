@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 import setwise
 from benchmarks import report
 from benchmarks.harness import Job, measure
-from setwise.report.evaluation_figures import interval_text
+from setwise.report.figures.evaluation_figures import interval_text
 
 TOOLS = ["scikit-learn", "xgboost-cpu"]
 PAD = {"high,high": "PAD-I", "high,low": "PAD-II", "low,high": "PAD-III", "low,low": "PAD-IV"}

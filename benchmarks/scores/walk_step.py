@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from benchmarks.harness import Job
 from benchmarks.scores.workload import Workload
-from setwise.data.blocks import slices
+from setwise.engine.blocks import slices
 from setwise.kernels.ranking import new_positions
 from setwise.kernels.walk import SCORE_TYPES, rank_weights, walk_sets
 

@@ -17,52 +17,52 @@ _HOMES = {
     "read_gmt": "io.gmt",
     "write_gmt": "io.gmt",
     "read_go": "io.go",
-    "load_model": "io.model_file",
-    "save_model": "io.model_file",
-    "load_projector": "io.reference_file",
-    "load_reference": "io.reference_file",
-    "save_projector": "io.reference_file",
-    "save_reference": "io.reference_file",
+    "load_model": "subtypes.model_file",
+    "save_model": "subtypes.model_file",
+    "load_projector": "projection.estimator",
+    "load_reference": "scores.reference_file",
+    "save_projector": "projection.estimator",
+    "save_reference": "scores.reference_file",
     "read_samples": "io.sample_table",
-    "stream_scores": "io.score_store",
+    "stream_scores": "scores.streaming",
     "read_cube": "io.stores",
     "write_cube": "io.stores",
-    "write_report": "pages.write",
+    "write_report": "report.html.write",
     "goseq": "projection.enrichment",
     "AxisProjector": "projection.estimator",
     "Placement": "projection.estimator",
     "GsepdResult": "projection.findings",
-    "gsepd": "projection.pipeline",
-    "gsepd_pairs": "projection.pipeline",
+    "gsepd": "workflows.gsepd",
+    "gsepd_pairs": "workflows.gsepd",
     "project": "projection.project",
     "Projection": "projection.result",
-    "plot_calibration": "report.evaluation_figures",
-    "plot_confusion": "report.evaluation_figures",
-    "plot_missing_genes": "report.evaluation_figures",
-    "plot_roc": "report.evaluation_figures",
-    "plot_pathway_scores": "report.pathway_heatmap",
-    "plot_projection": "report.projection_heatmap",
-    "plot_set_genes": "report.set_genes",
-    "plot_set_projection": "report.set_projection",
-    "plot_set_scores": "report.set_scores",
-    "plot_subtypes": "report.subtype_heatmap",
-    "plot_volcano": "report.volcano",
-    "plot_walk": "report.walk_plot",
+    "plot_calibration": "report.figures.evaluation_figures",
+    "plot_confusion": "report.figures.evaluation_figures",
+    "plot_missing_genes": "report.figures.evaluation_figures",
+    "plot_roc": "report.figures.evaluation_figures",
+    "plot_pathway_scores": "report.figures.pathway_heatmap",
+    "plot_projection": "report.figures.projection_heatmap",
+    "plot_set_genes": "report.figures.set_genes",
+    "plot_set_projection": "report.figures.set_projection",
+    "plot_set_scores": "report.figures.set_scores",
+    "plot_subtypes": "report.figures.subtype_heatmap",
+    "plot_volcano": "report.figures.volcano",
+    "plot_walk": "report.figures.walk_plot",
     "PathwayScorer": "scores.estimator",
-    "gsva": "scores.gsva",
-    "plage": "scores.plage",
+    "gsva": "scores.methods.gsva",
+    "plage": "scores.methods.plage",
     "PathwayScores": "scores.result",
-    "singscore": "scores.singscore",
-    "ssgsea": "scores.ssgsea",
-    "ucell": "scores.ucell",
+    "singscore": "scores.methods.singscore",
+    "ssgsea": "scores.methods.ssgsea",
+    "ucell": "scores.methods.ucell",
     "Walk": "scores.walk",
-    "combined_z_scores": "scores.z_scores",
+    "combined_z_scores": "scores.methods.z_scores",
     "LinearFit": "stats.linear_model",
-    "fit_linear_model": "stats.linear_model",
+    "fit_linear_model": "workflows.linear_models",
     "filter_by_expression": "stats.normalization",
     "log_cpm": "stats.normalization",
     "tmm_factors": "stats.normalization",
-    "limma_voom": "stats.voom",
+    "limma_voom": "workflows.linear_models",
     "SubtypeClassifier": "subtypes.classifier",
     "Subtypes": "subtypes.discovery",
     "discover_subtypes": "subtypes.discovery",
@@ -86,52 +86,46 @@ if TYPE_CHECKING:
     from setwise.io.gmt import read_gmt as read_gmt
     from setwise.io.gmt import write_gmt as write_gmt
     from setwise.io.go import read_go as read_go
-    from setwise.io.model_file import load_model as load_model
-    from setwise.io.model_file import save_model as save_model
-    from setwise.io.reference_file import load_projector as load_projector
-    from setwise.io.reference_file import load_reference as load_reference
-    from setwise.io.reference_file import save_projector as save_projector
-    from setwise.io.reference_file import save_reference as save_reference
     from setwise.io.sample_table import read_samples as read_samples
-    from setwise.io.score_store import stream_scores as stream_scores
     from setwise.io.stores import read_cube as read_cube
     from setwise.io.stores import write_cube as write_cube
-    from setwise.pages.write import write_report as write_report
     from setwise.projection.enrichment import goseq as goseq
     from setwise.projection.estimator import AxisProjector as AxisProjector
     from setwise.projection.estimator import Placement as Placement
+    from setwise.projection.estimator import load_projector as load_projector
+    from setwise.projection.estimator import save_projector as save_projector
     from setwise.projection.findings import GsepdResult as GsepdResult
-    from setwise.projection.pipeline import gsepd as gsepd
-    from setwise.projection.pipeline import gsepd_pairs as gsepd_pairs
     from setwise.projection.project import project as project
     from setwise.projection.result import Projection as Projection
-    from setwise.report.evaluation_figures import plot_calibration as plot_calibration
-    from setwise.report.evaluation_figures import plot_confusion as plot_confusion
-    from setwise.report.evaluation_figures import plot_missing_genes as plot_missing_genes
-    from setwise.report.evaluation_figures import plot_roc as plot_roc
-    from setwise.report.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
-    from setwise.report.projection_heatmap import plot_projection as plot_projection
-    from setwise.report.set_genes import plot_set_genes as plot_set_genes
-    from setwise.report.set_projection import plot_set_projection as plot_set_projection
-    from setwise.report.set_scores import plot_set_scores as plot_set_scores
-    from setwise.report.subtype_heatmap import plot_subtypes as plot_subtypes
-    from setwise.report.volcano import plot_volcano as plot_volcano
-    from setwise.report.walk_plot import plot_walk as plot_walk
+    from setwise.report.figures.evaluation_figures import plot_calibration as plot_calibration
+    from setwise.report.figures.evaluation_figures import plot_confusion as plot_confusion
+    from setwise.report.figures.evaluation_figures import plot_missing_genes as plot_missing_genes
+    from setwise.report.figures.evaluation_figures import plot_roc as plot_roc
+    from setwise.report.figures.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
+    from setwise.report.figures.projection_heatmap import plot_projection as plot_projection
+    from setwise.report.figures.set_genes import plot_set_genes as plot_set_genes
+    from setwise.report.figures.set_projection import plot_set_projection as plot_set_projection
+    from setwise.report.figures.set_scores import plot_set_scores as plot_set_scores
+    from setwise.report.figures.subtype_heatmap import plot_subtypes as plot_subtypes
+    from setwise.report.figures.volcano import plot_volcano as plot_volcano
+    from setwise.report.figures.walk_plot import plot_walk as plot_walk
+    from setwise.report.html.write import write_report as write_report
     from setwise.scores.estimator import PathwayScorer as PathwayScorer
-    from setwise.scores.gsva import gsva as gsva
-    from setwise.scores.plage import plage as plage
+    from setwise.scores.methods.gsva import gsva as gsva
+    from setwise.scores.methods.plage import plage as plage
+    from setwise.scores.methods.singscore import singscore as singscore
+    from setwise.scores.methods.ssgsea import ssgsea as ssgsea
+    from setwise.scores.methods.ucell import ucell as ucell
+    from setwise.scores.methods.z_scores import combined_z_scores as combined_z_scores
+    from setwise.scores.reference_file import load_reference as load_reference
+    from setwise.scores.reference_file import save_reference as save_reference
     from setwise.scores.result import PathwayScores as PathwayScores
-    from setwise.scores.singscore import singscore as singscore
-    from setwise.scores.ssgsea import ssgsea as ssgsea
-    from setwise.scores.ucell import ucell as ucell
+    from setwise.scores.streaming import stream_scores as stream_scores
     from setwise.scores.walk import Walk as Walk
-    from setwise.scores.z_scores import combined_z_scores as combined_z_scores
     from setwise.stats.linear_model import LinearFit as LinearFit
-    from setwise.stats.linear_model import fit_linear_model as fit_linear_model
     from setwise.stats.normalization import filter_by_expression as filter_by_expression
     from setwise.stats.normalization import log_cpm as log_cpm
     from setwise.stats.normalization import tmm_factors as tmm_factors
-    from setwise.stats.voom import limma_voom as limma_voom
     from setwise.subtypes.classifier import SubtypeClassifier as SubtypeClassifier
     from setwise.subtypes.discovery import Subtypes as Subtypes
     from setwise.subtypes.discovery import discover_subtypes as discover_subtypes
@@ -141,6 +135,12 @@ if TYPE_CHECKING:
     from setwise.subtypes.evaluation import split_samples as split_samples
     from setwise.subtypes.evaluation_result import Evaluation as Evaluation
     from setwise.subtypes.features import TSPFeatures as TSPFeatures
+    from setwise.subtypes.model_file import load_model as load_model
+    from setwise.subtypes.model_file import save_model as save_model
+    from setwise.workflows.gsepd import gsepd as gsepd
+    from setwise.workflows.gsepd import gsepd_pairs as gsepd_pairs
+    from setwise.workflows.linear_models import fit_linear_model as fit_linear_model
+    from setwise.workflows.linear_models import limma_voom as limma_voom
 
 
 def __getattr__(name: str) -> Any:

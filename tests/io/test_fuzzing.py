@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from setwise import read_annotated_expression, read_gene_lengths, read_gene_sets, read_samples
-from setwise.io.differential_table import read_differential
 from setwise.io.gaf import read_gaf
 from setwise.io.id_table import read_id_table
 from setwise.io.obo import read_obo
+from setwise.projection.differential import read_differential
 
 N_TRIES = int(os.environ.get("SETWISE_FUZZ_TRIES", "40"))
 MOST_SECONDS, MOST_BYTES = 2, 50_000_000

@@ -5,7 +5,7 @@ import h5py
 import pytest
 
 from setwise import read_expression, read_gene_lengths, read_gene_sets, read_samples
-from setwise.data import memory
+from setwise.engine import memory
 from setwise.io import limits
 from setwise.io.gaf import read_gaf
 from setwise.io.id_table import read_id_table

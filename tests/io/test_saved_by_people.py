@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from setwise import read_expression, read_gene_sets, read_samples
-from setwise.io.differential_table import read_differential
+from setwise.projection.differential import read_differential
 
 
 def test_an_accent_is_the_same_however_it_is_stored(saved, workbook):

@@ -11,7 +11,7 @@ import pytest
 from experiment import CONTRAST, SAMPLES, SETS, simulated_counts
 
 import setwise
-from setwise.pages.write import report_content
+from setwise.report.html.write import report_content
 
 ODD = """</script><!-- <img src=x onerror="alert('é')"> &amp; {{ 1 }}"""
 ODD_SETS = {ODD if name == "down" else name: genes for name, genes in SETS.items()}

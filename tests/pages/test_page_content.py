@@ -206,5 +206,6 @@ def test_arguments_that_do_not_fit_are_refused():
 
 
 def test_scores_do_not_load_the_classifiers_libraries():
-    code = "import sys, setwise.pages.write, setwise.pages.scores; print('sklearn' in sys.modules)"
+    code = "import sys, setwise.report.html.write, setwise.report.html.scores\n"
+    code += "print('sklearn' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

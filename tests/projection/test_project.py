@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import v_measure_score
 
 import setwise
-from setwise.data import blocks
+from setwise.engine import blocks
 from setwise.projection.result import MATRICES
 from setwise.projection.segregation import two_clusters
 from setwise.stats.agreement import agreement, smallest_p_value

@@ -5,9 +5,9 @@ from figure_checks import AWKWARD, assert_legible, caption, noise, parts, pixel_
 from matplotlib import colormaps
 from matplotlib.colors import Normalize, TwoSlopeNorm, to_rgba
 
-from setwise.report.heatmap import heatmap
+from setwise.report.figures.heatmap import heatmap
+from setwise.report.figures.marks import Mark
 from setwise.report.levels import MISSING_COLOR, groups
-from setwise.report.marks import Mark
 from setwise.report.ordering import MOST_CLUSTERED, by_similarity
 
 VALUES = pd.DataFrame(

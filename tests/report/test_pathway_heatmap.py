@@ -5,7 +5,7 @@ from figure_checks import assert_legible, caption, noise, parts, scores_of, tabl
 from matplotlib import colormaps
 
 from setwise import fit_linear_model
-from setwise.report.pathway_heatmap import plot_pathway_scores
+from setwise.report.figures.pathway_heatmap import plot_pathway_scores
 
 SCORES = scores_of(noise(6, 4) * [1, 100, 0.1, 10], arm=["drug", "placebo"] * 3)
 AS_GIVEN = {"cluster_sets": False, "cluster_samples": False}

@@ -5,9 +5,9 @@ import matplotlib
 import pytest
 from figure_checks import assert_legible, noise, scores_of, table_of
 
-from setwise.report.pathway_heatmap import plot_pathway_scores
-from setwise.report.set_scores import plot_set_scores
-from setwise.report.volcano import plot_volcano
+from setwise.report.figures.pathway_heatmap import plot_pathway_scores
+from setwise.report.figures.set_scores import plot_set_scores
+from setwise.report.figures.volcano import plot_volcano
 
 NAME = r"_$\oops$"
 SCORES = scores_of(noise(4, 1), [NAME], arm=[NAME, "b"] * 2)
@@ -44,7 +44,7 @@ def test_a_users_style_does_not_break_the_layout(plot):
 
 def test_pyplot_is_not_imported():
     code = (
-        "import sys, pandas; from setwise.report.heatmap import heatmap;"
+        "import sys, pandas; from setwise.report.figures.heatmap import heatmap;"
         "heatmap(pandas.DataFrame([[1]]), color_label='a')._repr_png_();"
         "sys.exit('matplotlib.pyplot' in sys.modules)"
     )

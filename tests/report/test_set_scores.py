@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from figure_checks import AWKWARD, assert_legible, caption, noise, parts, scores_of, table_of, texts
 
-from setwise.report.set_scores import plot_set_scores
+from setwise.report.figures.set_scores import plot_set_scores
 
 SCORES = scores_of(
     [[1], [2], [6], [20], [10], [np.nan], [7]],

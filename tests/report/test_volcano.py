@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from figure_checks import AWKWARD, assert_legible, caption, noise, parts, table_of, texts
 
-from setwise.report.volcano import plot_volcano
+from setwise.report.figures.volcano import plot_volcano
 
 
 def test_only_significant_points_are_coloured_and_labelled():

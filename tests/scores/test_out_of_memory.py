@@ -127,7 +127,7 @@ def test_cubes_and_commands_on_a_cluster(client, tmp_path, capsys, monkeypatch):
 @pytest.mark.parametrize("name", ["scores.h5ad", "scores.zarr"])
 @pytest.mark.parametrize("method", ["gsva", "ssgsea"])
 def test_streamed_scores_are_those_in_memory(method, name, tmp_path, monkeypatch):
-    monkeypatch.setattr("setwise.scores.ssgsea._SCORES_AT_ONCE", 50)
+    monkeypatch.setattr("setwise.scores.methods.ssgsea._SCORES_AT_ONCE", 50)
     adata = anndata.AnnData(labelled(Scorer(method).values()))
     adata.obs["batch"] = ["a", None, "b"] * 25
     expected = getattr(setwise, method)(adata, named_sets(SETS), exponent=0.5).to_anndata()
@@ -163,7 +163,7 @@ def test_a_failed_run_leaves_the_earlier_store_and_no_scratch(tmp_path, monkeypa
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("setwise.scores.gsva.walk_sets", interrupt)
+    monkeypatch.setattr("setwise.scores.methods.gsva.walk_sets", interrupt)
     with pytest.raises(KeyboardInterrupt):
         setwise.stream_scores(*arguments, **options)
     assert list(tmp_path.iterdir()) == [path]

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 
 import setwise
 from setwise import PathwayScorer
-from setwise.stats.count_scale import CountScale
+from setwise.preprocess.baseline import CountScale
 
 THREE = named_sets([range(10), range(5, 30), range(40, 60)])
 

@@ -30,10 +30,10 @@ def expected(scorer, values):
 
 
 def use_small_blocks(monkeypatch, n_samples=7):
-    monkeypatch.setattr("setwise.data.blocks.CACHED_VALUES", 50)
-    monkeypatch.setattr("setwise.data.sample_block.CACHED_VALUES", 50)
-    monkeypatch.setattr("setwise.data.workers.Workers.favoured_values", n_samples * N_GENES)
-    monkeypatch.setattr("setwise.data.reading.MOST_SAMPLES_IN_BLOCK", n_samples)
+    monkeypatch.setattr("setwise.engine.blocks.CACHED_VALUES", 50)
+    monkeypatch.setattr("setwise.engine.sample_blocks.CACHED_VALUES", 50)
+    monkeypatch.setattr("setwise.engine.workers.Workers.favoured_values", n_samples * N_GENES)
+    monkeypatch.setattr("setwise.engine.sample_blocks.MOST_SAMPLES_IN_BLOCK", n_samples)
 
 
 def read_only(values):

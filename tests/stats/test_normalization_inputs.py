@@ -32,7 +32,7 @@ def counts():
 )
 def test_storage_and_block_size_change_nothing(function, store, counts, monkeypatch):
     expected = function(counts).to_numpy()
-    monkeypatch.setattr("setwise.data.blocks.CACHED_VALUES", 1)
+    monkeypatch.setattr("setwise.engine.blocks.CACHED_VALUES", 1)
     result = function(store(counts.to_numpy()))
     assert type(result) is np.ndarray
     assert_array_equal(result, expected)

@@ -11,16 +11,15 @@ from setwise.cli.inputs import SCALED_CELLS
 from setwise.cli.matched import Matched, check_one_standard_input, read_matched
 from setwise.cli.sources import Disk
 from setwise.data.gene_sets import GeneSets
-from setwise.data.lazy import Lazy
 from setwise.data.matching import SizeRange, match_ids
-from setwise.data.messages import some
-from setwise.data.notes import note
 from setwise.data.signatures import Signatures
-from setwise.data.workers import MEMORY_GB
+from setwise.engine.lazy import Lazy
+from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import check_outputs, write_atomically
 from setwise.io.gene_sets import read_gene_sets
 from setwise.io.result_formats import check_table_name, table_content
-from setwise.scores.methods import defaults_of
+from setwise.messages import format_list, note
+from setwise.scores.method_table import defaults_of
 
 _SETS_LISTED, _GENES_NAMED = 20, 5
 # GSVA's authors ask for more samples than this.
@@ -58,12 +57,12 @@ def run_check(
 
 def _about_values(matched: Matched) -> Iterator[str]:
     kind, samples, named = matched.kind, matched.samples, list(filter(None, matched.gene_ids))
-    yield f"Samples: {len(samples):,} ({some(samples['sample_id'], 4)})"
+    yield f"Samples: {len(samples):,} ({format_list(samples['sample_id'], 4)})"
     if samples.shape[1] > 1:
-        yield f"Columns: {some(samples.columns[1:], 12)}"
+        yield f"Columns: {format_list(samples.columns[1:], 12)}"
     if matched.cube:
-        yield f"Groups:  {some(matched.cube.groups, 12)}"
-    yield f"Genes:   {len(matched.gene_ids):,} ({some(named, 4)})"
+        yield f"Groups:  {format_list(matched.cube.groups, 12)}"
+    yield f"Genes:   {len(matched.gene_ids):,} ({format_list(named, 4)})"
     part = ", judging by a part of the file" if isinstance(matched.matrix, Lazy) else ""
     yield (
         f"Values:  {'counts' if matched.cube else kind.name}, it seems: from {kind.low:,.4g} to "
@@ -126,5 +125,5 @@ def _about_sets(coverage: pd.DataFrame) -> Iterator[str]:
         yield f"The {_SETS_LISTED} least covered (-o FILE lists all):"
     yield "   found  listed  set"
     for row in coverage.sort_values("share_found", kind="stable").head(_SETS_LISTED).itertuples():
-        lacking = some(row.absent_genes.split(" "), _GENES_NAMED) if row.absent_genes else ""
+        lacking = format_list(row.absent_genes.split(" "), _GENES_NAMED) if row.absent_genes else ""
         yield f"{row.n_found:8,}{row.n_listed:8,}  {row.gene_set}{lacking and f'  lacks {lacking}'}"

@@ -10,15 +10,14 @@ import pandas as pd
 import setwise
 from setwise.cli.display import listening, print_result
 from setwise.cli.outputs import STANDARD_OUTPUT, Page
-from setwise.cli.subtype_inputs import Dataset, Sources, tally
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
+from setwise.cli.subtype_inputs import Sources, Table, tally
 from setwise.io.archive import check_archive_name
 from setwise.io.atomic import Content, check_outputs, write_atomically
-from setwise.io.model_file import load_caller, load_model
 from setwise.io.result_formats import check_table_name, table_content
 from setwise.io.results import table_lines
+from setwise.messages import counted, format_list, note
 from setwise.subtypes.caller import Caller
+from setwise.subtypes.model_file import load_caller, load_model
 
 # With fewer, no submodel has a sample of the class left out to stop and calibrate on.
 _FEWEST_TO_LEARN = 4
@@ -33,7 +32,7 @@ def train_and_save(sources: Sources, label: str, settings: Mapping[str, Any], ou
     note(f"wrote {output}")
 
 
-def training_labels(data: Dataset, label: str) -> pd.Series:
+def training_labels(data: Table, label: str) -> pd.Series:
     labels = data.column(label)
     sizes = labels.value_counts()
     if (is_rare := sizes < _FEWEST_TO_LEARN).mean() > 0.5 and len(sizes) > len(labels) / 3:
@@ -44,19 +43,19 @@ def training_labels(data: Dataset, label: str) -> pd.Series:
     plain = sizes.index.map(lambda name: unicodedata.normalize("NFKC", name).casefold().strip(". "))
     if len(alike := sizes.index[plain.duplicated(keep=False)]):
         warnings.warn(
-            f"these labels look alike, but count as distinct: {some(alike)}", stacklevel=2
+            f"these labels look alike, but count as distinct: {format_list(alike)}", stacklevel=2
         )
     if is_rare.any():
         warnings.warn(
             f"fewer than {_FEWEST_TO_LEARN} samples are too few to learn "
-            f"{some(sizes.index[is_rare])}",
+            f"{format_list(sizes.index[is_rare])}",
             stacklevel=2,
         )
     return labels
 
 
 def trained_model(
-    data: Dataset, label: str, settings: Mapping[str, Any]
+    data: Table, label: str, settings: Mapping[str, Any]
 ) -> "setwise.SubtypeClassifier":
     labels = training_labels(data, label)
     model = setwise.SubtypeClassifier(data.gene_sets, **settings).fit(data.values, labels)
@@ -89,12 +88,12 @@ def describe_calls(calls: pd.DataFrame) -> None:
     if most_missing := calls["share_missing"].max():
         note(f"samples lack up to {most_missing:.0%} of the model's genes")
     if len(unusual := calls.index[calls["is_unusual"]]):
-        note(f"unlike the training samples, so less sure: {some(unusual)}")
+        note(f"unlike the training samples, so less sure: {format_list(unusual)}")
 
 
 def explained(model: Caller, values: pd.DataFrame, sample: str) -> pd.DataFrame:
     if sample not in values.index:
-        raise ValueError(f"there is no sample {sample!r}; the data has {some(values.index)}")
+        raise ValueError(f"there is no sample {sample!r}; the data has {format_list(values.index)}")
     table = model.explain(values.loc[[sample]])
     note(
         f"{sample} is called {table.attrs['call']}; a weight is what a feature adds to the "
@@ -129,6 +128,6 @@ def predict_and_write(
     files |= page.files(model, values=values if sample is None else values.loc[[sample]])
     write_atomically(files)
     if files:
-        note(f"wrote {some(files)}")
+        note(f"wrote {format_list(files)}")
     if is_printed:
         print_result(table_lines(table.reset_index()))

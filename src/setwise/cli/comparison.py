@@ -11,19 +11,20 @@ from setwise.cli.inputs import Inputs
 from setwise.cli.methods import Method
 from setwise.cli.outputs import ResultFolder, describe, score_record
 from setwise.data.cube import Cube
-from setwise.data.messages import counted
 from setwise.data.samples import find_level
 from setwise.io.atomic import Content
 from setwise.io.figures import png
 from setwise.io.result_folder import folder_names
 from setwise.io.results import table_lines, tsv_lines
+from setwise.messages import counted
+from setwise.report.figures.pathway_heatmap import plot_pathway_scores
+from setwise.report.figures.volcano import plot_volcano
 from setwise.report.findings import differences_found, is_significant
-from setwise.report.pathway_heatmap import plot_pathway_scores
-from setwise.report.volcano import plot_volcano
 from setwise.scores.result import PathwayScores
 from setwise.stats.contrasts import as_contrast
 from setwise.stats.design import as_design
-from setwise.stats.linear_model import LinearFit, fit_linear_model
+from setwise.stats.linear_model import LinearFit
+from setwise.workflows.linear_models import fit_linear_model
 
 _SETS_LISTED = 10
 

@@ -4,10 +4,9 @@ import re
 
 import pandas as pd
 
-from setwise.data.messages import some
-from setwise.data.notes import note
 from setwise.data.samples import levels_of, sample_column
 from setwise.io.table_cells import plain_name
+from setwise.messages import format_list, note
 from setwise.stats.covariates import bare_names, numbers_labels
 
 _QUANTITY = re.compile(r"(age|bmi|height|pmi|rin|weight)(years|months|weeks|days|at.+)?")
@@ -27,7 +26,8 @@ def with_factors(samples: pd.DataFrame, design: str, tested: str) -> pd.DataFram
         repeats = 2 < numbers.nunique() <= _MOST_LABELS * len(numbers)
         if repeats and (numbers % 1 == 0).all() and not _QUANTITY.fullmatch(plain_name(name)):
             raise ValueError(
-                f"{name!r} holds the numbers {some(sorted(set(numbers)))}, which may be labels or "
+                f"{name!r} holds the numbers {format_list(sorted(set(numbers)))}, which may be "
+                "labels or "
                 f"a quantity; in the design, write C({name}) for labels or I({name}) for a quantity"
             )
     is_numeric = tested in bare and classes.dtype.kind in "iuf"

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from setwise.cli.outputs import ResultFolder
-from setwise.cli.subtype_inputs import Dataset
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
+from setwise.cli.subtype_inputs import Table
 from setwise.data.samples import with_annotations
 from setwise.io.expression import UNLOGGED_FROM
 from setwise.io.figures import png
 from setwise.io.results import table_lines
-from setwise.report.subtype_heatmap import plot_subtypes
+from setwise.messages import counted, format_list, note
+from setwise.report.figures.subtype_heatmap import plot_subtypes
 from setwise.subtypes.discovery import Subtypes, discover_subtypes
 
 
@@ -27,7 +26,7 @@ def given_names(arguments: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def discover(data: Dataset, cohort: str | None, names: Mapping[str, str]) -> Subtypes:
+def discover(data: Table, cohort: str | None, names: Mapping[str, str]) -> Subtypes:
     found = discover_subtypes(data.values, data.gene_sets or {}, data.column(cohort), names=names)
     if (highest := data.values[found.standardized.columns].max(axis=None)) > UNLOGGED_FROM:
         warnings.warn(
@@ -39,13 +38,13 @@ def discover(data: Dataset, cohort: str | None, names: Mapping[str, str]) -> Sub
 
 
 def add_subtypes(
-    folder: ResultFolder, found: Subtypes, data: Dataset, asked: Mapping[str, Any]
+    folder: ResultFolder, found: Subtypes, data: Table, asked: Mapping[str, Any]
 ) -> None:
     """The table keeps the samples' own columns, so that it can be `--samples` for training."""
     own = data.samples.drop(columns="sample_id")
     labels = found.to_frame().drop(columns="cohort")
     if len(replaced := own.columns.intersection(labels.columns)):
-        note(f"in subtypes.tsv, new columns replace the sample table's {some(replaced)}")
+        note(f"in subtypes.tsv, new columns replace the sample table's {format_list(replaced)}")
     files = {
         "subtypes.tsv": table_lines(with_annotations(own, labels).reset_index()),
         "heatmap.png": png(plot_subtypes(found)),

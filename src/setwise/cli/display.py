@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from setwise.data.notes import LOGGER
+from setwise.messages import LOGGER
 
 
 def say(message: str) -> None:
@@ -62,7 +62,7 @@ def showing_progress(first_task: str) -> Iterator[None]:
     from rich.console import Console
     from rich.progress import Progress
 
-    from setwise.data.blocks import reporting_progress
+    from setwise.engine.blocks import reporting_progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         bar = progress.add_task(first_task, total=None)

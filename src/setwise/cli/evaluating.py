@@ -9,10 +9,10 @@ import pandas as pd
 from setwise.cli.classifying import describe_calls, loaded_model, trained_model, training_labels
 from setwise.cli.outputs import ResultFolder
 from setwise.cli.subtype_inputs import Sources
-from setwise.data.messages import counted
 from setwise.io.figures import png
 from setwise.io.results import table_lines
-from setwise.report import evaluation_figures as figures
+from setwise.messages import counted
+from setwise.report.figures import evaluation_figures as figures
 from setwise.subtypes.classifier import SubtypeClassifier
 from setwise.subtypes.evaluation import (
     accuracy_by_missing,

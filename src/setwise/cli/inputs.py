@@ -14,16 +14,14 @@ from setwise.cli.methods import Method
 from setwise.cli.options import ValuesKind
 from setwise.cli.sources import Disk
 from setwise.data.cube import Cube
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import some
-from setwise.data.mismatch import without_version
-from setwise.data.notes import note
+from setwise.data.id_mismatch import without_version
 from setwise.io.gene_sets import read_gene_sets
+from setwise.messages import format_list, note
+from setwise.preprocess.normalizing import CELL_LOGS, prepare
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.stats.cell_logs import CELL_LOGS
-from setwise.stats.values import prepare
 
 SCALED_CELLS = (
     "these look like cells whose genes are scaled, so that ranks within a cell mean little; name "
@@ -38,7 +36,7 @@ class Inputs:
     is_declared: bool = False
 
     @cached_property
-    def data(self) -> Cube | Expression:
+    def data(self) -> Cube | Dataset:
         matched, ids = self.matched, self.matched.gene_ids
         if cube := matched.cube:
             counts = matched.matrix.reshape(*cube.counts.shape[:2], -1)
@@ -49,9 +47,9 @@ class Inputs:
         return self.unprocessed
 
     @property
-    def unprocessed(self) -> Expression:
+    def unprocessed(self) -> Dataset:
         matrix, ids = self.matched.matrix, self.matched.gene_ids
-        return Expression(matrix, ids, self.samples, np.arange(len(ids)), matrix.dtype.kind in "iu")
+        return Dataset(matrix, ids, self.samples, np.arange(len(ids)), matrix.dtype.kind in "iu")
 
     @property
     def samples(self) -> pd.DataFrame:
@@ -97,7 +95,9 @@ class Inputs:
         if given and not (cube and cube.n_cells is not None):
             raise ValueError("--group and --min-cells apply to a cube of cells")
         if cube and len(cube.groups) > 1 and group is None:
-            raise ValueError(f"name one of the cube's groups with --group: {some(cube.groups, 12)}")
+            raise ValueError(
+                f"name one of the cube's groups with --group: {format_list(cube.groups, 12)}"
+            )
         return given
 
     def suited(self, method: Method) -> Method:
@@ -121,7 +121,7 @@ class Inputs:
             return "counts" if isinstance(self.data, Cube) else "as_is"
         return "log_cpm" if isinstance(self.data, Cube) else CELL_LOGS
 
-    def expression(self, method: Method, group: str | None, min_cells: int | None) -> Expression:
+    def expression(self, method: Method, group: str | None, min_cells: int | None) -> Dataset:
         options, scale = self.cube_options(group, min_cells), self.scale(method)
         if not isinstance(self.data, Cube):
             return prepare(self.data, values=CELL_LOGS) if scale == CELL_LOGS else self.data

@@ -14,17 +14,16 @@ from setwise.cli.options import ValuesKind
 from setwise.cli.sources import Disk, read_source
 from setwise.data.cube import Cube
 from setwise.data.gene_sets import GeneSets
-from setwise.data.lazy import Lazy
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.data.samples import joined_samples, with_annotations
+from setwise.data.value_kind import ValueKind, kind_of
+from setwise.engine.lazy import Lazy
 from setwise.io.annotated import dense
-from setwise.io.gene_ids import merge_rows, sought_ids, spelled_alike
 from setwise.io.id_table import IdTable, read_id_table
 from setwise.io.sample_table import read_samples
 from setwise.io.table_cells import plain_name
 from setwise.io.text import STANDARD_INPUT
-from setwise.stats.value_kind import ValueKind, kind_of
+from setwise.messages import counted, format_list, note
+from setwise.preprocess.gene_ids import merge_rows, sought_ids, spelled_alike
 
 # More gaps than this suggest a file cut short, or empty cells that stand for zeros.
 _MOST_GENES_WITH_GAPS = 0.1
@@ -123,7 +122,7 @@ def _with_table(own: pd.DataFrame, path: str) -> pd.DataFrame:
     table = read_samples(path, ids)
     joined = joined_samples(table, ids)
     if len(spare := table["sample_id"][~table["sample_id"].isin([*ids, ""])]):
-        note(f"{path} lists samples that have no values, which are ignored: {some(spare)}")
+        note(f"{path} lists samples that have no values, which are ignored: {format_list(spare)}")
     return with_annotations(own, joined)
 
 
@@ -142,7 +141,7 @@ def _complete_genes(
     has_gap, samples = is_missing.any(axis=0), np.array(sample_ids)[is_missing.any(axis=1)]
     finding = (
         f"counts are missing for {counted(has_gap.sum(), 'gene')} "
-        f"({some(gene_ids[has_gap], 3)}) in {some(samples, 3)}"
+        f"({format_list(gene_ids[has_gap], 3)}) in {format_list(samples, 3)}"
     )
     if has_gap.mean() > _MOST_GENES_WITH_GAPS:
         raise ValueError(

@@ -7,8 +7,8 @@ from typing import Any
 import typer
 
 from setwise.data.matching import SizeRange
-from setwise.data.workers import MEMORY_GB
-from setwise.scores.methods import METHOD_OPTIONS, defaults_of, new_scorer
+from setwise.engine.workers import MEMORY_GB
+from setwise.scores.method_table import METHOD_OPTIONS, defaults_of, new_scorer
 from setwise.scores.scorer import Scorer
 
 _FUNCTIONS = {"zscore": "combined_z_scores"}

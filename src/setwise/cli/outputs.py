@@ -8,12 +8,11 @@ import numpy as np
 import typer
 
 from setwise.cli.display import print_lines
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.io.atomic import Content, check_outputs
 from setwise.io.result_folder import RECORD_NAME, check_folder, write_folder
+from setwise.messages import counted, format_list, note
+from setwise.preprocess.normalizing import CELL_LOGS
 from setwise.scores.result import PathwayScores
-from setwise.stats.cell_logs import CELL_LOGS
 
 if TYPE_CHECKING:
     from setwise.projection.result import Projection
@@ -39,7 +38,7 @@ class Page:
         """The arguments are those of `write_report`."""
         if self._path is None:
             return {}
-        from setwise.pages.write import report_content
+        from setwise.report.html.write import report_content
 
         page = report_content(result, messages=self.messages, inputs=self.sources, **arguments)
         return {self._path: page}
@@ -80,7 +79,7 @@ class ResultFolder:
 
     def write(self) -> None:
         write_folder(self._folder, self.files, self._record, self._page.sources, self._page_files)
-        note(f"wrote {some(self.files)} to {self._folder}, with the record {RECORD_NAME}")
+        note(f"wrote {format_list(self.files)} to {self._folder}, with the record {RECORD_NAME}")
         print_lines([*self._findings, *(f"The report is {path}" for path in self._page_files)])
 
 
@@ -103,10 +102,10 @@ def describe(result: PathwayScores, has_scores: bool = True) -> None:
     )
     if has_scores and (is_missing := np.isnan(result.scores)).any():
         ids = result.samples["sample_id"][is_missing.any(axis=1)]
-        note(f"{lead}{is_missing.sum():,} of the scores are NA, in the samples {some(ids)}")
+        note(f"{lead}{is_missing.sum():,} of the scores are NA, in the samples {format_list(ids)}")
     for noun, groups in left_out(result).items():
         if groups:
-            count = some if noun == "samples" else lambda names: f"{len(names):,}"
+            count = format_list if noun == "samples" else lambda names: f"{len(names):,}"
             counts = (f"{count(names)} ({reason})" for reason, names in groups.items())
             note(f"{lead}{noun} left out: {', '.join(counts)}")
 

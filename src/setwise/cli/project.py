@@ -68,7 +68,7 @@ def project(
     from setwise.cli.inputs import load_inputs
     from setwise.cli.outputs import ResultFolder
     from setwise.cli.projecting import add_projections, project_inputs
-    from setwise.projection.pipeline import TESTS
+    from setwise.workflows.gsepd import TESTS
 
     if (contrast is None) == (all_pairs is None):
         raise typer.BadParameter("give either this or --all-pairs", param_hint="--contrast")

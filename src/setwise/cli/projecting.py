@@ -11,13 +11,13 @@ from setwise.cli.inputs import Inputs
 from setwise.cli.outputs import ResultFolder, left_out
 from setwise.data.cube import Cube
 from setwise.io.atomic import Content
-from setwise.io.differential_table import read_differential
 from setwise.io.figures import png
 from setwise.io.result_folder import folder_names
 from setwise.io.results import table_lines, tsv_lines
+from setwise.projection.differential import read_differential
 from setwise.projection.findings import GsepdResult
-from setwise.projection.pipeline import TESTS, gsepd_pairs
 from setwise.projection.result import MATRICES
+from setwise.workflows.gsepd import TESTS, gsepd_pairs
 
 _SETS_LISTED = 10
 

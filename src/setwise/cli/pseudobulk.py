@@ -33,11 +33,10 @@ def pseudobulk(
     """Sum the counts of each sample's cells, by cell type, into a cube."""
     from setwise.cli.sources import Disk, for_workers
     from setwise.data.cube import Cube
-    from setwise.data.messages import counted, some
-    from setwise.data.notes import note
-    from setwise.data.workers import MEMORY_GB
+    from setwise.engine.workers import MEMORY_GB
     from setwise.io.atomic import check_outputs
     from setwise.io.stores import is_h5ad, opened_anndata, write_cube
+    from setwise.messages import counted, format_list, note
 
     if not is_h5ad(output):
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")
@@ -52,7 +51,7 @@ def pseudobulk(
         except ValueError as error:
             if "not counts" not in str(error):
                 raise
-            others = some(adata.uns["other_matrices"], 12)
+            others = format_list(adata.uns["other_matrices"], 12)
             advice = (
                 f"if raw counts are in {others}, name them with --layer"
                 if others
@@ -64,4 +63,4 @@ def pseudobulk(
             ) from None
     write_cube(cube, output)
     sizes = " x ".join(map(counted, cube.counts.shape, ("group", "sample", "gene")))
-    note(f"wrote {output}: {sizes}, with the sample columns {some(cube.samples, 12)}")
+    note(f"wrote {output}: {sizes}, with the sample columns {format_list(cube.samples, 12)}")

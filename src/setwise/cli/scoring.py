@@ -16,19 +16,18 @@ from setwise.cli.matched import read_for_genes
 from setwise.cli.methods import Method
 from setwise.cli.outputs import STANDARD_OUTPUT, Page, describe, score_record
 from setwise.cli.sources import Disk
-from setwise.data.messages import some
-from setwise.data.notes import note
+from setwise.data.value_kind import UNLOGGED_FROM, ValueKind
 from setwise.io.archive import check_archive_name
 from setwise.io.atomic import Content, check_outputs, write_atomically
-from setwise.io.reference_file import read_reference, reference_content
 from setwise.io.result_formats import check_matrix_name, matrix_content
 from setwise.io.results import record_lines, record_path, tsv_lines
-from setwise.io.score_store import is_store_name, store_content, streamed
-from setwise.scores.methods import METHOD_OPTIONS
+from setwise.messages import format_list, note
+from setwise.scores.method_table import METHOD_OPTIONS
 from setwise.scores.reference import Reference
+from setwise.scores.reference_file import read_reference, reference_content
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
-from setwise.stats.value_kind import UNLOGGED_FROM, ValueKind
+from setwise.scores.streaming import is_store_name, store_content, streamed
 
 # The scores, and files that come of them.
 Outcome = tuple[PathwayScores, dict[Any, Content]]
@@ -67,7 +66,7 @@ def run_score(arguments: Mapping[str, Any]) -> None:
         files |= page.files(result)
         write_atomically(files)
     if files:
-        note(f"wrote {some(files)}")
+        note(f"wrote {format_list(files)}")
     if not outputs:
         print_result(tsv_lines(result.to_frame().T))
 
@@ -163,7 +162,7 @@ def _against_reference(given: Any, disk: Disk) -> Outcome:
     group = given.group or (reading.group if matched.cube else None)
     options = inputs.cube_options(group, given.min_cells)
     data = inputs.data if matched.cube else inputs.unprocessed
-    expression = replace(reading, **options, gene_ids=None).expression(data)
+    expression = replace(reading, **options, gene_ids=None).dataset(data)
     return reference.score(expression, given.threads, given.memory), {}
 
 

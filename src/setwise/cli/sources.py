@@ -9,7 +9,7 @@ from typing import Any
 
 from setwise.data.cube import Cube
 from setwise.data.cube_format import is_cube
-from setwise.data.lazy import Lazy
+from setwise.engine.lazy import Lazy
 from setwise.io.annotated import AnnotatedExpression
 from setwise.io.expression import read_annotated_expression
 from setwise.io.libraries import import_extra

@@ -8,15 +8,14 @@ import pandas as pd
 
 from setwise.cli.matched import read_for_genes, read_matched
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.data.samples import find_level, sample_column
 from setwise.io.gene_sets import read_gene_sets
+from setwise.messages import counted, format_list, note
 from setwise.report.levels import level_name
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class Table:
     """Samples x genes values and the table of those samples, both indexed by sample id."""
 
     values: pd.DataFrame
@@ -31,15 +30,18 @@ class Dataset:
             raise ValueError(f"the column {name!r} needs a sample table: give one with --samples")
         return sample_column(self.samples, name).astype(object).map(level_name, na_action="ignore")
 
-    def only(self, is_kept: pd.Series) -> "Dataset":
+    def only(self, is_kept: pd.Series) -> "Table":
         return replace(self, values=self.values[is_kept], samples=self.samples[is_kept])
 
-    def labelled(self, label: str) -> "Dataset":
+    def labelled(self, label: str) -> "Table":
         has_label = self.column(label).notna()
         if not has_label.any():
             raise ValueError(f"no sample has a label in the column {label!r}")
         if len(others := has_label.index[~has_label]):
-            note(f"left out for lack of a label: {counted(len(others), 'sample')}, {some(others)}")
+            note(
+                f"left out for lack of a label: {counted(len(others), 'sample')}, "
+                f"{format_list(others)}"
+            )
         return self.only(has_label)
 
 
@@ -70,7 +72,7 @@ class Sources:
         single = filter(None, [self.genes, self.samples, self.model])
         return [*self.expression, *(self.sets or ()), *single]
 
-    def read(self, panel: Sequence[str] | None = None) -> Dataset:
+    def read(self, panel: Sequence[str] | None = None) -> Table:
         """Spell the genes as a model's `panel` does, or else as the sets do."""
         sets = read_gene_sets(*self.sets) if self.sets else None
         names = "genes", "ignore_case", "samples", "layer"
@@ -80,7 +82,7 @@ class Sources:
         else:
             matched = read_for_genes(self.expression, panel, **options)
         values = matched.to_frame().rename_axis("sample_id")
-        data = Dataset(values, matched.samples.set_axis(values.index), sets and matched.gene_sets)
+        data = Table(values, matched.samples.set_axis(values.index), sets and matched.gene_sets)
         if self.where is None:
             return data
         column = data.column(self.where[0])

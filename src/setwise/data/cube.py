@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.door import as_gene_ids, as_matrix, is_sparse, repeated_ids, sample_table
-from setwise.data.messages import counted, some
+from setwise.data.coercion import as_gene_ids, as_matrix, is_sparse, sample_table
 from setwise.data.samples import joined_samples, joined_table, places_by_id
+from setwise.messages import counted, format_list
+from setwise.validation import repeated_ids
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -139,7 +140,9 @@ class Cube:
     def group_place(self, group: str | None) -> int:
         """Find a group on the first axis. The only group need not be named."""
         if group is None and len(self.groups) > 1:
-            raise ValueError(f"the cube has several groups, so name one: {some(self.groups, 12)}")
+            raise ValueError(
+                f"the cube has several groups, so name one: {format_list(self.groups, 12)}"
+            )
         return int(_places("group", [self.groups[0] if group is None else group], self.groups)[0])
 
     def to_frame(self, group: str | None = None) -> pd.DataFrame:
@@ -155,8 +158,9 @@ class Cube:
         sizes = map(counted, self.counts.shape, ("group", "sample", "gene"))
         cells = "" if self.n_cells is None else f", from {counted(self.n_cells.sum(), 'cell')}"
         return (
-            f"Cube: {' x '.join(sizes)}{cells}\n  groups: {some(self.groups, 12)}\n"
-            f"  samples: {some(self.samples, 12)}\n  features: {some(self.features, 12)}"
+            f"Cube: {' x '.join(sizes)}{cells}\n  groups: {format_list(self.groups, 12)}\n"
+            f"  samples: {format_list(self.samples, 12)}\n  features: "
+            f"{format_list(self.features, 12)}"
         )
 
 
@@ -167,7 +171,7 @@ def checked_counts(values: Any, sample_ids: pd.Index) -> NDArray[Any]:
     if is_odd.any():
         raise ValueError(
             "counts cannot be negative, missing or infinite, as they are in the samples "
-            f"{some(sample_ids[is_odd])}; log values are scored directly, without a cube"
+            f"{format_list(sample_ids[is_odd])}; log values are scored directly, without a cube"
         )
     is_whole = values.dtype.kind in "iu" or (values == np.floor(values)).all()
     return values.astype(np.int64 if is_whole else np.float64, order="C")
@@ -188,11 +192,12 @@ def _places(noun: str, chosen: Any, names: Any) -> NDArray[np.intp]:
     else:
         wanted = listed.astype(str)
         if repeated := repeated_ids(wanted):
-            raise ValueError(f"a {noun} is selected twice: {some(repeated)}")
+            raise ValueError(f"a {noun} is selected twice: {format_list(repeated)}")
         places = pd.Index(names).get_indexer(wanted)
         if (places < 0).any():
             raise KeyError(
-                f"the cube has no {noun} {some(wanted[places < 0])}; it has {some(names, 12)}"
+                f"the cube has no {noun} {format_list(wanted[places < 0])}; it has "
+                f"{format_list(names, 12)}"
             )
     if not len(places):
         raise ValueError(f"the selection holds no {noun}")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from setwise.data.coercion import as_matrix, is_anndata
 from setwise.data.cube import Cube, checked_counts
-from setwise.data.door import as_matrix, is_anndata
-from setwise.data.messages import some
+from setwise.messages import format_list
 
 CUBE_FORMAT = 1
 
@@ -40,7 +40,9 @@ def cube_to_anndata(cube: Cube) -> Any:
 def storable(table: pd.DataFrame) -> pd.DataFrame:
     """h5ad holds numbers, truth values and text, so dates and mixtures become text."""
     if odd := [name for name in table if not isinstance(name, str) or "/" in name]:
-        raise ValueError(f"h5ad needs column names that are text without '/'; rename {some(odd)}")
+        raise ValueError(
+            f"h5ad needs column names that are text without '/'; rename {format_list(odd)}"
+        )
     table = table.infer_objects()
     for name, column in table.items():
         if column.dtype.kind not in "biuf" and column.dtype != "category":
@@ -63,7 +65,7 @@ def cube_from_anndata(adata: Any) -> Cube:
         )
     own = [header[key] for key in ("group_column", "n_cells_column") if key in header]
     if absent := [column for column in ("sample_id", *own) if column not in adata.obs]:
-        raise ValueError(f"the cube is damaged: obs has lost the columns {some(absent)}")
+        raise ValueError(f"the cube is damaged: obs has lost the columns {format_list(absent)}")
     if adata.obs.duplicated(["sample_id", own[0]]).any():
         raise ValueError("the cube is damaged: it has two rows for one group and sample")
     in_group, groups = pd.factorize(adata.obs[own[0]], sort=True)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.messages import counted, some
-from setwise.data.options import refuse_masked
+from setwise.messages import counted, format_list
+from setwise.validation import refuse_masked
 
 
 class GeneSets(Mapping[str, tuple[str, ...]]):
@@ -46,7 +46,9 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         numbers: dict[str, int] = defaultdict(count().__next__)
         members = np.fromiter(map(numbers.__getitem__, chain(*distinct)), np.int32, offsets[-1])
         if odd := [gene for gene in numbers if not isinstance(gene, str)]:
-            raise TypeError(f"the sets' gene ids must be strings, but these are not: {some(odd)}")
+            raise TypeError(
+                f"the sets' gene ids must be strings, but these are not: {format_list(odd)}"
+            )
         vocabulary = np.array(list(map(str, numbers)), dtype=object)
         self._hold(list(sets), vocabulary, members, offsets, descriptions or {}, source)
 
@@ -114,7 +116,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 
     def __repr__(self) -> str:
         source = f" from {self.source}" if self.source else ""
-        return f"<GeneSets: {counted(len(self), 'set')}{source}: {some(self, 3)}>"
+        return f"<GeneSets: {counted(len(self), 'set')}{source}: {format_list(self, 3)}>"
 
 
 def _distinct_genes(name: Any, genes: Any) -> dict[str, None]:

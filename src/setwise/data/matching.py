@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
-from setwise.data.mismatch import check_overlap
-from setwise.data.options import whole_number
+from setwise.data.id_mismatch import check_overlap
 from setwise.kernels.members import count_found, keep_found
+from setwise.validation import whole_number
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,10 @@ def compacted(members: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.
     return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[members]
 
 
-def match_sets(gene_sets: Any, expression: Expression, sizes: SizeRange) -> Match:
+def match_sets(gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
     """Match sets to the genes of expression values."""
-    sample_ids = set(expression.samples["sample_id"])
-    return match_ids(gene_sets, expression.gene_ids, sizes, expression.left_out, sample_ids)
+    sample_ids = set(dataset.samples["sample_id"])
+    return match_ids(gene_sets, dataset.gene_ids, sizes, dataset.left_out, sample_ids)
 
 
 def match_ids(

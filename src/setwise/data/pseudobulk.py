@@ -9,10 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.blocks import map_blocks, reported, slices, thread_count
-from setwise.data.cube import Cube
-from setwise.data.cube_format import features_table
-from setwise.data.door import (
+from setwise.data.coercion import (
     anndata_matrix,
     as_matrix,
     is_anndata,
@@ -21,13 +18,15 @@ from setwise.data.door import (
     raw_as_layer,
     sample_table,
 )
-from setwise.data.lazy import Lazy, is_dask
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
+from setwise.data.cube import Cube
+from setwise.data.cube_format import features_table
 from setwise.data.samples import sample_column
-from setwise.data.workers import MEMORY_GB
+from setwise.engine.blocks import map_blocks, reported, slices, thread_count
+from setwise.engine.lazy import Lazy, is_dask
+from setwise.engine.memory import require_memory
+from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.cell_sums import add_by_cell, add_by_gene, add_dense
+from setwise.messages import counted, format_list, note
 
 # Values that are read from disk at a time, counting a sparse matrix's zeros.
 BLOCK_VALUES = 1 << 25
@@ -67,7 +66,7 @@ def sum_cells(
     add = _add_genes if getattr(matrix, "format", None) == "csc" else _add_cells
     add = _add_on_dask if is_dask(matrix) else add
     if not add(matrix, rows, sums, threads):
-        layers = f": {some(adata.layers)}" if adata.layers else ""
+        layers = f": {format_list(adata.layers)}" if adata.layers else ""
         raise ValueError(
             f"the values in {'X' if layer is None else f'layer {layer!r}'} are not counts (whole "
             f"numbers of at least 0); if they are normalised, name the layer of raw counts{layers}"
@@ -85,8 +84,8 @@ def sum_cells(
     ]
     if pooled:
         note(
-            f"{some(pooled, 12)} vary within samples, so their cells are summed together; to keep "
-            "a condition apart, name the samples by its column too"
+            f"{format_list(pooled, 12)} vary within samples, so their cells are summed together; "
+            "to keep a condition apart, name the samples by its column too"
         )
     return Cube(
         sums.reshape(shape),
@@ -104,7 +103,9 @@ def _sample_names(obs: pd.DataFrame, sample: str | Sequence[str]) -> Any:
         return first.array
     joined = first.astype("string").str.cat([part.astype("string") for part in others], sep="_")
     if joined.nunique() < len(obs[list(names)].dropna().drop_duplicates()):
-        raise ValueError(f"joined by '_', the columns {some(names)} give two samples one name")
+        raise ValueError(
+            f"joined by '_', the columns {format_list(names)} give two samples one name"
+        )
     return joined.array
 
 

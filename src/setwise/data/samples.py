@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.door import repeated_ids
-from setwise.data.messages import some
+from setwise.messages import format_list
+from setwise.validation import repeated_ids
 
 
 def places_by_id(name: str, theirs: Any, wanted: Sequence[Any], noun: str) -> NDArray[np.intp]:
@@ -18,13 +18,13 @@ def places_by_id(name: str, theirs: Any, wanted: Sequence[Any], noun: str) -> ND
         return np.arange(len(own))
     needed = set(asked)
     if repeated := repeated_ids([id_ for id_ in own if id_ in needed]):
-        raise ValueError(f"{name} lists a {noun} more than once: {some(repeated)}")
+        raise ValueError(f"{name} lists a {noun} more than once: {format_list(repeated)}")
     place_of = {id_: place for place, id_ in enumerate(own)}
     if absent := [id_ for id_ in asked if id_ not in place_of]:
         spare = [id_ for id_ in own if id_ not in needed]
         raise ValueError(
-            f"{name} is joined by {noun} id, but lacks {some(absent)}"
-            + (f"; it has these unmatched: {some(spare)}" if spare else "")
+            f"{name} is joined by {noun} id, but lacks {format_list(absent)}"
+            + (f"; it has these unmatched: {format_list(spare)}" if spare else "")
         )
     return np.array([place_of[id_] for id_ in asked], dtype=np.intp)
 
@@ -34,10 +34,11 @@ def joined_table(table: Any, ids: Sequence[Any], key: str, noun: str) -> pd.Data
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"the {noun} table must be a DataFrame, not {type(table).__name__}")
     if repeated := repeated_ids(table.columns):
-        raise ValueError(f"the {noun} table has two columns of one name: {some(repeated)}")
+        raise ValueError(f"the {noun} table has two columns of one name: {format_list(repeated)}")
     if not has_ids(table, key):
         raise ValueError(
-            f"the {noun} table needs a column {key!r} to be joined by; it has {some(table.columns)}"
+            f"the {noun} table needs a column {key!r} to be joined by; it has "
+            f"{format_list(table.columns)}"
         )
     theirs = table.get(key, table.index)
     rows = table.iloc[places_by_id(f"the {noun} table", theirs, ids, noun)]
@@ -63,7 +64,7 @@ def has_ids(table: pd.DataFrame | pd.Series, key: str = "sample_id") -> bool:
 
 def sample_column(samples: pd.DataFrame, name: Any, table: str = "the sample table") -> pd.Series:
     if name not in samples.columns:
-        raise KeyError(f"{table} has no column {name!r}; it has {some(samples.columns, 12)}")
+        raise KeyError(f"{table} has no column {name!r}; it has {format_list(samples.columns, 12)}")
     return samples[name]
 
 
@@ -78,4 +79,6 @@ def find_level(column: pd.Series, level: Any) -> Any:
     for known in levels:
         if known == level or str(level) in (str(known), str(known).removesuffix(".0")):
             return known
-    raise ValueError(f"{column.name!r} has no level {str(level)!r}; it has {some(levels, 12)}")
+    raise ValueError(
+        f"{column.name!r} has no level {str(level)!r}; it has {format_list(levels, 12)}"
+    )

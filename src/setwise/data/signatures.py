@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import some
-from setwise.data.notes import note
+from setwise.messages import format_list, note
 
 _SIGNED = re.compile(r"(.+?)(\+|;[uU]|(-|;[dD]))", re.DOTALL)
 _HALF = re.compile(r"(.+)[_.](?:UP|(DN|DOWN))", re.IGNORECASE | re.DOTALL)
@@ -37,7 +36,10 @@ class Signatures:
             return cls(sets, sets, GeneSets(dict.fromkeys(sets, ())))
         if pairs:
             stems = dict.fromkeys(stem for stem, _ in pairs.values())
-            note(f"sets of up and of down genes are paired into the signatures {some(stems, 3)}")
+            note(
+                "sets of up and of down genes are paired into the signatures "
+                f"{format_list(stems, 3)}"
+            )
         halves: dict[str, tuple[list[str], list[str]]] = {}
         descriptions: dict[str, str] = {}
         for own_name, genes in sets.items():

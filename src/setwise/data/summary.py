@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.by_gene import ByGene
-from setwise.data.expression import Expression
-from setwise.data.messages import some
+from setwise.data.dataset import Dataset
+from setwise.engine.by_gene import ByGene
 from setwise.kernels.summary import N_STATISTICS, summarise_columns, summarise_runs
+from setwise.messages import format_list
 
 # Squares of larger values overflow.
 _LARGEST_VALUE = 1e150
@@ -39,7 +39,7 @@ class GeneSummary(NamedTuple):
         return GeneSummary(*(statistic[genes] for statistic in self))
 
 
-def summarise(expression: Expression, n_threads: int) -> GeneSummary:
+def summarise(dataset: Dataset, n_threads: int) -> GeneSummary:
     """Summarise every gene, and refuse infinite values."""
 
     def of_block(genes: slice, block: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -47,13 +47,13 @@ def summarise(expression: Expression, n_threads: int) -> GeneSummary:
         summarise_columns(block, statistics)
         return statistics
 
-    return _completed(np.hstack(expression.map_genes(of_block, n_threads)), expression)
+    return _completed(np.hstack(dataset.map_genes(of_block, n_threads)), dataset)
 
 
-def summarise_by_gene(expression: Expression, by_gene: ByGene) -> GeneSummary:
+def summarise_by_gene(dataset: Dataset, by_gene: ByGene) -> GeneSummary:
     """The same from nonzero values."""
-    bands = by_gene.map(partial(band_statistics, expression.n_samples), "Summarising genes")
-    return summary_of_bands(list(bands), expression)
+    bands = by_gene.map(partial(band_statistics, dataset.n_samples), "Summarising genes")
+    return summary_of_bands(list(bands), dataset)
 
 
 def band_statistics(n_samples: int, values: Any, offsets: Any) -> NDArray[np.float64]:
@@ -63,13 +63,13 @@ def band_statistics(n_samples: int, values: Any, offsets: Any) -> NDArray[np.flo
     return statistics
 
 
-def summary_of_bands(bands: Sequence[NDArray[np.float64]], expression: Expression) -> GeneSummary:
-    return _completed(np.hstack(bands)[:, expression.columns], expression)
+def summary_of_bands(bands: Sequence[NDArray[np.float64]], dataset: Dataset) -> GeneSummary:
+    return _completed(np.hstack(bands)[:, dataset.columns], dataset)
 
 
-def _completed(statistics: NDArray[np.float64], expression: Expression) -> GeneSummary:
+def _completed(statistics: NDArray[np.float64], dataset: Dataset) -> GeneSummary:
     summary = GeneSummary(*statistics)
-    refuse_infinite(expression.gene_ids[is_infinite(summary.high, summary.low)])
+    refuse_infinite(dataset.gene_ids[is_infinite(summary.high, summary.low)])
     with np.errstate(all="ignore"):
         squares = summary.sd + (summary.n_observed - summary.n_nonzero) * np.square(summary.mean)
         return summary._replace(sd=np.sqrt(squares / (summary.n_observed - 1)))
@@ -83,16 +83,16 @@ def refuse_infinite(gene_ids: NDArray[np.object_]) -> None:
     if len(gene_ids):
         raise ValueError(
             f"the values are infinite (or beyond {_LARGEST_VALUE:g}) for the genes "
-            f"{some(gene_ids)}; take logs of zeros with a pseudocount, "
+            f"{format_list(gene_ids)}; take logs of zeros with a pseudocount, "
             "and mark a missing value with NaN"
         )
 
 
-def varying_genes(expression: Expression, summary: GeneSummary) -> tuple[Expression, GeneSummary]:
+def varying_genes(dataset: Dataset, summary: GeneSummary) -> tuple[Dataset, GeneSummary]:
     """Leave out the genes that cannot be standardised."""
     varies = summary.varies
     if not varies.any():
         raise ValueError("no gene varies across samples: every gene is constant")
     is_empty = summary.n_observed == 0
-    expression = expression.without(is_empty, "no values").without(~varies[~is_empty], "constant")
-    return expression, summary.select(varies)
+    dataset = dataset.without(is_empty, "no values").without(~varies[~is_empty], "constant")
+    return dataset, summary.select(varies)

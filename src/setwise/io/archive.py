@@ -14,9 +14,9 @@ import orjson
 from numpy.typing import NDArray
 
 from setwise import __version__
-from setwise.data.options import choice
 from setwise.io.atomic import Content, is_zarr, write_atomically
 from setwise.io.text import PathLike, compression_of
+from setwise.validation import choice
 
 # Unpacked. A model of 20 submodels and 4 classes takes about 10 MB.
 MOST_BYTES = 256 << 20

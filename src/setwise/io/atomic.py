@@ -10,8 +10,8 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from setwise.data.door import repeated_ids
 from setwise.io.text import STANDARD_INPUT, PathLike, compression_of
+from setwise.validation import repeated_ids
 
 # A file's chunks, or a function that writes the file at the path it is given.
 Content = Iterable[bytes] | Callable[[Path], object]

@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.io.lines import Line, Lines, filled_cells, filled_lines, split_line
 from setwise.io.numbers import parse_numbers
 from setwise.io.text import PathLike, name_of
+from setwise.messages import counted, format_list, note
 
 _LAYOUT = (
     "a CLS file has a line with the numbers of samples and classes, a line of '#' and the "
@@ -36,7 +35,10 @@ def read_cls(path: PathLike, sample_ids: Sequence[str]) -> pd.DataFrame:
                 f"{counted(len(sample_ids), 'sample')}; it goes by the samples' order, so it needs "
                 "one for each"
             )
-    note(f"{name} has no ids, so its labels go by the order of the samples: {some(sample_ids, 3)}")
+    note(
+        f"{name} has no ids, so its labels go by the order of the samples: "
+        f"{format_list(sample_ids, 3)}"
+    )
     return pd.DataFrame({**columns, "sample_id": sample_ids})[["sample_id", *columns]]
 
 

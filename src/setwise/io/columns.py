@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
-from setwise.data.mismatch import without_version
+from setwise.data.id_mismatch import without_version
 from setwise.io.table import Table
 from setwise.io.table_cells import is_id_label, is_missing, is_word, plain_name
+from setwise.messages import format_list
 
 _LENGTH = re.compile(
     r"(gene|transcript|tx|exon|exonic|median|effective|eff)*(length|width)(bp|kb)?"
@@ -139,6 +139,6 @@ def refuse_measures(name: str, sample_ids: Sequence[str]) -> None:
     measures = [sample for sample in sample_ids if _MEASURE.fullmatch(plain_name(sample))]
     if len(measures) > 1:
         raise ValueError(
-            f"{name}: the columns {some(measures)} are kinds of measurement, not samples; "
+            f"{name}: the columns {format_list(measures)} are kinds of measurement, not samples; "
             "keep the ids and one column of values per sample"
         )

@@ -7,12 +7,11 @@ from pathlib import PureWindowsPath
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
-from setwise.data.notes import note
 from setwise.io.lines import places_matching
 from setwise.io.table import Table
 from setwise.io.table_cells import composed
 from setwise.io.text import STANDARD_INPUT, PathLike, unpacked_path
+from setwise.messages import format_list, note
 
 _SUMMARY_ROW = re.compile(
     r" *+(?=[N_GgTtSsna])(N_(?:unmapped|multimapping|noFeature|ambiguous)|(?i:(?:grand )?total|sum)"
@@ -48,7 +47,7 @@ def without_summary_rows(table: Table) -> Table:
     found = {i: table.rows[i].partition("\t")[0].strip() for i in places}
     if not found:
         return table
-    note(f"summary rows are not genes, and are left out: {some(found.values())}")
+    note(f"summary rows are not genes, and are left out: {format_list(found.values())}")
     return table.keeping_rows([i for i in range(len(table.rows)) if i not in found])
 
 

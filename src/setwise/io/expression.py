@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.door import is_sparse, repeated_ids
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
-from setwise.data.mismatch import without_version
-from setwise.data.notes import note
+from setwise.data.coercion import is_sparse
+from setwise.data.id_mismatch import without_version
+from setwise.data.value_kind import UNLOGGED_FROM
+from setwise.engine.memory import require_memory
 from setwise.io import tenx
 from setwise.io.annotated import (
     AnnotatedExpression,
@@ -33,7 +32,8 @@ from setwise.io.rds import read_rds
 from setwise.io.stores import is_store, read_store
 from setwise.io.table_cells import composed
 from setwise.io.text import PathLike, format_suffix, name_of
-from setwise.stats.value_kind import UNLOGGED_FROM
+from setwise.messages import counted, format_list, note
+from setwise.validation import repeated_ids
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 DATE = re.compile(
@@ -75,7 +75,8 @@ def read_annotated_expression(
     marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]
     if dates := list(filter(DATE.fullmatch, marked)):
         warnings.warn(
-            f"a spreadsheet has turned gene names into dates, which match no set: {some(dates)}",
+            "a spreadsheet has turned gene names into dates, which match no set: "
+            f"{format_list(dates)}",
             stacklevel=3,
         )
     if isinstance(values := joined.values, np.ndarray):
@@ -109,7 +110,10 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
     if len(files) > 1 and all(map(tenx.is_10x, paths)):
         runs = list(map(tenx.run_name, paths))
         if not repeated_ids(runs):
-            note(f"barcodes recur between runs, so each starts with its run's name: {some(runs)}")
+            note(
+                "barcodes recur between runs, so each starts with its run's name: "
+                f"{format_list(runs)}"
+            )
             files = list(map(tenx.as_part_of_run, files, runs))
     for file, path in zip(files, paths, strict=True):
         if "" in file.sample_ids:
@@ -118,7 +122,9 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
         where = [
             name_of(p) for f, p in zip(files, paths, strict=True) if repeated[0] in f.sample_ids
         ]
-        raise ValueError(f"two samples have the same name in {some(where)}: {some(repeated)}")
+        raise ValueError(
+            f"two samples have the same name in {format_list(where)}: {format_list(repeated)}"
+        )
     return files
 
 
@@ -141,7 +147,7 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
         if set(own).isdisjoint(keys[0]):
             raise ValueError(
                 f"{name_of(paths[0])} and {name_of(path)} have no gene in common: the first has "
-                f"{some(first.gene_ids, 3)}, the second {some(file.gene_ids, 3)}"
+                f"{format_list(first.gene_ids, 3)}, the second {format_list(file.gene_ids, 3)}"
             )
         stop = start + len(file.sample_ids)
         values[start:stop, [places[key] for key in own]] = dense(file.values)

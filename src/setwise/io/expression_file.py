@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
-from setwise.data.notes import note
 from setwise.io import columns, counters, wrappings
 from setwise.io.annotated import ExpressionFile
 from setwise.io.lines import filled_lines
@@ -15,6 +13,7 @@ from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, find_table
 from setwise.io.table_cells import is_id_label, is_number, is_word, plain_name
 from setwise.io.text import PathLike, name_of
+from setwise.messages import format_list, note
 
 
 def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
@@ -68,7 +67,9 @@ def _with_first_column(table: Table, text: Set[int]) -> Set[int]:
     if later_ids and (has_fractions or 1 not in text):
         return text
     if has_fractions:
-        raise ValueError(f"{table.name} has no column of ids: {heading!r} holds {some(cells, 3)}")
+        raise ValueError(
+            f"{table.name} has no column of ids: {heading!r} holds {format_list(cells, 3)}"
+        )
     return text | {0}
 
 
@@ -166,7 +167,9 @@ def _refuse_false_ids(
     is_numbered = not is_id_label(heading) and columns.counts_rows(ids)
     if is_counted or is_numbered:
         kind = "row numbers" if is_numbered else "counts"
-        raise ValueError(f"{table.name} has no column of gene ids: {some(ids, 3)} look like {kind}")
+        raise ValueError(
+            f"{table.name} has no column of gene ids: {format_list(ids, 3)} look like {kind}"
+        )
     for other in others if n_samples == 1 and n_distinct < len(ids) else ():
         if n_distinct * len(set(table.column(other))) == len(ids):
             raise ValueError(
@@ -185,8 +188,8 @@ def _value_columns(table: Table, described: Set[int]) -> list[int]:
     chosen = [i for i in range(len(table.header)) if i not in described]
     if not chosen:
         raise ValueError(
-            f"{table.name} has no column of values: under {some(table.header, 3)}, line "
-            f"{table.row_lines[0]} has {some(table.rows[0].split(chr(9)), 3)}"
+            f"{table.name} has no column of values: under {format_list(table.header, 3)}, line "
+            f"{table.row_lines[0]} has {format_list(table.rows[0].split(chr(9)), 3)}"
         )
     return chosen
 
@@ -194,7 +197,7 @@ def _value_columns(table: Table, described: Set[int]) -> list[int]:
 def _note_unused(table: Table, numbers: Set[int], kind: str) -> None:
     if numbers:
         names = (table.header[i] or f"column {i + 1}" for i in sorted(numbers))
-        note(f"these columns are not taken as {kind}: {some(names, 10)}")
+        note(f"these columns are not taken as {kind}: {format_list(names, 10)}")
 
 
 def _values(

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from setwise.data.messages import counted
 from setwise.io.text import PathLike, name_of, opened_text
+from setwise.messages import counted
 
 GENE_COLUMNS = {"symbol": 2, "id": 1, "name": 9, "synonym": 10}
 EVIDENCE_CODES = (

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
-from setwise.data.mismatch import without_version
-from setwise.data.notes import note
+from setwise.data.id_mismatch import without_version
 from setwise.io.columns import (
     counting_columns,
     is_length_label,
@@ -25,6 +23,7 @@ from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, read_table
 from setwise.io.table_cells import is_number, plain_name
 from setwise.io.text import PathLike, format_suffix, name_of
+from setwise.messages import format_list, note
 
 _ANNOTATION_SUFFIXES = (".gtf", ".gff", ".gff2", ".gff3")
 _PLAIN_LENGTH = re.compile(r"(gene)?length")
@@ -59,7 +58,7 @@ def read_gene_lengths(
         raise TypeError(f"column names a column of a table, but {name} is a GTF file")
     if ids is not None:
         if ids not in kinds:
-            raise ValueError(f"{name} has no ids called {ids!r}; it has {some(kinds, 12)}")
+            raise ValueError(f"{name} has no ids called {ids!r}; it has {format_list(kinds, 12)}")
         kinds = {ids: kinds[ids]}
     labels = next(iter(kinds.values()))
     if known:
@@ -78,8 +77,8 @@ def _best_kind(name: str, kinds: dict[str, list[str]], known: list[str]) -> list
     if not matches[best]:
         examples = filter(None, (next(filter(None, labels), "") for labels in kinds.values()))
         raise ValueError(
-            f"{name} has none of the genes, such as {some(known[:3])}; its ids are like "
-            f"{some(examples) or 'none'}"
+            f"{name} has none of the genes, such as {format_list(known[:3])}; its ids are like "
+            f"{format_list(examples) or 'none'}"
         )
     note(f"{name} lists {matches[best]:,} of {len(wanted):,} genes, by {best!r}")
     return kinds[best]
@@ -109,7 +108,9 @@ def _table_lengths(
     others = set(range(len(table.header))) - {place} - property_columns(table.header)
     others = (others - counting_columns(table)) or others
     if not others:
-        raise ValueError(f"{table.name} has no column of gene ids; it has {some(table.header)}")
+        raise ValueError(
+            f"{table.name} has no column of gene ids; it has {format_list(table.header)}"
+        )
     # Counts would match Entrez ids by chance.
     named = label_columns(table.header) | {i for i in others if table.header[i] == ids}
     places = sorted(others & (named | text_columns(table) | {min(others)}))
@@ -121,18 +122,20 @@ def _length_column(table: Table, column: str | None) -> int:
     header = table.header
     if column is not None:
         if column not in header:
-            raise ValueError(f"{table.name} has no column {column!r}; it has {some(header, 12)}")
+            raise ValueError(
+                f"{table.name} has no column {column!r}; it has {format_list(header, 12)}"
+            )
         return header.index(column)
     found = [i for i, name in enumerate(header) if _PLAIN_LENGTH.fullmatch(plain_name(name))]
     found = found or [i for i, name in enumerate(header) if is_length_label(name)]
     if len(found) > 1:
         raise ValueError(
-            f"{table.name} has several columns of lengths: {some(header[i] for i in found)}; "
-            "keep one, or name it with column="
+            f"{table.name} has several columns of lengths: "
+            f"{format_list(header[i] for i in found)}; keep one, or name it with column="
         )
     if not found:
         raise ValueError(
-            f"{table.name} has no column 'length'; it has {some(header)}. Rename one, or name it "
-            "with column=; a GTF file's name must end in .gtf"
+            f"{table.name} has no column 'length'; it has {format_list(header)}. Rename one, or "
+            "name it with column=; a GTF file's name must end in .gtf"
         )
     return found[0]

@@ -8,8 +8,6 @@ from itertools import dropwhile
 from typing import Any
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted
-from setwise.data.notes import note
 from setwise.io import long_sets
 from setwise.io.delimiters import find_delimiter, spread
 from setwise.io.gmt import gmt_sets, is_description, read_gmt
@@ -17,6 +15,7 @@ from setwise.io.libraries import blaming_file
 from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
 from setwise.io.table_cells import composed, is_id_label, is_number, tidied, without_zero_decimal
 from setwise.io.text import PathLike, format_suffix, name_of, read_bytes, stem_of
+from setwise.messages import counted, note
 
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]")
 

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import some
-from setwise.data.notes import note
 from setwise.io.atomic import write_atomically
 from setwise.io.table_cells import as_cell, is_missing, tidied
 from setwise.io.text import PathLike, format_suffix, name_of, read_lines
+from setwise.messages import format_list, note
 
 _LAYOUT = "a GMT file has a line per set: its name, a description and its genes, between tabs"
 _WEIGHT = re.compile(r", ?[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?(?=\s*(?:\t|$))")
@@ -145,7 +144,7 @@ def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:
     else:
         is_gene = unclear
     if any(is_gene):
-        taken = some(second for second, is_ in zip(seconds, is_gene, strict=True) if is_)
+        taken = format_list(second for second, is_ in zip(seconds, is_gene, strict=True) if is_)
         warnings.warn(
             f"{name} has ids where descriptions belong, which are taken as genes: {taken}; "
             "if they are descriptions, replace them by 'na'",
@@ -171,7 +170,9 @@ def write_gmt(gene_sets: Mapping[str, Iterable[str]], path: PathLike) -> None:
     sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
     names = [*sets, *sets.vocabulary]
     if unfit := [name for name in names if not name.strip() or re.search(r"[\t\r\n\0]", name)]:
-        raise ValueError(f"GMT cannot hold an empty name, a tab or a line break: {some(unfit)}")
+        raise ValueError(
+            f"GMT cannot hold an empty name, a tab or a line break: {format_list(unfit)}"
+        )
     fields = {name: as_cell(name) for name in names}
 
     def line(name: str) -> bytes:

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
-from setwise.data.options import choice
 from setwise.io.gaf import EVIDENCE_CODES, GENE_COLUMNS, read_gaf
 from setwise.io.obo import Ontology, read_obo
 from setwise.io.text import PathLike, name_of
+from setwise.messages import counted, format_list, note
+from setwise.validation import choice
 
 ASPECTS = {"BP": "biological_process", "MF": "molecular_function", "CC": "cellular_component"}
 
@@ -68,13 +67,14 @@ def _report_lost_terms(ids: list[str], ontology: Ontology, obo: str, gaf: str) -
     if unknown := [id_ for id_ in ids if id_ not in ontology.meanings]:
         message = (
             f"{obo} lacks {len(unknown):,} of the {counted(len(ids), 'term')} in {gaf}, such as "
-            f"{some(unknown[:3])}; use the whole ontology, in a release as new as the annotations"
+            f"{format_list(unknown[:3])}; use the whole ontology, in a release as new as the "
+            "annotations"
         )
         if 2 * len(unknown) > len(ids):
             raise ValueError(message)
         warnings.warn(message, stacklevel=3)
     if retired := [id_ for id_ in ids if ontology.meanings.get(id_) == []]:
-        note(f"{gaf}: obsolete terms without a replacement are left out: {some(retired)}")
+        note(f"{gaf}: obsolete terms without a replacement are left out: {format_list(retired)}")
 
 
 def _propagated(

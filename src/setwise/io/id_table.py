@@ -7,12 +7,11 @@ from itertools import chain
 
 import pandas as pd
 
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.io.columns import is_row_numbers, loose_ids, n_known, property_columns
 from setwise.io.table import read_table
 from setwise.io.table_cells import is_missing, plain_name, without_zero_decimal
 from setwise.io.text import PathLike
+from setwise.messages import counted, format_list, note
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +63,7 @@ class IdTable:
             f"{target[0]!r}{'; the others stay in the ranking' if n_mapped < len(found) else ''}"
         )
         if unclear := [gene for gene, ids in zip(gene_ids, found, strict=True) if len(ids) > 1]:
-            note(f"genes with several ids in {self.name} are not mapped: {some(unclear)}")
+            note(f"genes with several ids in {self.name} are not mapped: {format_list(unclear)}")
         # A probe's number may equal the Entrez id of another gene.
         return [
             min(ids) if len(ids) == 1 else "" if gene.isdigit() else gene
@@ -75,10 +74,12 @@ class IdTable:
         wanted = loose_ids(ids) - {""}
         matches = [n_known(column, wanted) for column in columns]
         if not any(matches):
-            held = some((next(filter(None, reversed(column)), "") for column in self.columns), 6)
+            held = format_list(
+                (next(filter(None, reversed(column)), "") for column in self.columns), 6
+            )
             raise ValueError(
-                f"no column of {self.name} holds the ids of the {whose}, such as {some(ids, 3)}; "
-                f"its columns hold ids like {held}"
+                f"no column of {self.name} holds the ids of the {whose}, such as "
+                f"{format_list(ids, 3)}; its columns hold ids like {held}"
             )
         return columns[matches.index(max(matches))]
 

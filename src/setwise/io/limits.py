@@ -1,6 +1,6 @@
 """How large an input may be. Each limit is far above real data, and is in docs/formats.md."""
 
-from setwise.data.memory import require_memory
+from setwise.engine.memory import require_memory
 
 # Of any file but HDF5 and zarr, before and after unpacking.
 MOST_BYTES = 32_000_000_000

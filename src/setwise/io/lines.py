@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import compress, count
 from typing import NamedTuple
 
-from setwise.data.notes import note
 from setwise.io.delimiters import with_tabs
 from setwise.io.text import PathLike, read_lines
+from setwise.messages import note
 
 # A line of only delimiters, dashes or backticks is empty.
 _EMPTY = re.compile(r'[\s,;|"`-]*+$')

@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.io.columns import counting_columns
 from setwise.io.gmt import is_description
 from setwise.io.lines import Lines, filled_cells
@@ -20,6 +18,7 @@ from setwise.io.table_cells import (
     plain_name,
     without_zero_decimal,
 )
+from setwise.messages import counted, format_list, note
 
 # Headings, the most telling first.
 _SET = (
@@ -93,7 +92,9 @@ def _warn_of_lookalikes(where: str, names: Iterable[str]) -> None:
     for name in dict.fromkeys(names):
         other = first.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if other != name:
-            warnings.warn(f"{where} has {some([other, name])}, which are kept apart", stacklevel=3)
+            warnings.warn(
+                f"{where} has {format_list([other, name])}, which are kept apart", stacklevel=3
+            )
             return
 
 
@@ -112,7 +113,8 @@ def _with_roles(table: Table) -> tuple[Table, int, int]:
         if len(open_) != 2:
             raise ValueError(
                 f"{table.name} seems to have a row per set and gene, but it is unclear "
-                f"which of {some(table.header)} they are; head those columns 'set' and 'gene'"
+                f"which of {format_list(table.header)} they are; head those columns 'set' and "
+                "'gene'"
             )
         # Without a heading to go by, the sets are the fewer.
         open_.sort(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.door import is_sparse
+from setwise.data.coercion import is_sparse
 from setwise.io.annotated import ExpressionFile
 from setwise.io.libraries import blaming_file
 from setwise.io.text import PathLike, compression_of, read_bytes

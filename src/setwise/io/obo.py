@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
-from setwise.data.messages import some
 from setwise.io.text import PathLike, name_of, opened_text
+from setwise.messages import format_list
 
 # A value ends where an unescaped comment or list of modifiers begins.
 _TRAILER = re.compile(r"(?<!\s)\s+(?:!.*|\{[^{}=]*=[^{}]*\}\s*(?:!.*)?)$")
@@ -61,14 +61,15 @@ def read_obo(path: PathLike) -> Ontology:
     for term in in_use.values():
         if absent := [parent for parent in term.parents if parent not in meanings]:
             raise ValueError(
-                f"{name} does not define {some(absent)}, a parent of {term.id}; is it cut short?"
+                f"{name} does not define {format_list(absent)}, a parent of {term.id}; is it cut "
+                "short?"
             )
         term.parents = [meant for parent in term.parents for meant in meanings[parent]]
     try:
         order = list(TopologicalSorter({t.id: t.parents for t in in_use.values()}).static_order())
     except CycleError as error:
         raise ValueError(
-            f"{name} has a cycle of is_a and part_of through {some(error.args[1][1:])}; "
+            f"{name} has a cycle of is_a and part_of through {format_list(error.args[1][1:])}; "
             "go-basic.obo has none"
         ) from None
     release = header["data-version"].removeprefix("releases/")

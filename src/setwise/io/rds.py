@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.memory import require_memory
-from setwise.data.notes import note
+from setwise.engine.memory import require_memory
 from setwise.io.annotated import ExpressionFile, holds_counts
 from setwise.io.columns import is_label, n_known
 from setwise.io.expression_file import from_table
@@ -22,6 +21,7 @@ from setwise.io.results import table_lines, tsv_lines
 from setwise.io.table import table_of
 from setwise.io.table_cells import composed, stored_name
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
+from setwise.messages import note
 
 _KIND = "a matrix or a data frame from saveRDS"
 _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}

@@ -5,12 +5,12 @@ from itertools import chain
 
 import pandas as pd
 
-from setwise.data.messages import some
 from setwise.io import xlsx_writing
 from setwise.io.atomic import Content
 from setwise.io.results import Spelling, matrix_rows, table_lines, table_rows, tsv_lines
 from setwise.io.table_cells import as_cell
 from setwise.io.text import OTHER_FORMATS, PathLike, compression_of, format_suffix
+from setwise.messages import format_list
 
 _NOT_TEXT = frozenset(OTHER_FORMATS).union(
     [".xls", ".feather", ".arrow", ".npy", ".npz", ".pkl", ".pickle", ".mat", ".qs", ".7z"],
@@ -76,7 +76,9 @@ def _gct_lines(
 ) -> Iterator[bytes]:
     names = map(str, chain(table.index, table.columns))
     if unfit := [name for name in names if not set(name).isdisjoint("\t\r\n")]:
-        raise ValueError(f"cannot write {path}: GCT has no tab or line break in {some(unfit)}")
+        raise ValueError(
+            f"cannot write {path}: GCT has no tab or line break in {format_list(unfit)}"
+        )
     texts = (" ".join(descriptions.get(name, "").split()) or "na" for name in table.index)
     lines = zip(tsv_lines(table.rename_axis("Name")), chain(["Description"], texts), strict=True)
     return chain(

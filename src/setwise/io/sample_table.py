@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from setwise.data.door import repeated_ids
-from setwise.data.messages import some
-from setwise.data.notes import note
 from setwise.io.cls import read_cls
 from setwise.io.column_types import typed_column
 from setwise.io.table import read_table
 from setwise.io.table_cells import is_id_label, is_word, plain_name
 from setwise.io.text import PathLike, format_suffix
+from setwise.messages import format_list, note
+from setwise.validation import repeated_ids
 
 
 def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFrame:
@@ -32,7 +31,7 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
     if not table.rows:
         raise ValueError(f"{table.name} has no rows of samples")
     if repeated := repeated_ids(list(filter(None, table.header))):
-        raise ValueError(f"{table.name} has two columns of one name: {some(repeated)}")
+        raise ValueError(f"{table.name} has two columns of one name: {format_list(repeated)}")
     cells = [table.column(number) for number in range(len(table.header))]
     known = set(known_ids)
     id_column = max(

@@ -9,10 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from setwise.data.coercion import sample_table
 from setwise.data.cube import Cube
-from setwise.data.door import repeated_ids, sample_table
-from setwise.data.memory import require_memory
-from setwise.data.messages import some
+from setwise.engine.memory import require_memory
 from setwise.io import limits
 from setwise.io.annotated import AnnotatedExpression, ExpressionFile
 from setwise.io.atomic import ZARR_MARKS, write_atomically
@@ -21,6 +20,8 @@ from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
 from setwise.io.table_cells import stored_name, without_zero_decimal
 from setwise.io.text import PathLike, format_suffix
+from setwise.messages import format_list
+from setwise.validation import repeated_ids
 
 _KIND = "an h5ad file or a zarr store of AnnData"
 
@@ -71,7 +72,9 @@ def _anndata(name: str, root: Any, layer: str) -> Any:
         key: place for key, place in places.items() if place in root and _is_matrix(root[place])
     }
     if layer not in held:
-        raise ValueError(f"{name} has no matrix {layer!r}; it has {some(held, 12) or 'none'}")
+        raise ValueError(
+            f"{name} has no matrix {layer!r}; it has {format_list(held, 12) or 'none'}"
+        )
     stored = root[place := held[layer]]
     matrix = sparse_dataset(stored) if is_group(stored) else stored
     limits.check_matrix(name, matrix.shape, 0)
@@ -118,7 +121,7 @@ def _described(adata: Any, known: Set[str], name: str) -> ExpressionFile:
         ids = _texts(obs["sample_id"])
     if repeated := repeated_ids(ids):
         raise ValueError(
-            f"{name} gives two rows the same name: {some(repeated)}; "
+            f"{name} gives two rows the same name: {format_list(repeated)}; "
             "call obs_names_make_unique() before saving it"
         )
     columns = {"var_names": _texts(var.index)}

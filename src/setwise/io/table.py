@@ -9,12 +9,11 @@ from itertools import compress, count, repeat
 from operator import itemgetter
 from statistics import median_high
 
-from setwise.data.messages import counted
-from setwise.data.notes import note
 from setwise.io.delimiters import find_delimiter, spread, with_tabs
 from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
 from setwise.io.table_cells import is_id_label, is_number, tidied
 from setwise.io.text import PathLike, name_of
+from setwise.messages import counted, note
 
 _SENTENCE = re.compile(r"\S \S+ \S|: ")
 

@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
+from setwise.engine.memory import require_memory
 from setwise.io import limits
 from setwise.io.annotated import ExpressionFile
 from setwise.io.libraries import blaming_file
@@ -20,6 +18,7 @@ from setwise.io.lines import filled_lines
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
 from setwise.io.table_cells import tidied
 from setwise.io.text import PathLike, format_suffix, read_bytes, unpacked_path
+from setwise.messages import counted, format_list, note
 
 _GENES = "Gene Expression"
 _HDF5 = "a 10x HDF5 file"
@@ -45,8 +44,13 @@ def read_10x(path: PathLike, known: Set[str]) -> ExpressionFile:
     if others := sorted(set(kinds) - {_GENES}):
         kept = [i for i, kind in enumerate(kinds) if kind == _GENES]
         if not kept:
-            raise ValueError(f"{path} has no features of type {_GENES!r}, only {some(others)}")
-        note(f"{path}: left out {counted(len(kinds) - len(kept), 'feature')} of {some(others)}")
+            raise ValueError(
+                f"{path} has no features of type {_GENES!r}, only {format_list(others)}"
+            )
+        note(
+            f"{path}: left out {counted(len(kinds) - len(kept), 'feature')} of "
+            f"{format_list(others)}"
+        )
         values = values[:, kept]
         features = {name: [cells[i] for i in kept] for name, cells in features.items()}
     return ExpressionFile.choosing_ids(values, barcodes, features, known)
@@ -75,7 +79,7 @@ def _only_matrix(folder: Path) -> Path:
         ]
         # A file may lie beside its unpacked copy.
         if len(set(map(unpacked_path, found))) > 1:
-            names = some(path.relative_to(folder) for path in found)
+            names = format_list(path.relative_to(folder) for path in found)
             raise ValueError(f"{folder} holds several matrices; name one or more of {names}")
         if found:
             return found[0]
@@ -131,7 +135,7 @@ def _from_hdf5(name: str, file: Any) -> tuple[Any, list[str], Columns]:
 
     groups = [key for key in file if is_group(file[key]) and "barcodes" in file[key]]
     if len(groups) != 1:
-        problem = f"holds several genomes: {some(groups)}" if groups else f"is not {_HDF5}"
+        problem = f"holds several genomes: {format_list(groups)}" if groups else f"is not {_HDF5}"
         raise ValueError(f"{name} {problem}")
     group = file[groups[0]]
     require_memory(2 * declared_bytes(group), f"reading {name}")

@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from setwise.data.memory import require_memory
+from setwise.engine.memory import require_memory
 from setwise.io import limits
 from setwise.io.table_cells import composed
 from setwise.io.workbook import sheet_lines

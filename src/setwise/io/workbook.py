@@ -6,11 +6,11 @@ import re
 import zipfile
 from typing import Any
 
-from setwise.data.memory import require_memory
-from setwise.data.messages import some
+from setwise.engine.memory import require_memory
 from setwise.io import limits
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.table_cells import composed, guarded
+from setwise.messages import format_list
 
 _BREAKS = re.compile(r"[\t\r\n]+")
 _BYTES_PER_CELL = 80
@@ -32,11 +32,13 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
         sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
         filled = [sheet for sheet in sheets if sheet.start]
     if sheet_name and not wanted:
-        raise ValueError(f"{name}: there is no such sheet among {some(book.sheet_names, 12)}")
+        raise ValueError(
+            f"{name}: there is no such sheet among {format_list(book.sheet_names, 12)}"
+        )
     if len(filled) > 1:
         largest = max(filled, key=lambda sheet: sheet.height * sheet.width)
         raise ValueError(
-            f"{name} has several sheets ({some((sheet.name for sheet in filled), 12)}); "
+            f"{name} has several sheets ({format_list((sheet.name for sheet in filled), 12)}); "
             f"name one, as in '{name}#{largest.name}'"
         )
     if not filled:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import cached_slices, map_blocks, slices
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
+from setwise.engine.blocks import cached_slices, map_blocks, slices
 from setwise.kernels.axis import Array, project_on_axes
 from setwise.kernels.lanes import LANES
 
@@ -38,12 +38,12 @@ class Axes:
             project_on_axes(block[rows], *fitted, self.squared_lengths, alpha[rows], off_axis[rows])
         off_axis[off_axis < _NEGLIGIBLE**2] = 0
 
-    def place_all(self, expression: Expression, n_threads: int) -> tuple[Array, Array]:
-        shape = expression.n_samples, len(self.offsets) - 1
+    def place_all(self, dataset: Dataset, n_threads: int) -> tuple[Array, Array]:
+        shape = dataset.n_samples, len(self.offsets) - 1
         alpha, off_axis = np.empty(shape), np.empty(shape)
         map_blocks(
-            lambda rows: self.place(expression.sample_block(rows), alpha[rows], off_axis[rows]),
-            cached_slices(expression.n_samples, expression.n_genes, LANES),
+            lambda rows: self.place(dataset.sample_block(rows), alpha[rows], off_axis[rows]),
+            cached_slices(dataset.n_samples, dataset.n_genes, LANES),
             n_threads,
             "Projecting",
         )

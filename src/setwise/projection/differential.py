@@ -1,13 +1,19 @@
 """Which genes differ: by PyDESeq2, or as the user's own table says."""
 
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from setwise.data.expression import Expression
-from setwise.data.messages import some
+from setwise.data.dataset import Dataset
+from setwise.io.columns import loose_ids, n_known
+from setwise.io.numbers import parse_numbers
+from setwise.io.table import read_table
+from setwise.io.table_cells import plain_name
+from setwise.io.text import PathLike
+from setwise.messages import format_list
 from setwise.stats.contrasts import as_contrast
 from setwise.stats.design import Design
 
@@ -21,7 +27,7 @@ TEST_COLUMNS = frozenset(name for names in _NAMES.values() for name in names)
 
 
 def pydeseq2_test(
-    counts: Expression, design: Design, contrast: tuple[str, Any, Any], n_threads: int
+    counts: Dataset, design: Design, contrast: tuple[str, Any, Any], n_threads: int
 ) -> pd.DataFrame:
     try:
         from pydeseq2.dds import DeseqDataSet
@@ -32,7 +38,7 @@ def pydeseq2_test(
     ids, inference = design.matrix.index, DefaultInference(n_cpus=n_threads)
     # A matrix, so that this test and voom read a formula in one way.
     data = DeseqDataSet(
-        counts=pd.DataFrame(np.rint(counts.stored).astype(np.int64), ids, counts.gene_ids),
+        counts=pd.DataFrame(np.rint(counts.matrix).astype(np.int64), ids, counts.gene_ids),
         metadata=pd.DataFrame(index=ids),
         design=design.matrix,
         inference=inference,
@@ -56,8 +62,8 @@ def in_our_names(table: pd.DataFrame) -> pd.DataFrame:
             columns[ours] = table[found[0]].astype(float)
         elif ours != "p_value":
             raise ValueError(
-                f"the table of differential genes needs one of the columns {some(names)}; "
-                f"it has {some(table.columns, 12)}"
+                f"the table of differential genes needs one of the columns {format_list(names)}; "
+                f"it has {format_list(table.columns, 12)}"
             )
     if not columns["adjusted_p_value"].dropna().between(0, 1).all():
         raise ValueError("the table of differential genes has adjusted p-values outside 0 to 1")
@@ -74,7 +80,8 @@ def check_given(table: pd.DataFrame, observed: pd.Series, max_p: float, descript
     if len(shared) < max(min(len(tested), len(observed)) / 2, 1):
         raise ValueError(
             f"only {len(shared):,} genes of the table of differential genes are expressed "
-            f"genes: it has {some(table.index, 3)}, and the counts {some(observed.index, 3)}"
+            f"genes: it has {format_list(table.index, 3)}, and the counts "
+            f"{format_list(observed.index, 3)}"
         )
     if 2 * len(tested) < len(observed) and tested["adjusted_p_value"].max() <= max(max_p, 0.1):
         raise ValueError(
@@ -88,3 +95,26 @@ def check_given(table: pd.DataFrame, observed: pd.Series, max_p: float, descript
             f"the table of differential genes runs against {description}; swap the level and the "
             "reference, or negate its fold changes"
         )
+
+
+def read_differential(path: PathLike, known_ids: Collection[str]) -> pd.DataFrame:
+    """Give the fold changes and p-values, indexed by the column that best matches `known_ids`."""
+    table = read_table(path)
+    usual = {plain_name(name): name for name in sorted(TEST_COLUMNS)}
+    header = [
+        name if name in TEST_COLUMNS else usual.get(plain_name(name), name) for name in table.header
+    ]
+    tests = [number for number, name in enumerate(header) if name in TEST_COLUMNS]
+    others = [table.column(number) for number in range(len(table.header)) if number not in tests]
+    if not (tests and others and table.rows):
+        raise ValueError(
+            f"{table.name} needs rows of genes with an id, a log2 fold change and an adjusted "
+            f"p-value, as DESeq2, edgeR and limma name them; it has {format_list(table.header, 12)}"
+        )
+    known = loose_ids(known_ids)
+    ids = max(others, key=lambda column: n_known(column, known))
+    numbers = parse_numbers(
+        table.columns_as_rows(tests),
+        lambda row, column: f"{table.name}, gene {ids[row]!r}, {table.header[tests[column]]!r}",
+    )
+    return pd.DataFrame(numbers, ids, [header[number] for number in tests])

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.door import as_gene_ids, repeated_ids
+from setwise.data.coercion import as_gene_ids
 from setwise.data.matching import Match, SizeRange, match_ids
-from setwise.data.messages import counted, some
-from setwise.data.options import refuse_masked
 from setwise.data.samples import has_ids
 from setwise.kernels.members import tally_members
 from setwise.kernels.wallenius import wallenius_tails
+from setwise.messages import counted, format_list
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.monotone import monotone_chances
+from setwise.validation import refuse_masked, repeated_ids
 
 Floats = NDArray[np.float64]
 
@@ -124,13 +124,14 @@ def _checked_calls(called: Any) -> tuple[NDArray[np.object_], NDArray[np.bool_]]
         raise ValueError("called must be indexed by gene id, but has only row numbers")
     ids = as_gene_ids(called.index, (1, len(called)))
     if repeated := repeated_ids(ids[pd.notna(ids)]):
-        raise ValueError(f"called lists a gene more than once: {some(repeated)}")
+        raise ValueError(f"called lists a gene more than once: {format_list(repeated)}")
     if (is_missing := called.isna().to_numpy()).any():
         raise ValueError(
-            f"called is missing for {some(ids[is_missing])}; drop the genes that were not tested"
+            f"called is missing for {format_list(ids[is_missing])}; drop the genes that were not "
+            "tested"
         )
     if called.dtype.kind != "b" and len(odd := called[~called.isin([False, True, 0, 1])]):
-        raise TypeError(f"called must hold True or False, not {some(odd.unique(), 3)}")
+        raise TypeError(f"called must hold True or False, not {format_list(odd.unique(), 3)}")
     return ids, called.to_numpy(bool, copy=True)
 
 
@@ -183,10 +184,10 @@ def _joined(name: str, given: pd.Series, ids: NDArray[np.object_]) -> pd.Series:
     ours = pd.Index(ids, dtype=object)
     is_needed = theirs.notna() & theirs.isin(ours)
     if repeated := repeated_ids(theirs[is_needed].tolist()):
-        raise ValueError(f"{name} lists a gene more than once: {some(repeated)}")
+        raise ValueError(f"{name} lists a gene more than once: {format_list(repeated)}")
     if not is_needed.any():
         raise ValueError(
-            f"{name} is joined by gene id, but has {some(theirs, 3) or 'none'}, and the genes "
-            f"tested are {some(ours.dropna(), 3)}"
+            f"{name} is joined by gene id, but has {format_list(theirs, 3) or 'none'}, and the "
+            f"genes tested are {format_list(ours.dropna(), 3)}"
         )
     return given[is_needed].set_axis(theirs[is_needed]).reindex(ours)

@@ -11,19 +11,37 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-import setwise
-from setwise.data.blocks import thread_count
+from setwise.data.dataset import in_memory
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange
-from setwise.data.reading import in_memory
-from setwise.data.sample_block import Block
+from setwise.engine.blocks import thread_count
+from setwise.engine.sample_blocks import Block
+from setwise.io.archive import (
+    archive_content,
+    blaming_archive,
+    packed_array,
+    read_archive,
+)
+from setwise.io.atomic import write_atomically
+from setwise.io.text import PathLike
 from setwise.kernels.axis import Array
 from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import LANES
+from setwise.preprocess.baseline import VALUES, Baseline, Reading
+from setwise.preprocess.baseline_file import (
+    MOST_BYTES,
+    baseline_content,
+    read_baseline,
+    unpacked_floats,
+)
+from setwise.preprocess.normalizing import MIN_CELLS
 from setwise.projection.axes import Axes, centre_and_spread
 from setwise.projection.two_classes import TwoClasses
-from setwise.stats.baseline import Baseline, Reading
-from setwise.stats.values import MIN_CELLS
+from setwise.validation import choice
+
+AXES_FORMAT = 1
+_AXES = "projection"
+_FEWEST_IN_CLASS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +110,7 @@ class AxisProjector(TransformerMixin, BaseEstimator):
         cohort = TwoClasses.fit(
             in_memory(values), self.gene_sets, y, self.reference, self.test, sizes, threads
         )
-        used, axes = cohort.expression.select(cohort.genes), cohort.axes
+        used, axes = cohort.dataset.select(cohort.genes), cohort.axes
         self.fitted_ = FittedAxes(
             Baseline.of(read, used, cohort.summary.select(cohort.genes)),
             cohort.match.gene_sets,
@@ -109,13 +127,13 @@ class AxisProjector(TransformerMixin, BaseEstimator):
     def place(self, X: Any) -> Placement:
         check_is_fitted(self)
         fitted, baseline = self.fitted_, self.fitted_.baseline
-        new = in_memory(Reading.of(self, self.values_, X).expression(X))
+        new = in_memory(Reading.of(self, self.values_, X).dataset(X))
         places = baseline.places(new)
         is_absent = places[baseline.used] < 0
         axes = replace(fitted.axes, difference=fitted.axes.difference * ~is_absent)
         shape = new.n_samples, len(fitted.gene_sets)
         alpha, off_axis, shares = np.empty(shape), np.empty(shape), np.empty((shape[0], 2))
-        for rows, values in baseline.aligned(Block(new.stored, new.columns), places, LANES):
+        for rows, values in baseline.aligned(Block(new.matrix, new.columns), places, LANES):
             shares[rows] = baseline.shares(values)
             np.copyto(values, axes.origin, where=is_absent)
             axes.place(read_only(values), alpha[rows], off_axis[rows])
@@ -136,8 +154,41 @@ class AxisProjector(TransformerMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of compressed JSON, which holds no sample's id and no sample's profile."""
-        setwise.save_projector(self, path)
+        save_projector(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "AxisProjector":
-        return setwise.load_projector(path)
+        return load_projector(path)
+
+
+def save_projector(projector: "AxisProjector", path: PathLike) -> None:
+    """Save a fitted projector, as `AxisProjector.save` does."""
+    check_is_fitted(projector)
+    fitted, axes = projector.fitted_, projector.fitted_.axes
+    if fitted.smaller_class < _FEWEST_IN_CLASS:
+        raise ValueError("a class of one sample cannot be saved: its centroid is its profile")
+    content = {
+        **baseline_content(projector, fitted.baseline, fitted.gene_sets, axes.members),
+        "classes": {"reference": str(projector.reference), "test": str(projector.test)},
+        "smaller_class": fitted.smaller_class,
+        "by_gene": packed_array(np.array([axes.origin, axes.sd, axes.difference])),
+        "by_set": packed_array(np.array([fitted.beta_centre, fitted.beta_spread])),
+    }
+    write_atomically({path: archive_content(path, _AXES, AXES_FORMAT, content, MOST_BYTES)})
+
+
+def load_projector(path: PathLike) -> "AxisProjector":
+    """Load a projector, ready for new samples."""
+
+    content = read_archive(path, _AXES, AXES_FORMAT, MOST_BYTES)
+    with blaming_archive(path):
+        baseline, sets, matched = read_baseline(content)
+        projector = AxisProjector(sets, **content["classes"], **content["options"])
+        projector.values_ = choice("values", projector.values, VALUES)
+        origin, sd, difference = unpacked_floats(content["by_gene"], 3, len(baseline.used))
+        centre, spread = unpacked_floats(content["by_set"], 2, len(sets))
+        axes = Axes(origin, sd, difference, matched.members, matched.offsets)
+        projector.fitted_ = FittedAxes(
+            baseline, sets, axes, centre, spread, int(content["smaller_class"])
+        )
+    return projector

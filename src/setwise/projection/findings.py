@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from setwise.data.matching import SizeRange
-from setwise.data.messages import counted
+from setwise.messages import counted
 from setwise.projection.result import Projection
 
 # Each list of genes that is tested for enrichment, and the calls that put a gene on it.

@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.blocks import thread_count
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset, in_memory
 from setwise.data.matching import SizeRange
-from setwise.data.options import real_number
-from setwise.data.reading import in_memory
+from setwise.engine.blocks import thread_count
 from setwise.kernels.axis import Array
+from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.projection.axes import Axes, centre_and_spread, held_out
 from setwise.projection.result import Projection
 from setwise.projection.segregation import two_clusters
 from setwise.projection.two_classes import TwoClasses
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.agreement import agreement
-from setwise.stats.values import LOG_CPM, MIN_CELLS, prepare
+from setwise.validation import real_number
 
 Mask = NDArray[np.bool_]
 OUTLIER_THRESHOLDS = (2, 3)
@@ -65,7 +64,7 @@ def project(
             is above this. The default suits log2 values.
     """
     sizes = SizeRange.checked(min_size, max_size)
-    expression = prepare(
+    dataset = prepare(
         values,
         gene_ids,
         sample_ids,
@@ -77,7 +76,7 @@ def project(
         expression_filter,
     )
     return project_expression(
-        in_memory(expression),
+        in_memory(dataset),
         gene_sets,
         classes,
         reference,
@@ -90,7 +89,7 @@ def project(
 
 
 def project_expression(
-    expression: Expression,
+    dataset: Dataset,
     gene_sets: Any,
     classes: Any,
     reference: Any,
@@ -102,10 +101,10 @@ def project_expression(
 ) -> Projection:
     threads, min_variance = thread_count(n_threads), real_number("min_variance", min_variance)
     thresholds = sorted(real_number("outlier_thresholds", value) for value in outlier_thresholds)
-    cohort = TwoClasses.fit(expression, gene_sets, classes, reference, test, sizes, threads)
-    expression, summary, match, labels, levels, genes, by_gene, axes = cohort
+    cohort = TwoClasses.fit(dataset, gene_sets, classes, reference, test, sizes, threads)
+    dataset, summary, match, labels, levels, genes, by_gene, axes = cohort
     in_reference, in_test = cohort.masks
-    used, mean, sd = expression.select(genes), summary.mean[genes], summary.sd[genes]
+    used, mean, sd = dataset.select(genes), summary.mean[genes], summary.sd[genes]
     matrices = _matrices(axes, used, in_reference, in_test, threads)
 
     in_either = in_reference | in_test
@@ -129,21 +128,21 @@ def project_expression(
         classes=labels,
         reference=levels[0],
         test=levels[1],
-        samples=expression.samples,
+        samples=dataset.samples,
         gene_sets=match.gene_sets,
         outlier_thresholds=tuple(thresholds),
-        settings={"min_variance": min_variance, **asdict(sizes), **expression.settings},
+        settings={"min_variance": min_variance, **asdict(sizes), **dataset.settings},
         left_out_genes=match.left_out_genes,
         left_out_sets=match.left_out_sets,
-        left_out_samples=expression.left_out_samples,
+        left_out_samples=dataset.left_out_samples,
         _standardised=pd.DataFrame(by_gene.T, labels.index, used.gene_ids, copy=False),
     )
 
 
 def _matrices(
-    axes: Axes, expression: Expression, in_reference: Mask, in_test: Mask, threads: int
+    axes: Axes, dataset: Dataset, in_reference: Mask, in_test: Mask, threads: int
 ) -> dict[str, Array]:
-    alpha, off_axis = axes.place_all(expression, threads)
+    alpha, off_axis = axes.place_all(dataset, threads)
     beta = axes.beta(off_axis)
     centre, spread = centre_and_spread(beta)
     to_reference, to_test = axes.squared_distances(alpha, off_axis)

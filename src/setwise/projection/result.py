@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted, some
+from setwise.messages import counted, format_list
 from setwise.stats.agreement import smallest_p_value
 
 MATRICES = (
@@ -127,7 +127,7 @@ class Projection:
     def _known(self, sets: Iterable[str]) -> list[str]:
         names = list(dict.fromkeys(sets))
         if unknown := [name for name in names if name not in self.gene_sets]:
-            raise KeyError(f"the projection has no set {some(unknown)}")
+            raise KeyError(f"the projection has no set {format_list(unknown)}")
         return names
 
     def __repr__(self) -> str:
@@ -141,5 +141,7 @@ class Projection:
             accuracy = self.segregation["held_out_accuracy"].mean()
             lines.append(f"  mean held-out accuracy: {accuracy:.2f} (chance is 0.5)")
         if len(self.undefined):
-            lines.append(f"  undefined, as the centroids coincide: {some(self.undefined.index)}")
+            lines.append(
+                f"  undefined, as the centroids coincide: {format_list(self.undefined.index)}"
+            )
         return "\n".join(lines)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import map_sets
+from setwise.engine.blocks import map_sets
 from setwise.kernels.lanes import LANES
 from setwise.kernels.two_means import MOST_ROUNDS, split_in_two
 

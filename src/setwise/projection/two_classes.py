@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
 from setwise.data.matching import Match, SizeRange, compacted, match_sets
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
 from setwise.data.samples import find_level, has_ids, places_by_id, sample_column
 from setwise.data.summary import GeneSummary, summarise, varying_genes
+from setwise.engine.memory import require_memory
 from setwise.kernels.axis import Array
+from setwise.messages import counted, format_list
 from setwise.projection.axes import Axes
 
 
 class TwoClasses(NamedTuple):
-    """`genes` are the places of the sets' genes in `expression`, and `by_gene` their values."""
+    """`genes` are the places of the sets' genes in `dataset`, and `by_gene` their values."""
 
-    expression: Expression
+    dataset: Dataset
     summary: GeneSummary
     match: Match
     labels: pd.Series
@@ -31,7 +31,7 @@ class TwoClasses(NamedTuple):
     @classmethod
     def fit(
         cls,
-        expression: Expression,
+        dataset: Dataset,
         gene_sets: Any,
         classes: Any,
         reference: Any,
@@ -39,18 +39,18 @@ class TwoClasses(NamedTuple):
         sizes: SizeRange,
         n_threads: int,
     ) -> "TwoClasses":
-        labels = _by_sample(classes, expression.samples)
+        labels = _by_sample(classes, dataset.samples)
         levels = find_level(labels, reference), find_level(labels, test)
         if levels[0] == levels[1]:
             raise ValueError(f"reference and test must be two classes, but both are {str(test)!r}")
-        expression, summary = varying_genes(expression, summarise(expression, n_threads))
-        match = match_sets(gene_sets, expression, sizes)
+        dataset, summary = varying_genes(dataset, summarise(dataset, n_threads))
+        match = match_sets(gene_sets, dataset, sizes)
         genes, members = compacted(match.members)
-        used, sd = expression.select(genes), summary.sd[genes]
+        used, sd = dataset.select(genes), summary.sd[genes]
         if (has_gap := summary.n_observed[genes] < used.n_samples).any():
             raise ValueError(
                 f"a projection cannot use missing values, which these genes have: "
-                f"{some(used.gene_ids[has_gap])}; drop or impute them"
+                f"{format_list(used.gene_ids[has_gap])}; drop or impute them"
             )
         # Two copies of the genes; the six matrices, and half as many again on the way to them.
         needed = 8 * used.n_samples * (2 * used.n_genes + 9 * len(match.gene_sets))
@@ -58,7 +58,7 @@ class TwoClasses(NamedTuple):
         by_gene = used.by_gene(np.float64, n_threads)
         origin, end = (by_gene.mean(axis=1, where=mask) for mask in _masks(labels, levels))
         axes = Axes(origin, sd, (end - origin) / sd, members, match.offsets)
-        return cls(expression, summary, match, labels, levels, genes, by_gene, axes)
+        return cls(dataset, summary, match, labels, levels, genes, by_gene, axes)
 
     @property
     def masks(self) -> list[NDArray[np.bool_]]:

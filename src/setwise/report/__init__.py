@@ -1,1 +1,1 @@
-"""Results to figures."""
+"""Figures, HTML pages and result files, over shared words and colours."""

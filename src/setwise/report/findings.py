@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.door import repeated_ids
-from setwise.data.messages import counted, some
+from setwise.messages import counted, format_list
 from setwise.report.wording import number
+from setwise.validation import repeated_ids
 
 FALSE_DISCOVERY_RATE = 0.05
 
@@ -21,10 +21,12 @@ def checked_test(test: Any) -> pd.DataFrame:
         )
     p_values = ["p_value", "adjusted_p_value"]
     if absent := [name for name in p_values if name not in test.columns]:
-        raise ValueError(f"test has no column {some(absent)}; it has {some(test.columns, 12)}")
+        raise ValueError(
+            f"test has no column {format_list(absent)}; it has {format_list(test.columns, 12)}"
+        )
     if repeated := repeated_ids(test.index):
         raise ValueError(
-            f"test has more than one row for {some(repeated)}; plot one test at a time"
+            f"test has more than one row for {format_list(repeated)}; plot one test at a time"
         )
     checked = pd.DataFrame(index=test.index)
     for name in test.columns.intersection([*p_values, "effect", "ci_low", "ci_high", "t", "F"]):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
+from setwise.messages import format_list
 
 # Okabe and Ito's colours, then some of Paul Tol's. None is grey, which means missing.
 PALETTE = (
@@ -56,7 +56,7 @@ def level_colors(levels: list[Any], chosen: Any, first: int = 0) -> list[Any]:
         from matplotlib.colors import is_color_like
 
         if odd := [color for color in chosen.values() if not is_color_like(color)]:
-            raise ValueError(f"colors holds values that are not colours: {some(odd)}")
+            raise ValueError(f"colors holds values that are not colours: {format_list(odd)}")
     return [
         chosen.get(level, PALETTE[(first + place) % len(PALETTE)])
         for place, level in enumerate(levels)

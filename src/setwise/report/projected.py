@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from setwise.data.messages import some
 from setwise.data.samples import sample_column
+from setwise.messages import format_list
 from setwise.projection.result import Projection
-from setwise.report.heatmap import MOST_LABELLED_COLUMNS, heatmap
+from setwise.report.figures.heatmap import MOST_LABELLED_COLUMNS, heatmap
 from setwise.report.levels import MISSING_COLOR, PALETTE, groups, level_colors
 from setwise.report.names import check_one_set, listed
 from setwise.report.scored import annotated_samples
@@ -64,7 +64,9 @@ def classes_and_colors(projection: Projection, colors: Any) -> tuple[pd.Series, 
     default[ends[1]] = _TEST_COLOR
     if isinstance(colors, Mapping):
         if unknown := [level for level in colors if not classes.isin([level]).any()]:
-            raise ValueError(f"colors names {some(unknown)}, but the classes are {some(default)}")
+            raise ValueError(
+                f"colors names {format_list(unknown)}, but the classes are {format_list(default)}"
+            )
         colors = {**default, **colors}
     levels = list(default)
     palette = level_colors(levels, default if colors is None else colors)

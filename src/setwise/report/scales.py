@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.options import real_number
+from setwise.validation import real_number
 
 if TYPE_CHECKING:
     from matplotlib.colors import Normalize

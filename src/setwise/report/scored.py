@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from setwise.data.messages import some
 from setwise.data.samples import joined_samples, with_annotations
+from setwise.messages import format_list
 from setwise.scores.result import PathwayScores
 
 _SCORE_NAMES = {
@@ -46,7 +46,7 @@ def set_places(scores: PathwayScores, names: Iterable[Any], whose: str) -> list[
         hint = (
             f"{absent[0]!r} was left out: {reasons[absent[0]]}"
             if absent[0] in reasons
-            else f"the scored sets are {some(place_of, 3)}"
+            else f"the scored sets are {format_list(place_of, 3)}"
         )
-        raise KeyError(f"{whose} names sets that have no scores: {some(absent)}; {hint}")
+        raise KeyError(f"{whose} names sets that have no scores: {format_list(absent)}; {hint}")
     return [place_of[name] for name in names]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from setwise.data.matching import MatchedSets
-from setwise.data.sample_block import Block
 from setwise.data.summary import is_infinite, refuse_infinite
+from setwise.engine.sample_blocks import Block
 from setwise.scores.scorer import Learned, Scorer
 from setwise.stats.ranks import Ranks
 

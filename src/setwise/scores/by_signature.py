@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets
-from setwise.data.options import flag
 from setwise.data.signatures import Signatures
 from setwise.scores.by_rank import RankScorer
 from setwise.scores.scorer import Cohort, Learned, Values
 from setwise.stats.ranks import Ranks
+from setwise.validation import flag
 
 
 class SignatureScorer(RankScorer):
@@ -21,13 +21,13 @@ class SignatureScorer(RankScorer):
     def __init__(self, pair_sets: bool) -> None:
         self.pair_sets = flag("pair_sets", pair_sets)
 
-    def match(self, gene_sets: Any, expression: Expression, sizes: SizeRange) -> Match:
+    def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
         sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
-        self._signatures = Signatures.of(sets, set(expression.gene_ids), self.pair_sets)
-        return match_sets(self._signatures.whole, expression, sizes)
+        self._signatures = Signatures.of(sets, set(dataset.gene_ids), self.pair_sets)
+        return match_sets(self._signatures.whole, dataset, sizes)
 
     def learn(self, cohort: Cohort) -> Learned:
-        signatures, genes = vars(self).pop("_signatures"), cohort.expression.gene_ids
+        signatures, genes = vars(self).pop("_signatures"), cohort.dataset.gene_ids
         place_of = dict(zip(genes.tolist(), range(len(genes)), strict=True))
         is_kept = pd.Index(list(signatures.whole)).isin(list(cohort.match.gene_sets))
         members, n_found, n_listed = [], [], []

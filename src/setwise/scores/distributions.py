@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import cached_slices
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
 from setwise.data.matching import check_runs
-from setwise.data.memory import require_memory
-from setwise.data.sample_block import Block
 from setwise.data.summary import GeneSummary
+from setwise.engine.blocks import cached_slices
+from setwise.engine.memory import require_memory
+from setwise.engine.sample_blocks import Block
 from setwise.kernels.empirical import collect_nonzero, count_at_most
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.jit import read_only
@@ -40,10 +40,10 @@ class SortedGenes:
     n_zeros: NDArray[np.int64]
 
     @classmethod
-    def of(cls, expression: Expression, summary: GeneSummary, n_threads: int) -> "SortedGenes":
+    def of(cls, dataset: Dataset, summary: GeneSummary, n_threads: int) -> "SortedGenes":
         n_nonzero = summary.n_nonzero.astype(np.int64)
         offsets = np.concatenate([[0], np.cumsum(n_nonzero)])
-        ordered = np.empty(offsets[-1], expression.float_type)
+        ordered = np.empty(offsets[-1], dataset.float_type)
 
         def sort(genes: slice, block: Values) -> None:
             counts = n_nonzero[genes]
@@ -56,7 +56,7 @@ class SortedGenes:
             else:
                 own[:] = collected[collected < np.inf]
 
-        expression.map_genes(sort, n_threads, "Sorting genes")
+        dataset.map_genes(sort, n_threads, "Sorting genes")
         return cls(ordered, offsets, summary.n_observed.astype(np.int64) - n_nonzero)
 
     @classmethod
@@ -101,14 +101,14 @@ class KernelEstimate:
             bands = cached_slices(len(n_observed), len(references), LANES)
             self._bands = [(genes, read_only(references[:, genes])) for genes in bands]
 
-    def own_sums(self, expression: Expression, n_threads: int) -> Values:
+    def own_sums(self, dataset: Dataset, n_threads: int) -> Values:
         """Sum the kernel over the cohort at each of the cohort's own values."""
-        sums, memory = np.empty((expression.n_samples, expression.n_genes)), self._memory()
+        sums, memory = np.empty((dataset.n_samples, dataset.n_genes)), self._memory()
 
         def add_up(genes: slice, cohort: Values) -> None:
             sums[:, genes] = self._sums(cohort, cohort, genes, memory)
 
-        expression.map_genes(add_up, n_threads, "Estimating distributions")
+        dataset.map_genes(add_up, n_threads, "Estimating distributions")
         return sums
 
     def _memory(self) -> Values | None:

@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-import setwise
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
-from setwise.data.workers import MEMORY_GB
-from setwise.scores.methods import METHOD_OPTIONS, new_scorer
+from setwise.engine.workers import MEMORY_GB
+from setwise.preprocess.baseline import Reading
+from setwise.preprocess.normalizing import MIN_CELLS
+from setwise.scores.method_table import METHOD_OPTIONS, new_scorer
 from setwise.scores.reference import Reference
+from setwise.scores.reference_file import load_reference, save_reference
 from setwise.scores.result import PathwayScores
 from setwise.scores.scorer import Scorer
 from setwise.scores.walk import Walk
-from setwise.stats.baseline import Reading
-from setwise.stats.values import MIN_CELLS
 
 
 class PathwayScorer(TransformerMixin, BaseEstimator):
@@ -104,13 +104,13 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         Its `samples` gain `share_missing` of the reference's genes, the `share_outside` the
         cohort's range, and `is_outside`, which suggests other units or another platform.
         """
-        expression = self._read(X)
-        return self.reference_.score(expression, self.n_threads, self.memory_gb)
+        dataset = self._read(X)
+        return self.reference_.score(dataset, self.n_threads, self.memory_gb)
 
     def explain(self, sample: Any, gene_set: str) -> Walk:
         """Give the walk behind one GSVA or ssGSEA score, with its leading-edge genes."""
-        expression = self._read(sample)
-        return self.reference_.walk(expression, gene_set, self.memory_gb)
+        dataset = self._read(sample)
+        return self.reference_.walk(dataset, gene_set, self.memory_gb)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -118,18 +118,18 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of compressed JSON, which holds no sample's id and no sample's profile."""
-        setwise.save_reference(self, path)
+        save_reference(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "PathwayScorer":
-        return setwise.load_reference(path)
+        return load_reference(path)
 
     def _new_scorer(self) -> Scorer:
         return new_scorer(self.method, {name: getattr(self, name) for name in METHOD_OPTIONS})
 
-    def _read(self, X: Any) -> Expression:
+    def _read(self, X: Any) -> Dataset:
         check_is_fitted(self)
-        return Reading.of(self, self.values_, X).expression(X)
+        return Reading.of(self, self.values_, X).dataset(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.expression import Expression
+from setwise.data.dataset import Dataset, in_memory
 from setwise.data.gene_sets import GeneSets
+from setwise.data.id_mismatch import visible_cause
 from setwise.data.matching import MatchedSets, SizeRange
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
-from setwise.data.mismatch import visible_cause
-from setwise.data.reading import in_memory, map_samples, sample_blocks, workers_for
-from setwise.data.sample_block import Block
+from setwise.engine.memory import require_memory
+from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
+from setwise.messages import counted, format_list
+from setwise.preprocess.baseline import Baseline, Reading
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
 from setwise.scores.scorer import Learned, Scorer, Values
 from setwise.scores.walk import Walk
-from setwise.stats.baseline import Baseline, Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ class Reference:
         used, genes = reading.cohort(data)
         cohort = gather(scorer, used, gene_sets, sizes, n_threads, memory_gb, is_reference=True)
         require_memory(scorer.fitted_bytes(cohort), "the reference")
-        match, used = cohort.match, cohort.expression
+        match, used = cohort.match, cohort.dataset
         return cls(
             scorer,
             Baseline.of(genes, used, cohort.summary),
@@ -71,21 +70,20 @@ class Reference:
             match.left_out_sets,
         )
 
-    def score(
-        self, expression: Expression, n_threads: int | None, memory_gb: float
-    ) -> PathwayScores:
-        places, n_sets = self.baseline.places(expression), len(self.gene_sets)
-        present, is_scored = self._present_sets(places, expression)
+    def score(self, dataset: Dataset, n_threads: int | None, memory_gb: float) -> PathwayScores:
+        places, n_sets = self.baseline.places(dataset), len(self.gene_sets)
+        present, is_scored = self._present_sets(places, dataset)
         absent = self.baseline.absent(places)
-        n_samples = expression.n_samples
+        n_samples = dataset.n_samples
         require_memory(8 * n_samples * n_sets, f"scoring {counted(n_samples, 'sample')}")
         scores, shares = np.empty((n_samples, n_sets)), np.empty((n_samples, 2))
-        workers = workers_for(expression, n_threads, memory_gb)
+        workers = workers_for(dataset.matrix, n_threads, memory_gb)
         for samples, found in map_samples(
             partial(_scored, self.scorer, self.baseline, places, n_sets),
-            expression,
+            dataset.matrix,
+            dataset.columns,
             workers,
-            sample_blocks(expression, workers, n_sets),
+            sample_blocks(dataset.matrix, workers, n_sets),
             "Scoring",
             n_sets,
             self.scorer.favoured_samples,
@@ -95,17 +93,17 @@ class Reference:
         self.scorer.finish(scores)
         return PathwayScores(
             scores,
-            self.baseline.judge(expression.samples, shares),
+            self.baseline.judge(dataset.samples, shares),
             present,
             self.scorer.name,
             {**self.scorer.settings(), **self.settings},
             pd.concat([self.left_out_genes, absent], ignore_index=True),
             self.left_out_sets,
-            expression.left_out_samples,
+            dataset.left_out_samples,
         )
 
     def _present_sets(
-        self, places: NDArray[np.intp], expression: Expression
+        self, places: NDArray[np.intp], dataset: Dataset
     ) -> tuple[GeneSets, NDArray[np.bool_]]:
         """Give the sets with the genes that new data has, and which have enough to be scored."""
         sets, is_present = self.gene_sets, places[self.baseline.used][self.members] >= 0
@@ -119,27 +117,29 @@ class Reference:
         if not is_scored.any():
             ours, ids = (
                 sets.vocabulary[np.unique(sets.members)].tolist(),
-                list(filter(None, expression.gene_ids)),
+                list(filter(None, dataset.gene_ids)),
             )
             cause = visible_cause(ours, ids, {""}, len(np.unique(present.members)))
             raise ValueError(
                 f"no set can be scored, as each needs {rule}{f': {cause}' if cause else ''}. The "
-                f"sets have {some(ours, 3)}; the data has {some(ids, 3)}"
+                f"sets have {format_list(ours, 3)}; the data has {format_list(ids, 3)}"
             )
         if not is_scored.all():
-            names = some(compress(sets, ~is_scored))
+            names = format_list(compress(sets, ~is_scored))
             warnings.warn(f"a set needs {rule}, so these have no score: {names}", stacklevel=4)
         return present, is_scored
 
-    def walk(self, sample: Expression, gene_set: str, memory_gb: float) -> Walk:
+    def walk(self, sample: Dataset, gene_set: str, memory_gb: float) -> Walk:
         if len(dropped := self.left_out_sets[self.left_out_sets["gene_set"] == gene_set]):
             raise KeyError(f"{gene_set!r} was left out: {dropped['reason'].iloc[0]}")
         if gene_set not in self.gene_sets:
-            raise KeyError(f"{gene_set!r} is not among the sets scored: {some(self.gene_sets)}")
+            raise KeyError(
+                f"{gene_set!r} is not among the sets scored: {format_list(self.gene_sets)}"
+            )
         if sample.n_samples != 1:
             raise ValueError(f"a walk is of one sample, not {counted(sample.n_samples, 'sample')}")
         sample, number = in_memory(sample), list(self.gene_sets).index(gene_set)
-        block = Block(sample.stored, sample.columns)
+        block = Block(sample.matrix, sample.columns)
         _, values = next(self.baseline.aligned(block, self.baseline.places(sample), 1))
         genes, weights, ties = self.scorer.ranking(Block(values, np.arange(values.size)))
         members = self.members[self.sets.offsets[number] : self.sets.offsets[number + 1]]

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted
+from setwise.messages import counted
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import slices
-from setwise.data.by_gene import ByGene
-from setwise.data.expression import Expression
-from setwise.data.lazy import SampleBlocks
+from setwise.data.dataset import Dataset
 from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets
-from setwise.data.sample_block import Block
 from setwise.data.summary import GeneSummary, summarise_by_gene
-from setwise.data.workers import Workers
+from setwise.engine.blocks import slices
+from setwise.engine.by_gene import ByGene
+from setwise.engine.lazy import SampleBlocks
+from setwise.engine.sample_blocks import Block
+from setwise.engine.workers import Workers
 from setwise.kernels.lanes import LANES, RANK_LANES
 
 Values = NDArray[np.float64]
@@ -27,7 +27,7 @@ Learned = Mapping[str, NDArray[Any]]
 class Cohort:
     """What a method is fitted on. `blocks` are for values that are no array."""
 
-    expression: Expression
+    dataset: Dataset
     match: Match
     workers: Workers
     blocks: SampleBlocks | None
@@ -40,7 +40,7 @@ class Cohort:
 
     @property
     def sets(self) -> MatchedSets:
-        return MatchedSets(self.match.members, self.match.offsets, self.expression.gene_ids)
+        return MatchedSets(self.match.members, self.match.offsets, self.dataset.gene_ids)
 
 
 class Scorer(ABC):
@@ -54,15 +54,15 @@ class Scorer(ABC):
     # By gene or for all: the value that stands in where new data lacks a gene.
     stand_ins: Any = np.nan
 
-    def summarise(self, expression: Expression, by_gene: ByGene) -> GeneSummary:
+    def summarise(self, dataset: Dataset, by_gene: ByGene) -> GeneSummary:
         """Go through the genes of a cohort that is no array, and that `fit` will be given."""
-        return summarise_by_gene(expression, by_gene)
+        return summarise_by_gene(dataset, by_gene)
 
-    def check(self, expression: Expression, summary: GeneSummary) -> None:  # noqa: B027
+    def check(self, dataset: Dataset, summary: GeneSummary) -> None:  # noqa: B027
         """Refuse values that the method cannot score."""
 
-    def match(self, gene_sets: Any, expression: Expression, sizes: SizeRange) -> Match:
-        return match_sets(gene_sets, expression, sizes)
+    def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
+        return match_sets(gene_sets, dataset, sizes)
 
     def fitted_bytes(self, cohort: Cohort) -> float:
         """The memory that `fit` needs, as far as it grows with the cohort."""

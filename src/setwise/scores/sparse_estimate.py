@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from setwise.data.blocks import CACHED_VALUES, slices
-from setwise.data.by_gene import ByGene
-from setwise.data.expression import Expression
-from setwise.data.lazy import even_slices
-from setwise.data.sample_block import Block
+from setwise.data.dataset import Dataset
 from setwise.data.summary import band_statistics, summary_of_bands
+from setwise.engine.blocks import CACHED_VALUES, slices
+from setwise.engine.by_gene import ByGene
+from setwise.engine.lazy import even_slices
+from setwise.engine.sample_blocks import Block
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.nonzero import Offsets
 from setwise.kernels.ranking import descending_runs, new_positions
@@ -34,10 +34,10 @@ _STEPS = 1 << 16
 class CountedCohort:
     """One pass over the genes gives their `summary`, and the counts for each block of samples."""
 
-    def __init__(self, expression: Expression, by_gene: ByGene) -> None:
-        counts, bands = by_gene.rewrite(partial(_counted, expression.n_samples), "Sorting genes")
+    def __init__(self, dataset: Dataset, by_gene: ByGene) -> None:
+        counts, bands = by_gene.rewrite(partial(_counted, dataset.n_samples), "Sorting genes")
         statistics, zero_counts = zip(*bands, strict=True)
-        self.summary = summary_of_bands(statistics, expression)
+        self.summary = summary_of_bands(statistics, dataset)
         self.zero_counts = np.concatenate(zero_counts)
         self.by_block = [[*pair] for pair in zip(counts, by_gene.starts, strict=True)]
 

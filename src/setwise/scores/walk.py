@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
+from setwise.messages import format_list
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,5 +63,5 @@ class Walk:
     def __repr__(self) -> str:
         return (
             f"Walk of {self.gene_set!r} in {self.sample_id!r}: {self.method} {self.score:.3g}\n"
-            f"  leading edge: {some(self.leading_edge, 10)}"
+            f"  leading edge: {format_list(self.leading_edge, 10)}"
         )

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.messages import counted, some
 from setwise.data.samples import find_level, levels_of
+from setwise.messages import counted, format_list
 from setwise.stats.design import Design
 
 
@@ -47,10 +47,12 @@ def _level(design: Design, factor: str, level: Any) -> Any:
     if design.spec is None:
         raise ValueError(
             "levels can be compared only if the design is a formula; with a matrix, write the "
-            f"contrast over its columns: {some(design.matrix.columns, 12)}"
+            f"contrast over its columns: {format_list(design.matrix.columns, 12)}"
         )
     if factor not in design.used:
-        raise ValueError(f"{factor!r} is not in the design, which uses {some(design.used, 12)}")
+        raise ValueError(
+            f"{factor!r} is not in the design, which uses {format_list(design.used, 12)}"
+        )
     return find_level(design.samples[factor], level)
 
 
@@ -119,8 +121,9 @@ def _from_text(text: str, design: Design) -> Contrast:
     except (FormulaicError, KeyError, ValueError, RuntimeError, SyntaxError):
         terms = [term for term in design.terms if term != "1"]
         raise ValueError(
-            f"the contrast {text!r} is no sum or difference of the coefficients {some(names, 12)}"
-            + (f", nor one of the terms {some(terms, 12)}" if terms else "")
+            f"the contrast {text!r} is no sum or difference of the coefficients "
+            f"{format_list(names, 12)}"
+            + (f", nor one of the terms {format_list(terms, 12)}" if terms else "")
         ) from None
     return Contrast(np.asarray(parsed.constraint_matrix, np.float64), _with_baselines(text, design))
 
@@ -153,7 +156,8 @@ def _from_numbers(asked: Any, design: Design) -> Contrast:
         given = dict(asked)
         if unknown := [name for name in given if name not in names]:
             raise ValueError(
-                f"the design has no coefficient {some(unknown)}; see {some(names, 12)}"
+                f"the design has no coefficient {format_list(unknown)}; see "
+                f"{format_list(names, 12)}"
             )
         asked = [given.get(name, 0) for name in names]
     weights = np.asarray(asked)
@@ -164,7 +168,8 @@ def _from_numbers(asked: Any, design: Design) -> Contrast:
         )
     if weights.shape[-1] != len(names) or not np.isfinite(weights).all():
         raise ValueError(
-            f"the contrast needs {counted(len(names), 'finite weight')}, for {some(names, 12)}"
+            f"the contrast needs {counted(len(names), 'finite weight')}, for "
+            f"{format_list(names, 12)}"
         )
     rows = np.atleast_2d(weights).astype(np.float64)
     described = (

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.blocks import cached_slices
-from setwise.data.door import as_matrix, is_anndata, is_sparse
-from setwise.data.messages import counted, some
-from setwise.data.options import refuse_masked
+from setwise.data.coercion import as_matrix, is_anndata, is_sparse
 from setwise.data.samples import places_by_id
+from setwise.engine.blocks import cached_slices
+from setwise.messages import counted, format_list
+from setwise.validation import refuse_masked
 
 _FEWEST_GENES = 2000
 
@@ -71,7 +71,9 @@ class Counts:
                 "counts are samples x genes"
             )
         if (missing := pd.isna(array).reshape(len(array), -1).any(axis=1)).any():
-            raise ValueError(f"{name} is missing for samples {some(self.sample_ids[missing])}")
+            raise ValueError(
+                f"{name} is missing for samples {format_list(self.sample_ids[missing])}"
+            )
         return array
 
     def numbers(self, name: str, values: Any, ndim: int = 1) -> NDArray[np.float64]:
@@ -88,7 +90,9 @@ class Counts:
     def positive(self, name: str, values: Any) -> NDArray[np.float64]:
         numbers = self.numbers(name, values)
         if (odd := numbers <= 0).any():
-            raise ValueError(f"{name} must be above 0, but is not for {some(self.sample_ids[odd])}")
+            raise ValueError(
+                f"{name} must be above 0, but is not for {format_list(self.sample_ids[odd])}"
+            )
         return numbers
 
 
@@ -112,7 +116,7 @@ def as_counts(data: Any) -> Counts:
 
     def refuse(samples: NDArray[np.bool_], problem: str) -> None:
         if samples.any():
-            raise ValueError(f"{problem}: {some(counts.sample_ids[samples])}")
+            raise ValueError(f"{problem}: {format_list(counts.sample_ids[samples])}")
 
     # One quick pass finds that all is well, as NaN fails the comparison too.
     if not (stored.data if is_sparse(stored) else stored).min(initial=0) >= 0:

@@ -6,8 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from setwise.data.messages import some
-from setwise.data.notes import note
+from setwise.messages import format_list, note
 
 _LABEL = re.compile(
     r"(.*[\W_])?(animal|batch|block|cage|cohort|donor|individual|lane|line|litter|mouse|pair|patient"
@@ -57,14 +56,17 @@ def _check_text(name: str, levels: list[str]) -> None:
     words = [level for level in levels if not (level.isdecimal() or _FRACTION.fullmatch(level))]
     is_measured = n_fractions > 2 or (bool(words) and not _LABEL.fullmatch(name))
     if is_measured and len(levels) > max(4 * len(words), 4):
-        problem = f"numbers, but also {some(words)}" if words else f"text such as {some(levels, 3)}"
+        problem = (
+            f"numbers, but also {format_list(words)}"
+            if words
+            else f"text such as {format_list(levels, 3)}"
+        )
         raise ValueError(
             f"{name!r} holds {problem}; make it plain numbers, or write C({name}) in the design "
             "if all are labels"
         )
     spellings = pd.Series(levels, dtype=object)
     if (alike := spellings.str.casefold().str.strip().duplicated(keep=False)).any():
-        message = (
-            f"{name!r} has levels that differ only in case or spaces: {some(spellings[alike])}"
-        )
+        listed = format_list(spellings[alike])
+        message = f"{name!r} has levels that differ only in case or spaces: {listed}"
         warnings.warn(message, stacklevel=6)

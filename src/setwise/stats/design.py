@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.door import as_matrix, repeated_ids
-from setwise.data.messages import counted, some
+from setwise.data.coercion import as_matrix
 from setwise.data.samples import has_ids, joined_samples
+from setwise.messages import counted, format_list
 from setwise.stats.covariates import typed
+from setwise.validation import repeated_ids
 
 # A column that others predict to within this share of its length adds nothing.
 _REDUNDANT = 1e-7
@@ -50,8 +51,8 @@ class Design:
         is_estimated = rows.columns.isin(self.matrix.columns)
         if (is_needed := ~is_estimated & (np.ptp(means, axis=0) > 0)).any():
             raise ValueError(
-                f"the contrast needs {some(rows.columns[is_needed])}, but no sample has that "
-                "combination; fix the other factor with at=, or drop the interaction"
+                f"the contrast needs {format_list(rows.columns[is_needed])}, but no sample has "
+                "that combination; fix the other factor with at=, or drop the interaction"
             )
         return means[:, is_estimated]
 
@@ -63,8 +64,8 @@ def as_design(design: Any, samples: pd.DataFrame) -> Design:
     matrix = built.matrix.to_numpy()
     if (is_odd := ~np.isfinite(matrix)).any():
         raise ValueError(
-            f"the design's {some(built.matrix.columns[is_odd.any(axis=0)])} is missing or "
-            f"infinite for the samples {some(ids[is_odd.any(axis=1)])}"
+            f"the design's {format_list(built.matrix.columns[is_odd.any(axis=0)])} is missing or "
+            f"infinite for the samples {format_list(ids[is_odd.any(axis=1)])}"
         )
     _refuse_confounding(built)
     if len(ids) == matrix.shape[1]:
@@ -126,7 +127,7 @@ def _formula_problem(formula: str, error: Exception, samples: pd.DataFrame) -> s
         return f"a design has no function {absent[1]}(); it has C, I, log, center, poly and bs"
     return (
         f"the design uses {absent[1]!r}, but the sample table has no such column; it has "
-        f"{some(samples.columns, 12)} ({hint})"
+        f"{format_list(samples.columns, 12)} ({hint})"
     )
 
 
@@ -134,7 +135,8 @@ def _check_covariate(name: str, samples: pd.DataFrame) -> None:
     column = samples[name]
     if column.isna().any():
         raise ValueError(
-            f"{name!r} is missing for the samples {some(samples['sample_id'][column.isna()])}; "
+            f"{name!r} is missing for the samples "
+            f"{format_list(samples['sample_id'][column.isna()])}; "
             "fill it in, or leave out those samples or that term"
         )
     if column.nunique() == 1:
@@ -155,7 +157,7 @@ def _given(design: Any, samples: pd.DataFrame) -> Design:
     if not isinstance(design, pd.DataFrame):
         names = [f"x{number}" for number in range(matrix.shape[1])]
     if repeated := repeated_ids(names):
-        raise ValueError(f"the design has two columns of one name: {some(repeated)}")
+        raise ValueError(f"the design has two columns of one name: {format_list(repeated)}")
     if len(matrix) != len(ids):
         raise ValueError(
             f"the design has {counted(len(matrix), 'row')} for {counted(len(ids), 'sample')}; "
@@ -195,8 +197,8 @@ def _refuse_confounding(design: Design) -> None:
     others = dict.fromkeys(names[column] for column in np.flatnonzero(np.abs(parts) > _REDUNDANT))
     named = [name for name in others if name not in ("the intercept", names[first])]
     raise ValueError(
-        f"{names[first]!r} is confounded with {some(named) or 'the intercept'}: these samples "
-        "cannot tell their effects apart; drop one of them from the design. For subjects "
+        f"{names[first]!r} is confounded with {format_list(named) or 'the intercept'}: these "
+        "samples cannot tell their effects apart; drop one of them from the design. For subjects "
         "within groups, number them within each group and use '~ group + group:C(number) + "
         "group:treatment'"
     )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import cached_slices
+from setwise.engine.blocks import cached_slices
 
 Array = NDArray[np.float64]
 

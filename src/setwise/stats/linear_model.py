@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from setwise.data.messages import counted
-from setwise.data.options import real_number
+from setwise.messages import counted
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.contrasts import Contrast, as_contrast
 from setwise.stats.design import Design
 from setwise.stats.least_squares import Array, LeastSquares
-from setwise.stats.model_input import as_model_input
 from setwise.stats.moderation import log_odds, variance_prior
+from setwise.validation import real_number
 
 
 class LinearFit:
@@ -127,34 +126,3 @@ class LinearFit:
             f"{counted(len(self.features), 'feature')}, df_prior={self.df_prior:.3g}\n"
             f"  coefficients: {', '.join(self.design.columns)}"
         )
-
-
-def fit_linear_model(
-    values: Any,
-    design: Any,
-    samples: pd.DataFrame | None = None,
-    *,
-    weights: Any = None,
-    trend: Any = False,
-) -> LinearFit:
-    """Fit a linear model to each feature, and moderate the variances by empirical Bayes.
-
-    Args:
-        values: `PathwayScores`, or a samples x features DataFrame or array. NaN is left out.
-        design: An R-style formula over the sample table, such as "~ donor + treatment", or a
-            samples x coefficients matrix. A formula runs as code: never take one from a stranger.
-        samples: A table with `sample_id`, joined by id; for an array, in the order of its rows.
-            Scores bring their own, to which these columns are added.
-        weights: Precision weights, one per sample or one per value. Labelled ones are joined by id.
-        trend: Let the prior variance follow a covariate: "mean" (or True), "size" for the square
-            root of each set's size, or a number per feature.
-
-    Raises:
-        ValueError: The design is confounded, leaves no residual degrees of freedom, or uses a
-            covariate that is absent or has gaps; or samples cannot be joined.
-    """
-    given = as_model_input(values, samples)
-    checked = given.design(design)
-    return LinearFit(
-        given.values, given.features, checked, given.weights(weights), given.covariate(trend)
-    )

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
-from setwise.data.options import real_number
-from setwise.stats.counts import as_counts
-from setwise.stats.expression_filter import filter_by_expression
+from setwise.engine.memory import require_memory
+from setwise.messages import counted, format_list
+from setwise.stats.counts import Counts, as_counts
 from setwise.stats.tmm import tmm_factors
+from setwise.validation import real_number
 
 __all__ = ["filter_by_expression", "kept_genes", "log_cpm", "tmm_factors"]
 
@@ -75,6 +74,80 @@ def kept_genes(counts: pd.DataFrame, design: Any = None, group: Any = None) -> N
     if (empty := ~counts.to_numpy().any(axis=1, where=keep)).any():
         raise ValueError(
             "these samples have no counts in the genes that the expression filter keeps, and must "
-            f"be left out: {some(counts.index[empty])}"
+            f"be left out: {format_list(counts.index[empty])}"
         )
     return keep
+
+
+# A leverage of 1/4 must ask for four samples, whichever way it was rounded.
+_SAMPLE_SIZE_ROUNDING = 1e-10
+_TOTAL_ROUNDING = 1e-14
+
+
+def filter_by_expression(
+    counts: Any,
+    design: Any = None,
+    group: Any = None,
+    *,
+    library_sizes: Any = None,
+    min_count: float = 10,
+    min_total_count: float = 15,
+    large_n: float = 10,
+    min_prop: float = 0.7,
+) -> Any:
+    """Mark the genes with a worthwhile count in enough samples, as edgeR's `filterByExpr` does.
+
+    Enough means as many as the smallest group has, or all samples where no groups are given.
+    A Series or DataFrame of values per sample is joined to the counts by its index.
+
+    Args:
+        counts: Samples x genes, as an array, a DataFrame or a sparse matrix.
+        design: A numeric samples x coefficients matrix. The smallest group then has one over the
+            largest leverage for its size. Not used if `group` is given.
+        group: A label per sample.
+        library_sizes: A size per sample; by default its total count.
+        min_count: A worthwhile count in a library of median size; it is scaled for the others.
+        min_total_count: The least total of a gene over all samples.
+        large_n: The group size beyond which only a share of further samples is asked for.
+        min_prop: That share.
+
+    Returns:
+        True for each gene to keep: a Series for a DataFrame, otherwise an array.
+    """
+    min_count = real_number("min_count", min_count)
+    min_total_count = real_number("min_total_count", min_total_count)
+    large_n = real_number("large_n", large_n)
+    min_prop = real_number("min_prop", min_prop, most=1)
+    checked = as_counts(counts)
+    sizes = checked.library_sizes(library_sizes)
+
+    enough = _smallest_group(checked, design, group)
+    if enough > large_n:
+        enough = large_n + (enough - large_n) * min_prop
+    # The order of operations decides for a count of exactly min_count in the median library.
+    least_cpm = min_count / np.median(sizes) * 1e6
+    worthwhile = sum(
+        np.count_nonzero(block * (1e6 / sizes[samples, None]) >= least_cpm, axis=0)
+        for samples, block in checked.blocks()
+    )
+    keep = checked.gene_totals >= min_total_count - _TOTAL_ROUNDING
+    keep &= worthwhile >= enough - _SAMPLE_SIZE_ROUNDING
+    return keep if checked.gene_ids is None else pd.Series(keep, checked.gene_ids, name="keep")
+
+
+def _smallest_group(counts: Counts, design: Any, group: Any) -> float:
+    if group is not None:
+        return float(np.bincount(pd.factorize(counts.per_sample("group", group))[0]).min())
+    if design is not None:
+        if np.ndim(design) == 1:
+            raise ValueError("design must be a samples x coefficients matrix; labels go in group=")
+        return float(1 / _leverages(counts.numbers("design", design, ndim=2)).max())
+    return len(counts.sample_ids)
+
+
+def _leverages(design: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The diagonal of the hat matrix, with an intercept whether or not the design has one."""
+    columns = np.column_stack([np.ones(len(design)), design[:, design.any(axis=0)]])
+    # On one scale, a covariate's unit cannot make another column look redundant.
+    basis, spread, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
+    return np.square(basis[:, spread > 1e-9 * spread[0]]).sum(axis=1)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.blocks import slices
-from setwise.data.sample_block import Nonzeros
+from setwise.engine.blocks import slices
+from setwise.engine.sample_blocks import Nonzeros
 from setwise.kernels.lanes import LANES
 from setwise.kernels.ranking import descending_runs
 from setwise.kernels.sums import whole_sums

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.messages import some
-from setwise.data.options import flag, real_number
 from setwise.kernels.logarithm import c_library_log2
+from setwise.messages import format_list
 from setwise.stats.counts import Counts, as_counts
+from setwise.validation import flag, real_number
 
 # A sample whose log-ratios all stay under this is the reference over again.
 _NO_DIFFERENCE = 1e-6
@@ -129,7 +129,7 @@ def tmm_factors(
     # A count above its library's size would get a negative weight.
     if (small := sizes < checked.sample_totals * (1 - 1e-9)).any():
         raise ValueError(
-            f"library_sizes are below the total counts of {some(checked.sample_ids[small])}"
+            f"library_sizes are below the total counts of {format_list(checked.sample_ids[small])}"
         )
     row = choose_reference(checked, sizes) if reference is None else _row_of(checked, reference)
     against = TmmReference(checked.rows(slice(row, row + 1))[0], sizes[row], *options)
@@ -146,6 +146,7 @@ def _row_of(counts: Counts, reference: Any) -> int:
     rows = np.flatnonzero(counts.sample_ids.isin([reference]))
     if len(rows) != 1:
         raise ValueError(
-            f"reference must name one of the samples {some(counts.sample_ids)}, not {reference!r}"
+            f"reference must name one of the samples {format_list(counts.sample_ids)}, not "
+            f"{reference!r}"
         )
     return int(rows[0])

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.blocks import thread_count
-from setwise.data.messages import counted
-from setwise.data.options import real_number
+from setwise.engine.blocks import thread_count
 from setwise.kernels.pairs import KINDS
+from setwise.messages import counted
 from setwise.subtypes.inputs import as_table, check_ids, panel_values
 from setwise.subtypes.model import Judgement, Model
+from setwise.validation import real_number
 
 
 class Caller:

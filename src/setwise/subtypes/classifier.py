@@ -11,16 +11,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-import setwise
-from setwise.data.blocks import thread_count
-from setwise.data.options import choice, real_number, whole_number
+from setwise.engine.blocks import thread_count
 from setwise.subtypes.caller import Caller
 from setwise.subtypes.ensemble import Training
 from setwise.subtypes.forest import xgboost
 from setwise.subtypes.gaps import IMPUTATIONS
 from setwise.subtypes.inputs import as_labels, as_table
 from setwise.subtypes.model import train
+from setwise.subtypes.model_file import load_model, save_model
 from setwise.subtypes.selection import Selection
+from setwise.validation import choice, real_number, whole_number
 
 
 class SubtypeClassifier(Caller, ClassifierMixin, BaseEstimator):
@@ -98,11 +98,11 @@ class SubtypeClassifier(Caller, ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of compressed JSON, which holds no sample's values."""
-        setwise.save_model(self, path)
+        save_model(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "SubtypeClassifier":
-        return setwise.load_model(path)
+        return load_model(path)
 
     def _read(self, X: Any) -> tuple[pd.Index, NDArray[np.float64]]:
         check_is_fitted(self)

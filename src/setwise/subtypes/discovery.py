@@ -11,9 +11,8 @@ import pandas as pd
 from scipy.cluster.hierarchy import linkage, to_tree
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.memory import require_memory
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
+from setwise.engine.memory import require_memory
+from setwise.messages import counted, format_list, note
 from setwise.subtypes.inputs import as_cohorts, check_ids, named_table, panel_values
 
 # Subtypes double with each set.
@@ -47,7 +46,7 @@ class Subtypes:
 
     def __repr__(self) -> str:
         return (
-            f"<Subtypes: {some(self.labels.value_counts().index)} in "
+            f"<Subtypes: {format_list(self.labels.value_counts().index)} in "
             f"{counted(len(self.labels), 'sample')} of {counted(self.cohorts.nunique(), 'cohort')}>"
         )
 
@@ -83,11 +82,11 @@ def discover_subtypes(
     check_ids(table, genes)
     values = pd.DataFrame(panel_values(table, genes), columns=genes)
     if (is_infinite := np.isinf(values).any()).any():
-        raise ValueError(f"the values are infinite for {some(values.columns[is_infinite])}")
+        raise ValueError(f"the values are infinite for {format_list(values.columns[is_infinite])}")
 
     scores, levels = [], []
     for cohort, own in values.groupby(cohorts.to_numpy()):
-        place = "the data" if len(own) == len(values) else f"the cohort {some([cohort])}"
+        place = "the data" if len(own) == len(values) else f"the cohort {format_list([cohort])}"
         scores.append(_standardized(own, place))
         levels.append(pd.DataFrame({name: _split(scores[-1], sets, name, place) for name in sets}))
     standardized, by_set = (
@@ -96,7 +95,7 @@ def discover_subtypes(
     combinations = (",".join(map(str, row)) for row in by_set.to_numpy())
     labels = pd.Series(list(map(named.get, combinations)), table.index, name="subtype")
     if len(unlabelled := labels.index[labels.isna()]):
-        note(f"no subtype, for lack of more than half of a set's genes: {some(unlabelled)}")
+        note(f"no subtype, for lack of more than half of a set's genes: {format_list(unlabelled)}")
     used = {name: [gene for gene in sets[name] if gene in standardized] for name in sets}
     return Subtypes(labels, by_set, cohorts, standardized, GeneSets(used, sets.descriptions), named)
 
@@ -111,8 +110,8 @@ def _names(sets: list[str], given: Mapping[str, str]) -> dict[str, str]:
     chosen = {"".join(str(levels).lower().split()): name for levels, name in given.items()}
     if unknown := [levels for levels in chosen if levels not in names]:
         raise ValueError(
-            f"a name needs a level for each of {some(sets, MOST_SETS)}, as in {some(names, 2)}; "
-            f"not {some(unknown)}"
+            f"a name needs a level for each of {format_list(sets, MOST_SETS)}, as in "
+            f"{format_list(names, 2)}; not {format_list(unknown)}"
         )
     return names | chosen
 
@@ -122,7 +121,7 @@ def _standardized(values: pd.DataFrame, place: str) -> pd.DataFrame:
         raise ValueError(f"{place} has {counted(len(values), 'sample')}, and clustering needs 3")
     varies = values.max() > values.min()
     if not varies.all():
-        note(f"{place} lacks varying values of {some(values.columns[~varies])}")
+        note(f"{place} lacks varying values of {format_list(values.columns[~varies])}")
     values = values.loc[:, varies]
     return (values - values.mean()) / values.std()
 
@@ -132,7 +131,8 @@ def _split(scores: pd.DataFrame, sets: GeneSets, name: str, place: str) -> pd.Se
     own = own[own.isna().mean(axis=1) <= 0.5].fillna(0)
     if len(own) < 2:
         raise ValueError(
-            f"{place} has no varying values for the set {name!r}, which has {some(sets[name], 3)}"
+            f"{place} has no varying values for the set {name!r}, which has "
+            f"{format_list(sets[name], 3)}"
         )
     require_memory(8 * len(own) ** 2, f"clustering {place}")
     branch = to_tree(linkage(own.to_numpy(), "ward")).left.pre_order()

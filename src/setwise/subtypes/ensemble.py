@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.blocks import map_blocks, slices
+from setwise.engine.blocks import map_blocks, slices
 from setwise.kernels.pairs import PAIR, Array
 from setwise.subtypes.forest import Forest, xgboost
 from setwise.subtypes.gaps import Imputer, with_copies

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from setwise.data.blocks import reported
-from setwise.data.messages import some
-from setwise.data.options import real_number, whole_number
+from setwise.engine.blocks import reported
+from setwise.messages import format_list
 from setwise.subtypes.classifier import SubtypeClassifier
 from setwise.subtypes.evaluation_metrics import proportion
 from setwise.subtypes.evaluation_result import Evaluation
@@ -22,6 +21,7 @@ from setwise.subtypes.inputs import (
     named_table,
     panel_values,
 )
+from setwise.validation import real_number, whole_number
 
 _STEPS_OF_MISSING = 8
 
@@ -74,14 +74,16 @@ def cross_validate_cohorts(model: SubtypeClassifier, X: Any, y: Any, cohorts: An
     labels, cohorts = classes[codes], as_cohorts(cohorts, table)
     names = cohorts.unique()
     if len(names) < 2:
-        raise ValueError(f"leaving a cohort out needs two cohorts, but there is only {some(names)}")
+        raise ValueError(
+            f"leaving a cohort out needs two cohorts, but there is only {format_list(names)}"
+        )
     parts = []
     for name in reported(names, "Leaving cohorts out", len(names)):
         is_held = (cohorts == name).to_numpy()
         try:
             fitted = clone(model).fit(table[~is_held], labels[~is_held])
         except ValueError as error:
-            raise ValueError(f"without the cohort {some([name])}: {error}") from None
+            raise ValueError(f"without the cohort {format_list([name])}: {error}") from None
         parts.append(fitted.calls(table[is_held]).set_axis(np.flatnonzero(is_held)))
     calls = pd.concat(parts).sort_index().set_axis(table.index)
     return Evaluation(
@@ -146,10 +148,13 @@ def _in_the_models_terms(labels: Any, classes: Any) -> tuple[Sequence[Any], list
     }
     unknown = [label for label in spelled.values() if label not in known]
     if len(unknown) == len(distinct):
-        raise ValueError(f"the model calls {some(known)}, but the labels are {some(unknown)}")
+        raise ValueError(
+            f"the model calls {format_list(known)}, but the labels are {format_list(unknown)}"
+        )
     if unknown:
         warnings.warn(
-            f"the model does not know the labels {some(unknown)}, so their samples count as wrong",
+            f"the model does not know the labels {format_list(unknown)}, so their samples count as "
+            "wrong",
             stacklevel=3,
         )
     return [spelled[label] for label in labels.tolist()], known + unknown

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.messages import counted
+from setwise.messages import counted
 from setwise.subtypes.evaluation_metrics import (
     Estimate,
     areas_under_roc,

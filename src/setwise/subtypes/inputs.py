@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.door import as_matrix, is_anndata, is_sparse, repeated_ids
-from setwise.data.messages import counted, some
-from setwise.data.mismatch import visible_cause
+from setwise.data.coercion import as_matrix, is_anndata, is_sparse
+from setwise.data.id_mismatch import visible_cause
 from setwise.data.samples import has_ids, places_by_id
+from setwise.messages import counted, format_list
+from setwise.validation import repeated_ids
 
 
 def named_table(data: Any) -> pd.DataFrame:
@@ -65,13 +66,15 @@ def panel_values(table: pd.DataFrame, panel: Sequence[str]) -> NDArray[np.float6
     is_read = table.columns.isin(panel)
     present = table if is_read.all() else table.loc[:, is_read]
     if repeated := repeated_ids(present.columns):
-        raise ValueError(f"an id names two or more genes: {some(repeated)}; merge those first")
+        raise ValueError(
+            f"an id names two or more genes: {format_list(repeated)}; merge those first"
+        )
     values = np.full((len(table), len(panel)), np.nan)
     if present.size:
         values[:, pd.Index(panel).get_indexer(present.columns)] = as_matrix(present)
     # Minus infinity is the log of a zero, and ranks as well as any value.
     if (is_infinite := np.isposinf(values).any(axis=0)).any():
-        raise ValueError(f"the values are infinite for {some(np.array(panel)[is_infinite])}")
+        raise ValueError(f"the values are infinite for {format_list(np.array(panel)[is_infinite])}")
     return values
 
 
@@ -83,7 +86,8 @@ def check_ids(table: pd.DataFrame, panel: Sequence[str]) -> None:
         if cause := visible_cause(panel, ids, set(map(str, table.index)), n_shared):
             raise ValueError(
                 f"only {n_shared} of the panel's {counted(len(panel), 'gene')} are in the data: "
-                f"{cause}. The panel has {some(panel, 3)}; the data has {some(ids, 3)}"
+                f"{cause}. The panel has {format_list(panel, 3)}; the data has "
+                f"{format_list(ids, 3)}"
             )
 
 
@@ -100,7 +104,7 @@ def by_sample(given: Any, table: pd.DataFrame | pd.Series, name: str, noun: str)
         )
     if (is_missing := pd.isna(listed)).any():
         raise ValueError(
-            f"the {noun} is missing (NaN) for the samples {some(table.index[is_missing])}"
+            f"the {noun} is missing (NaN) for the samples {format_list(table.index[is_missing])}"
         )
     return listed
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
 from setwise.kernels.pairs import Array
+from setwise.messages import counted, format_list, note
 from setwise.subtypes.calibration import Calibration
 from setwise.subtypes.ensemble import Ensemble, Training, turns
 from setwise.subtypes.gaps import RankModel, masked
@@ -72,7 +71,10 @@ def train(
         if len(np.unique(codes[is_usable])) < 2:
             raise ValueError("too few samples have two different values among the panel's genes")
         unusable = table.index[~is_usable]
-        note(f"{counted(len(unusable), 'sample')} without a ranking are not used: {some(unusable)}")
+        note(
+            f"{counted(len(unusable), 'sample')} without a ranking are not used: "
+            f"{format_list(unusable)}"
+        )
         table, values, codes = table[is_usable], values[is_usable], codes[is_usable]
     ensemble, is_left_out = training.run(features, values, codes, n_classes, rng)
     folds = (turns(codes, rng) * _FOLDS + codes).astype(int) % _FOLDS

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.options import real_number, whole_number
 from setwise.kernels.pairs import BIN, PAIR, SETS, Array, count_lower, fill_features
+from setwise.validation import real_number, whole_number
 
 QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 # Pairs grow with the square of these: 300 genes have 44,850.

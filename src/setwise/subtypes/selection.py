@@ -8,12 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.messages import counted, some
-from setwise.data.notes import note
-from setwise.data.options import real_number, whole_number
 from setwise.kernels.pairs import Array
+from setwise.messages import counted, format_list, note
 from setwise.subtypes.inputs import check_ids, panel_values
 from setwise.subtypes.pairs import MOST_GENES, PairFeatures, checked_breaks, ranks_within
+from setwise.validation import real_number, whole_number
 
 Codes = NDArray[np.intp]
 
@@ -65,11 +64,14 @@ class Selection:
         panel = np.array(present, dtype=object)[is_seen].tolist()
         if len(panel) < 2:
             raise ValueError(
-                f"pairs need two genes, but the data has {len(panel)} of {some(wanted)}; "
-                f"its genes are {some(table.columns, 3)}"
+                f"pairs need two genes, but the data has {len(panel)} of {format_list(wanted)}; "
+                f"its genes are {format_list(table.columns, 3)}"
             )
         if absent := [gene for gene in wanted if gene not in set(panel)]:
-            note(f"{counted(len(absent), 'gene')} without values left the panel: {some(absent)}")
+            note(
+                f"{counted(len(absent), 'gene')} without values left the panel: "
+                f"{format_list(absent)}"
+            )
         return panel
 
 

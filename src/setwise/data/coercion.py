@@ -1,0 +1,244 @@
+"""The one door for expression values: any supported input becomes an `Dataset`."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.data.dataset import Dataset
+from setwise.data.repeated_genes import merge_repeated_genes
+from setwise.engine.lazy import Lazy, is_out_of_memory
+from setwise.messages import counted, format_list
+from setwise.validation import refuse_masked, repeated_ids
+
+_LAYOUT = "values are samples x genes, so a table with genes in rows needs .T"
+
+
+def as_dataset(
+    data: Any,
+    *,
+    gene_ids: Any = None,
+    sample_ids: Any = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+) -> Dataset:
+    """Check a samples x genes array, DataFrame, sparse or lazy matrix or AnnData, and its ids."""
+    annotations = None
+    if is_anndata(data):
+        data, layer = raw_as_layer(data, layer)
+        gene_ids = feature_column(loaded_table(data.var), gene_ids, data.var_names)
+        sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
+        if layer is None and data.raw is not None and _has_negatives(data.X):
+            warnings.warn(
+                "X has negative values, as after scaling, and .raw is not used; pass layer='raw' "
+                "for the values from before",
+                stacklevel=4,
+            )
+        annotations, data = loaded_table(data.obs), anndata_matrix(data, layer)
+    elif layer is not None:
+        raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
+    if isinstance(data, pd.DataFrame):
+        gene_ids = relabelled("gene_ids", gene_ids, data.columns)
+        sample_ids = relabelled("sample_ids", sample_ids, data.index)
+
+    values = as_matrix(data, may_be_lazy=True)
+    # pandas' integers become floats here if one is missing.
+    dtypes = set(data.dtypes) if isinstance(data, pd.DataFrame) else [values.dtype]
+    is_integer = all(dtype.kind in "iu" for dtype in dtypes)
+    if gene_ids is None:
+        raise ValueError("gene_ids is needed for an array: one id per column")
+    samples = sample_table(sample_ids, values.shape, annotations)
+    values, ids = distinct_genes(values, as_gene_ids(gene_ids, values.shape), merge_genes)
+    settings = {"merge_genes": merge_genes} if merge_genes else {}
+    return Dataset(
+        values, ids, samples, np.arange(len(ids)), is_integer and merge_genes != "mean", settings
+    )
+
+
+def distinct_genes(
+    values: Any, ids: NDArray[np.object_], merge_genes: str | None
+) -> tuple[Any, NDArray[np.object_]]:
+    """Merge the genes that share an id by a rule or, without one, refuse them."""
+    if merge_genes is not None:
+        return merge_repeated_genes(values, ids, merge_genes)
+    if repeated := repeated_ids(ids[pd.notna(ids)]):
+        raise ValueError(
+            f"an id names two or more genes: {format_list(repeated)}; pass merge_genes='sum' for "
+            "counts, or 'max' or 'mean' for log values"
+        )
+    return values, ids
+
+
+def is_anndata(data: Any) -> bool:
+    # Whoever holds one has imported the package, and nobody else should wait for it.
+    return "anndata" in sys.modules and isinstance(data, sys.modules["anndata"].AnnData)
+
+
+def is_sparse(data: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def _has_negatives(matrix: Any) -> bool:
+    """Scaling makes a matrix dense, and shows in any few rows."""
+    return isinstance(matrix, np.ndarray) and bool((matrix[:10] < 0).any())
+
+
+def raw_as_layer(adata: Any, layer: str | None) -> tuple[Any, str | None]:
+    """The layer "raw" is `.raw`, which has genes of its own, unless a true layer has that name."""
+    if layer != "raw" or "raw" in adata.layers or adata.raw is None:
+        return adata, layer
+    return type(adata)(adata.raw.X, obs=adata.obs, var=adata.raw.var), None
+
+
+def loaded_table(table: Any) -> pd.DataFrame:
+    """A lazily read AnnData leaves `obs` and `var` on disk too."""
+    return table if isinstance(table, pd.DataFrame) else table.to_memory()
+
+
+def anndata_matrix(adata: Any, layer: str | None) -> Any:
+    if layer is not None and not isinstance(layer, str):
+        raise TypeError(f"layer must be the name of a layer, not {layer!r}")
+    matrix = adata.X if layer is None else adata.layers.get(layer)
+    if matrix is None:
+        wanted = "X" if layer is None else f"layer {layer!r}"
+        raise KeyError(
+            f"the AnnData has no {wanted}; its layers: {format_list(adata.layers) or 'none'}"
+        )
+    return matrix
+
+
+def relabelled(name: str, given: Any, own: pd.Index) -> Any:
+    """Give the ids to use for labelled data. A dict, or a Series by those labels, is a mapping."""
+    if given is None:
+        return own
+    if isinstance(given, Mapping):
+        return [given.get(label) for label in own]
+    if (
+        not isinstance(given, pd.Series)
+        or given.index.equals(own)
+        or not own.isin(given.index).any()
+    ):
+        return given
+    given = given[given.index.isin(own)]
+    if repeated := repeated_ids(given.index):
+        raise ValueError(f"{name} is joined by its index, which repeats {format_list(repeated)}")
+    return given.reindex(own)
+
+
+def feature_column(features: pd.DataFrame, gene_ids: Any, own: pd.Index) -> Any:
+    """Resolve `gene_ids`, which may also name a column of the genes' table."""
+    if not isinstance(gene_ids, str):
+        return relabelled("gene_ids", gene_ids, own)
+    if gene_ids in features.columns:
+        return features[gene_ids]
+    if gene_ids == features.index.name:
+        return features.index
+    raise KeyError(
+        f"the genes' table has no column {gene_ids!r}; it has: "
+        f"{format_list(features.columns) or 'none'}"
+    )
+
+
+def as_matrix(data: Any, may_be_lazy: bool = False) -> Any:
+    """Give a 2-D array or CSR matrix of real numbers, without a copy where possible."""
+    refuse_masked("the data", data)
+    values: Any
+    if isinstance(data, pd.DataFrame):
+        values = _frame_values(data)
+    elif may_be_lazy and is_out_of_memory(data):
+        values = Lazy.of(data)
+    elif is_sparse(data):
+        values = data.tocsr()
+    elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
+        raise TypeError(
+            "the data must be samples x genes, such as an array, a DataFrame or a sparse matrix, "
+            f"not {type(data).__name__}"
+        )
+    else:
+        values = np.asarray(data)
+    if values.dtype.kind not in "iuf":
+        raise TypeError(f"the values must be real numbers, not of type {values.dtype}")
+    if values.ndim != 2:
+        raise ValueError(f"the values must be 2-D, samples x genes, not {values.ndim}-D")
+    if 0 in values.shape:
+        raise ValueError(f"the values are empty: {_shape(values.shape)}")
+    return values
+
+
+def _frame_values(frame: pd.DataFrame) -> NDArray[Any]:
+    dtypes = set(frame.dtypes)
+    if np.dtype(object) in dtypes:
+        frame = frame.infer_objects()
+        dtypes = set(frame.dtypes)
+    if any(dtype.kind not in "iuf" for dtype in dtypes):
+        odd = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
+        raise TypeError(
+            f"the values must be real numbers, but these columns hold others: {format_list(odd)}; "
+            "ids belong in the index"
+        )
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return frame.to_numpy()
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def as_gene_ids(gene_ids: Any, shape: tuple[int, int]) -> NDArray[np.object_]:
+    """Give a string for each gene, or None where it has no id."""
+    ids = _listed("gene_ids", gene_ids, shape, axis=1)
+    ids[pd.isna(ids)] = None
+    if set(map(type, ids)) - {str, type(None)}:
+        if odd := [id_ for id_ in ids if not isinstance(id_, str | None)]:
+            raise TypeError(
+                f"gene ids must be strings, not {type(odd[0]).__name__}: {format_list(odd)}; "
+                "convert numeric ids with .astype('Int64').astype('string')"
+            )
+        ids[:] = [id_ and str(id_) for id_ in ids]
+    ids[ids == ""] = None
+    return ids
+
+
+def sample_table(
+    sample_ids: Any, shape: tuple[int, int], annotations: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Give a row per sample: `sample_id` as text, then any annotations."""
+    given = range(1, shape[0] + 1) if sample_ids is None else sample_ids
+    listed = _listed("sample_ids", given, shape, axis=0)
+    if pd.isna(listed).any():
+        raise ValueError("every sample needs an id, but some sample ids are missing")
+    ids = list(map(str, listed))
+    if repeated := repeated_ids(ids):
+        raise ValueError(
+            f"an id names two or more samples: {format_list(repeated)}; pass distinct sample_ids"
+        )
+    if annotations is None:
+        return pd.DataFrame({"sample_id": ids})
+    table = annotations.reset_index(drop=True)
+    if "sample_id" in table:
+        # Where rows are cells, such a column tells which sample each cell came from.
+        theirs = table.pop("sample_id")
+        if theirs.astype(str).tolist() != ids:
+            table.insert(0, "obs_sample_id", theirs)
+    table.insert(0, "sample_id", ids)
+    return table
+
+
+def _listed(name: str, ids: Any, shape: tuple[int, int], axis: int) -> NDArray[np.object_]:
+    line = ("row", "column")[axis]
+    if isinstance(ids, str | bytes | Set | Mapping) or not isinstance(ids, Iterable):
+        raise TypeError(f"{name} must be a list with one id per {line}, not {type(ids).__name__}")
+    refuse_masked(name, ids)
+    listed = np.fromiter(ids.tolist() if hasattr(ids, "tolist") else ids, dtype=object)
+    if len(listed) != shape[axis]:
+        hint = f"; {_LAYOUT}" if len(listed) == shape[1 - axis] else ""
+        raise ValueError(
+            f"{name} has {counted(len(listed), 'id')} for {counted(shape[axis], line)} "
+            f"of values{hint}"
+        )
+    return listed
+
+
+def _shape(shape: tuple[int, int]) -> str:
+    return f"{counted(shape[0], 'sample')} x {counted(shape[1], 'gene')}"

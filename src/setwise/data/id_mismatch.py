@@ -1,0 +1,98 @@
+"""Why the sets' ids and the data's ids do not match."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from setwise.data.signatures import without_sign
+from setwise.messages import format_list
+
+# Shares of the smaller side, so that neither a gene panel nor a single set looks like a mismatch.
+_LOOK_FOR_CAUSE_BELOW = 0.5
+_WARN_BELOW = 0.1
+
+_KINDS = {
+    "Ensembl ids": re.compile(r"ENS[A-Z]*\d{6,}(\.\d+)?(_PAR_Y)?"),
+    "RefSeq ids": re.compile(r"[NX][MRP]_\d+(\.\d+)?"),
+    "Entrez ids (or other numbers)": re.compile(r"\d+"),
+    "probe ids": re.compile(r".+_[as]t|ILMN_\d+|A_\d+_P\d+"),
+}
+_VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
+
+
+def without_version(gene_id: str) -> str:
+    """Drop the version of an Ensembl or RefSeq id. In other ids a dot is part of the name."""
+    return _VERSIONED.sub(r"\1", gene_id)
+
+
+_RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
+    (str.strip, "the ids differ by spaces around them; strip those"),
+    (
+        str.casefold,
+        "the ids differ in letter case, so the sets may be of another species; if they are not, "
+        "give both the same case (--ignore-case on the command line)",
+    ),
+    (lambda id_: id_.removesuffix(".0"), "ids were read as floats and end in '.0'; drop that"),
+    (without_version, "the ids differ by a version suffix such as '.12'; drop it on both sides"),
+    (without_sign, "the sets' genes have signs, which only the methods ucell and singscore read"),
+]
+
+
+def check_overlap(
+    set_ids: Any, n_absent: int, data_ids: Sequence[str], sample_ids: Collection[str]
+) -> None:
+    """Refuse a poor match that has a visible cause, or no match. Warn of any other poor one."""
+    n_shared = len(set_ids) - n_absent
+    n_possible = min(len(set_ids), len(data_ids))
+    if n_shared and n_shared >= _LOOK_FOR_CAUSE_BELOW * n_possible:
+        return
+    cause = visible_cause(set_ids, data_ids, sample_ids, n_shared)
+    finding = (
+        f"only {n_shared:,} of the sets' {len(set_ids):,} genes are among the data's genes"
+        if n_shared
+        else "no gene of any set is among the genes"
+    )
+    message = (
+        f"{finding}{f': {cause}' if cause else ''}. The sets have {format_list(set_ids, 3)}; "
+        f"the data has {format_list(data_ids, 3) or 'no ids'}"
+    )
+    if cause or not n_shared:
+        raise ValueError(message)
+    if n_shared < _WARN_BELOW * n_possible:
+        # Ids that come with samples pass through two more calls on their way from the user.
+        warnings.warn(message, stacklevel=6 if sample_ids else 4)
+
+
+def visible_cause(
+    set_ids: Sequence[str], data_ids: Sequence[str], sample_ids: Collection[str], n_shared: int
+) -> str | None:
+    """Find a change under which more than twice as many ids would match."""
+    # Row numbers match Entrez ids by chance.
+    in_rows = sum(gene in sample_ids and not gene.isdigit() for gene in set_ids)
+    if in_rows > 2 * n_shared:
+        return (
+            "the sets match the sample ids, so the table is transposed; "
+            "values are samples x genes (use .T)"
+        )
+    for respell, cause in _RESPELLINGS:
+        if len(set(map(respell, set_ids)) & set(map(respell, data_ids))) > 2 * n_shared:
+            return cause
+    if data_ids and n_shared < _WARN_BELOW * min(len(set_ids), len(data_ids)):
+        of_sets, of_data = _usual_kind(set_ids), _usual_kind(data_ids)
+        if of_sets != of_data:
+            how = " with gene_ids= (--genes ID_TABLE on the command line)" if sample_ids else ""
+            return (
+                f"the sets hold {of_sets} and the data {of_data}, another kind of id; give the "
+                f"genes the sets' kind{how}"
+            )
+    return None
+
+
+def _usual_kind(ids: Sequence[str]) -> str:
+    kinds = Counter(
+        next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(id_)), "symbols")
+        for id_ in ids[:: len(ids) // 500 + 1]
+    )
+    return kinds.most_common(1)[0][0]

@@ -1,0 +1,138 @@
+"""The heatmap of pathway scores."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from setwise.data.samples import sample_column
+from setwise.messages import counted
+from setwise.report.figures.heatmap import heatmap
+from setwise.report.findings import (
+    checked_test,
+    contrast_of,
+    p_text,
+    strongest_first,
+    tested_factor,
+)
+from setwise.report.names import listed, readable_names
+from setwise.report.scales import symmetric_norm
+from setwise.report.scored import score_name, scored_samples, set_places
+from setwise.scores.result import PathwayScores
+from setwise.validation import choice, flag, real_number, whole_number
+
+_SCALES = {"none": "{}", "center": "{} minus the set's mean", "standardize": "{}, z-scored by set"}
+
+
+def plot_pathway_scores(
+    scores: PathwayScores,
+    test: pd.DataFrame | None = None,
+    *,
+    top: int = 30,
+    sets: str | Iterable[str] | None = None,
+    samples: pd.DataFrame | None = None,
+    annotate: str | Iterable[str] | None = None,
+    order_by: str | Iterable[str] | None = None,
+    cluster_sets: bool = True,
+    cluster_samples: bool = True,
+    scale: str = "auto",
+    limit: float | None = None,
+    colors: Mapping[str, Mapping[Any, Any]] | None = None,
+    descriptions: Any = None,
+    significance: float = 0.05,
+    title: str | None = None,
+) -> Figure:
+    """Draw a heatmap of sets x samples, with a caption that says how the sets were chosen.
+
+    Args:
+        scores: The result of a scoring method.
+        test: The table of `fit_linear_model(...).test(...)`. Each row gets its adjusted p-value.
+        top: How many sets to show: those with the smallest p-values, or else the most variable.
+        sets: The names of the sets to show, in place of `top`.
+        samples: A table with `sample_id`, joined by id, that adds to `scores.samples`.
+        annotate: Sample columns to show as coloured strips. By default, the factor tested.
+        order_by: Sample columns to sort by, which are shown too. Clustering then only breaks ties.
+        cluster_sets: If false, sets stay in the order of their rank, or of `sets`.
+        cluster_samples: If false, samples stay in the order of the scores.
+        scale: "none", "center" (subtract each set's mean) or "standardize" (also divide by its
+            standard deviation). "auto" centres ssGSEA, whose zero means nothing, and no other.
+        limit: The colours run from minus this to this. By default they cover 99% of the cells.
+        colors: Sample column to level to colour.
+        descriptions: Set name to label. By default, a set named by an id shows its description.
+        significance: The adjusted p-value up to which the caption counts a set.
+        title: A heading above the figure.
+    """
+    table = scored_samples(scores, samples)
+    top, significance = whole_number("top", top, 1), real_number("significance", significance, 0, 1)
+    if choice("scale", scale, ["auto", *_SCALES]) == "auto":
+        scale = "center" if scores.method == "ssgsea" else "none"
+    test = None if test is None else checked_test(test)
+    names, caption = (listed(sets), []) if sets is not None else _top_sets(scores, test, top)
+    places = set_places(scores, names, "test" if sets is None else "sets")
+    values = _scaled(pd.DataFrame(scores.scores[:, places], table.index), scale).T
+    values.index = readable_names(names, scores.gene_sets if descriptions is None else descriptions)
+
+    order_by, notes = listed(order_by), None
+    if test is not None:
+        if not test.index.isin(names).any() and names:
+            raise ValueError("the test has a row for none of these sets; is it of other scores?")
+        adjusted = test["adjusted_p_value"].reindex(names)
+        notes = adjusted.map(p_text).to_frame("adj. p")
+        caption += _verdict(test, adjusted, significance)
+        if sets is None and len(names) < len(test) and cluster_samples and not order_by:
+            caption.append("Clustering on selected sets favours the tested groups.")
+        factor = tested_factor(test)
+        if annotate is None and factor in table.columns and factor not in order_by:
+            annotate = factor
+    annotated = listed(annotate)
+    annotated = [name for name in order_by if name not in annotated] + annotated
+    return heatmap(
+        values,
+        color_label=_SCALES[scale].format(score_name(scores.method)),
+        norm=symmetric_norm(values, limit),
+        annotations=pd.DataFrame({n: sample_column(table, n) for n in annotated}, table.index),
+        annotation_colors=colors,
+        cluster_rows=flag("cluster_sets", cluster_sets),
+        cluster_columns=flag("cluster_samples", cluster_samples),
+        order_by=order_by,
+        row_notes=notes,
+        row_noun="set",
+        column_noun="sample",
+        title=title,
+        caption=caption,
+    )
+
+
+def _top_sets(
+    scores: PathwayScores, test: pd.DataFrame | None, top: int
+) -> tuple[list[str], list[str]]:
+    """Give the best sets' names, and a sentence about the choice if there was one."""
+    if test is not None:
+        ranked, rule = strongest_first(test).index, "the smallest p-values"
+    else:
+        variances = pd.DataFrame(scores.scores, columns=list(scores.gene_sets), copy=False).var()
+        ranked = variances.sort_values(ascending=False, kind="stable").index
+        rule = "the most variable scores"
+    sentence = f"Selected: the {top:,} of {len(ranked):,} sets with {rule}."
+    return list(ranked[:top]), [sentence] if top < len(ranked) else []
+
+
+def _verdict(test: pd.DataFrame, adjusted: pd.Series, significance: float) -> list[str]:
+    n_shown, n_in_all = (int((p <= significance).sum()) for p in (adjusted, test[adjusted.name]))
+    count = f"No set has adjusted p ≤ {significance:g}."
+    if n_in_all:
+        count = f"Adjusted p ≤ {significance:g}: {counted(n_in_all, 'set')}, {n_shown:,} shown."
+    contrast = contrast_of(test)
+    return [f"Test of {contrast}.", count] if contrast else [count]
+
+
+def _scaled(by_sample: pd.DataFrame, scale: str) -> pd.DataFrame:
+    if scale == "none":
+        return by_sample
+    if len(by_sample) < 2:
+        raise ValueError(f'scale="{scale}" needs two samples or more; pass scale="none"')
+    # A constant set is exactly 0, or its rounding errors would be blown up into a pattern.
+    varies = by_sample.max() > by_sample.min()
+    centred = (by_sample - by_sample.mean()) * varies
+    return centred / by_sample.std().where(varies, 1) if scale == "standardize" else centred

@@ -1,0 +1,121 @@
+"""The volcano plot of a test, of sets or of genes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from setwise.report.figures.callouts import LEADER, draw_callouts
+from setwise.report.figures.sheet import GAP, Sheet, round_numbers
+from setwise.report.figures.text import LINE, Ruler
+from setwise.report.findings import checked_test, contrast_of, strongest_first
+from setwise.report.names import readable_names
+from setwise.report.wording import number
+from setwise.validation import real_number, whole_number
+
+_HIGHER, _LOWER, _UNDECIDED = "#B2182B", "#2166AC", "#B0B0B0"
+_WIDTH, _LEAST_HEIGHT, _LABEL_WIDTH = 230.0, 240.0, 135.0
+_MOST_LABELS = 60
+_MOST_VECTOR_POINTS = 2_000
+
+
+def plot_volcano(
+    test: pd.DataFrame,
+    *,
+    descriptions: Any = None,
+    top: int = 10,
+    significance: float = 0.05,
+    title: str | None = None,
+) -> Figure:
+    """Plot each effect against its p-value. Only significant points are coloured or labelled.
+
+    Args:
+        test: The table of `fit_linear_model(...).test(...)` for an effect, not for a term.
+        descriptions: `scores.gene_sets`, or a mapping or Series of name to label.
+        top: How many of the significant points to label, from the smallest p-value; up to 60.
+        significance: The adjusted p-value up to which a point is significant.
+        title: A heading above the figure.
+    """
+    test = checked_test(test)
+    significance = real_number("significance", significance, 0, 1)
+    if whole_number("top", top, 0) > _MOST_LABELS:
+        raise ValueError(f"top must be at most {_MOST_LABELS}, not {top}: more would be unreadable")
+    if "effect" not in test:
+        raise ValueError(
+            "a volcano plot needs the column 'effect', which an F test lacks; "
+            "test one contrast, such as (factor, level, reference)"
+        )
+    points = strongest_first(test[np.isfinite(test["effect"])])
+    effects, p_values = points["effect"].to_numpy(), points["p_value"].to_numpy()
+    is_hit, is_zero = (points["adjusted_p_value"] <= significance).to_numpy(), p_values == 0
+    heights = -np.log10(np.where(is_zero, 1, p_values))
+    # The axis reaches Bonferroni's bound at least, so that noise stays low on it.
+    ceiling = 1.05 * max(heights.max(), np.log10(len(points) / 0.05))
+    heights[is_zero] = ceiling
+    ceiling *= 1.03
+    reach = 1.05 * (np.abs(effects).max() or 1)
+
+    # Labels stand in a column on either side, where they can hide no point.
+    sheet, small = Sheet(), Ruler(7)
+    hits = np.flatnonzero(is_hit)[:top]
+    names = readable_names(points.index[hits], descriptions)
+    labels = np.array(small.labels(names, _LABEL_WIDTH, 3), dtype=object)
+    sides = effects[hits] < 0, effects[hits] >= 0
+    left, right = (small.widest(labels[side]) + LEADER + GAP if side.any() else 0 for side in sides)
+    height = max(_LEAST_HEIGHT, *(sum(small.height(t) + 2 for t in labels[s]) + 4 for s in sides))
+    axes, unit = sheet.axes(left + _WIDTH + right, height), 2 * reach / _WIDTH
+    axes.set_xlim(-reach - left * unit, reach + right * unit)
+    sheet.y_axis(axes, 0, ceiling, "\N{MINUS SIGN}log₁₀ p-value", height)
+    _effect_axis(sheet, axes, reach, left + _WIDTH / 2, height, contrast_of(test))
+    _draw_points(axes, effects, heights, is_hit, is_zero)
+    spots = np.column_stack([left + (effects + reach) / unit, height * (1 - heights / ceiling)])
+    for side, edge, outward in zip(sides, (left, left + _WIDTH), (-1, 1), strict=True):
+        draw_callouts(sheet, small, labels[side], spots[hits[side]], edge, outward, height)
+
+    cutoff = f"adjusted p ≤ {significance:g}"
+    caption = [f"None of {len(points):,} has {cutoff}."]
+    if is_hit.any():
+        n_higher, n_lower = (effects[is_hit] > 0).sum(), (effects[is_hit] < 0).sum()
+        caption = [
+            f"Of {len(points):,} tested, {n_higher:,} are higher (red) and {n_lower:,} lower "
+            f"(blue) at {cutoff}."
+        ]
+    if is_zero.any():
+        caption.append("Triangles are off the scale: their p-values are too small to compute.")
+    if n_absent := len(test) - len(points):
+        caption.append(f"Not shown, for lack of a result: {n_absent:,}.")
+    return sheet.finish(title, caption)
+
+
+def _effect_axis(
+    sheet: Sheet, axes: Axes, reach: float, middle: float, height: float, contrast: str
+) -> None:
+    places = round_numbers(-reach, reach)
+    labels = list(map(number, places))
+    sheet.ticks(axes.xaxis, places, labels)
+    sheet.reserve(middle, height, (_WIDTH + sheet.plain.widest(labels)) / 2, LINE + GAP)
+    axes.axvline(0, color="#DDDDDD", linewidth=0.6, zorder=0)
+    label = sheet.plain.wrapped(f"Effect of {contrast}" if contrast else "Effect", _WIDTH + 60, 5)
+    sheet.text(middle, height + LINE + 2 * GAP, label, "center", "top", gid="x label")
+
+
+def _draw_points(
+    axes: Axes, effects: Any, heights: Any, is_hit: NDArray[np.bool_], is_zero: NDArray[np.bool_]
+) -> None:
+    is_crowded = len(effects) > _MOST_VECTOR_POINTS
+    kinds = {
+        "not significant": (~is_hit, _UNDECIDED),
+        "lower": (is_hit & (effects < 0), _LOWER),
+        "higher": (is_hit & (effects >= 0), _HIGHER),
+    }
+    for gid, (is_kind, color) in kinds.items():
+        for chosen, marker in (is_kind & ~is_zero, "o"), (is_kind & is_zero, "^"):
+            if chosen.any():
+                axes.plot(
+                    effects[chosen], heights[chosen], linestyle="", marker=marker, color=color,
+                    markersize=2.4 if is_crowded and marker == "o" else 4, markeredgewidth=0,
+                    alpha=0.7, rasterized=is_crowded, clip_on=False, gid=gid,
+                )  # fmt: skip

@@ -1,0 +1,162 @@
+"""The view of a projection, alone or as the pipeline's result."""
+
+import numpy as np
+
+from setwise.messages import counted
+from setwise.projection.findings import GsepdResult
+from setwise.projection.result import Projection
+from setwise.report.findings import FALSE_DISCOVERY_RATE, is_significant, p_text
+from setwise.report.html.methods import pipeline_methods, projection_methods
+from setwise.report.html.room import Room
+from setwise.report.html.samples import Places, evenly_drawn, shown_samples, subset_notice
+from setwise.report.html.sets import (
+    HEATMAP_ROWS,
+    leading_sets,
+    left_out_of,
+    naming_columns,
+    set_details,
+    set_table,
+)
+from setwise.report.html.view import Column, Heatmap, LeftOut, Scale, View, by_reason, rounded
+from setwise.report.levels import level_name
+from setwise.report.neither import NEITHER, like_neither
+from setwise.report.projected import NOISE_WARNING, classes_and_colors, sets_with_same_genes
+from setwise.report.wording import number, percent
+
+_RULE = "how well they separate the two classes"
+_HELD_OUT = "Held-out accuracy"
+
+
+def projection_view(result: GsepdResult | Projection, room: Room) -> View:
+    pipeline = result if isinstance(result, GsepdResult) else None
+    projection = result.projection if isinstance(result, GsepdResult) else result
+    ranked = projection.ranked_sets
+    order = projection.alpha.columns.get_indexer(ranked)
+    columns = _columns(projection, pipeline, order)
+    n_rows, labels = room.n_rows(columns), columns[0].values
+    rows = _distinct_rows(projection, ranked[:n_rows])
+
+    classes, palette = classes_and_colors(projection, None)
+    drawn = evenly_drawn(len(classes), room.n_samples, [classes])
+    alphas = projection.alpha.to_numpy()[np.ix_(drawn, order[rows])]
+    drawn = drawn[np.argsort(alphas.sum(axis=1), kind="stable")]
+    colors = [palette[level] for level in palette if (classes == level).any()]
+
+    layers = {
+        "Alpha": projection.alpha.to_numpy(),
+        "Held-out alpha": projection.held_out_alpha.to_numpy(),
+        "Beta z": projection.beta_z.to_numpy(),
+    }
+    differences = projection.axis_shares.drop_duplicates("gene_id").set_index("gene_id")
+    details = set_details(
+        projection.gene_sets, order[:n_rows], layers, drawn, room, differences["difference"]
+    )
+    return View(
+        subject="Samples between two conditions",
+        headline=pipeline.summary() if pipeline else _summary(projection),
+        findings=[
+            *leading_sets("Best separating", [labels[row] for row in rows]),
+            *_verdict(projection),
+        ],
+        table=set_table(columns, n_rows, details, _RULE),
+        figures=[_heatmap(projection, ranked, labels, rows, drawn)] if rows else [],
+        methods=(pipeline_methods(pipeline.settings) if pipeline else []) + projection_methods(),
+        settings={**result.settings, "outlier_thresholds": projection.outlier_thresholds},
+        samples=shown_samples(projection.alpha.index, [classes], drawn, colors),
+        details=details,
+        cautions=[*(pipeline.advice if pipeline else []), *subset_notice(len(drawn), len(classes))],
+        left_out=_left_out(projection, pipeline),
+    )
+
+
+def _left_out(projection: Projection, pipeline: GsepdResult | None) -> list[LeftOut]:
+    groups = by_reason("set", projection.undefined.index, projection.undefined)
+    if pipeline:
+        accounted = [*projection.gene_sets, *projection.left_out_sets["gene_set"]]
+        rest = pipeline.enrichment.index.difference(accounted, sort=False)
+        groups += by_reason("set", rest, ["not enriched"] * len(rest))
+    return groups + left_out_of(projection)
+
+
+def _summary(projection: Projection) -> str:
+    reference, test = (level_name(end) for end in (projection.reference, projection.test))
+    return (
+        f"{counted(len(projection.samples), 'sample')} placed between {reference} and {test} in "
+        f"{counted(len(projection.gene_sets), 'set')}"
+    )
+
+
+def _verdict(projection: Projection) -> list[str]:
+    table = projection.segregation
+    if table["held_out_accuracy"].isna().all():
+        return []
+    n_exact = np.isclose(table["v_measure"], 1).sum()
+    return [
+        f"A blind clustering finds the two classes exactly in {n_exact:,} of "
+        f"{counted(len(table), 'set')}; {is_significant(table).sum():,} have an adjusted p up to "
+        f"{FALSE_DISCOVERY_RATE}.",
+        f"Mean held-out accuracy is {percent(table['held_out_accuracy'].mean())}. It is 50% by "
+        "chance, and is flattered where the sets were chosen on these samples.",
+    ]
+
+
+def _distinct_rows(projection: Projection, ranked: list[str]) -> list[int]:
+    """Give the ranks of the best sets that have an axis and genes of their own."""
+    if not ranked:
+        return []
+    undefined, rank_of = projection.undefined.index, {name: n for n, name in enumerate(ranked)}
+    firsts = (names[0] for names in sets_with_same_genes(projection, ranked))
+    return [rank_of[name] for name in firsts if name not in undefined][:HEATMAP_ROWS]
+
+
+def _columns(projection: Projection, pipeline: GsepdResult | None, order: Places) -> list[Column]:
+    table = projection.segregation.iloc[order]
+    columns = naming_columns(projection.gene_sets, order)
+    if pipeline:
+        about = pipeline.ranking.loc[table.index]
+        columns += [
+            Column(
+                "Enriched in", "text", about["enriched_in"], "Up, down or all differential genes"
+            ),
+            Column(
+                "Enrichment p", "p", about["enrichment_p"], "Adjusted within that list of genes"
+            ),
+        ]
+    return [
+        *columns,
+        Column(
+            "V-measure", "number", table["v_measure"], "1 if a blind clustering finds the classes"
+        ),
+        Column("Adjusted p", "p", table["adjusted_p_value"], "Of the V-measure"),
+        Column(_HELD_OUT, "percent", table["held_out_accuracy"], "50% by chance"),
+        Column("Separation", "number", table["separation"], "The axis's length over the scatter"),
+    ]
+
+
+def _heatmap(
+    projection: Projection, ranked: list[str], labels: list[str], rows: list[int], drawn: Places
+) -> Heatmap:
+    shown = projection.select([ranked[row] for row in rows])
+    ends, palette = (shown.reference, shown.test), classes_and_colors(shown, None)[1]
+    low, high = (palette[end] for end in ends)
+    ticks = {value: number(value) for value in (-0.5, 1.5)}
+    ticks |= {place: f"{place}: {level_name(end)}" for place, end in enumerate(ends)}
+    return Heatmap(
+        "Where each sample lies",
+        f"The top {len(rows):,} of {counted(len(ranked), 'set')} by {_RULE}; sets with the same "
+        f"genes are drawn once. {NOISE_WARNING} The smallest p-value that these class sizes allow "
+        f"is {p_text(shown.smallest_p_value)}.",
+        rounded(shown.alpha.to_numpy()[drawn].T),
+        Scale(
+            "Alpha", [_deepened(low), low, "#F7F7F7", high, _deepened(high)], sorted(ticks.items())
+        ),
+        [labels[row] for row in rows],
+        row_links=rows,
+        notes=Column(_HELD_OUT, "percent", shown.segregation["held_out_accuracy"]),
+        marks=np.ascontiguousarray(like_neither(shown)[drawn].T, dtype=np.uint8),
+        mark_label=NEITHER,
+    )
+
+
+def _deepened(color: str) -> str:
+    return "#" + bytes(round(0.68 * part) for part in bytes.fromhex(color[1:])).hex()

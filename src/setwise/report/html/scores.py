@@ -1,0 +1,227 @@
+"""The view of pathway scores, alone or with a test of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.engine.blocks import cached_slices
+from setwise.messages import counted
+from setwise.report.findings import (
+    FALSE_DISCOVERY_RATE,
+    checked_test,
+    differences_found,
+    is_significant,
+    strongest_first,
+    tested_factor,
+)
+from setwise.report.html.methods import scoring_methods, testing_methods
+from setwise.report.html.room import Room
+from setwise.report.html.samples import (
+    Places,
+    evenly_drawn,
+    grouping_columns,
+    shown_samples,
+    subset_notice,
+)
+from setwise.report.html.sets import (
+    HEATMAP_ROWS,
+    leading_sets,
+    left_out_of,
+    naming_columns,
+    set_details,
+    set_table,
+)
+from setwise.report.html.view import Column, Heatmap, Plot, Points, Scale, View, rounded
+from setwise.report.ordering import by_similarity
+from setwise.report.scales import usual_limit
+from setwise.report.scored import score_name, scored_samples, set_places
+from setwise.report.wording import number
+from setwise.scores.result import PathwayScores
+
+_BLUE_TO_RED = ("#2166AC", "#67A9CF", "#D1E5F0", "#F7F7F7", "#FDDBC7", "#EF8A62", "#B2182B")
+_UNDECIDED = "#B0B0B0"
+# Other methods give each set a level of its own, which would hide the differences among samples.
+_CENTRED_METHODS = ("gsva", "combined_z_scores", "plage")
+
+
+@dataclass(frozen=True)
+class _Ranking:
+    """The sets' places, best first by the `rule`; and in that order, their columns."""
+
+    order: Places
+    rule: str
+    columns: list[Column]
+    headline: str
+    findings: list[str]
+
+
+def scores_view(
+    scores: PathwayScores, test: pd.DataFrame | None, samples: pd.DataFrame | None, room: Room
+) -> View:
+    table = scored_samples(scores, samples)
+    n_observed, means, deviations = _moments(scores.scores)
+    if test is None:
+        ranking, groups = _by_variability(scores, means, deviations), grouping_columns(table)
+    else:
+        test = _ranked_test(test)
+        ranking, groups = _by_test(scores, test), grouping_columns(table, tested_factor(test))
+    n_rows = room.n_rows(ranking.columns)
+    top = ranking.order[: min(HEATMAP_ROWS, n_rows)]
+
+    drawn = evenly_drawn(len(table), room.n_samples, groups)
+    values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
+    if scores.method not in _CENTRED_METHODS and len(table) > 1:
+        values, label = values - means[top], f"{label} minus the set's mean"
+    alike = by_similarity(values).places
+    drawn, figures = drawn[alike], list[Heatmap | Plot]()
+    figures.append(_heatmap(values[alike].T, label, ranking, test))
+    if test is not None and "effect" in test:
+        figures.append(_volcano(test, n_rows))
+
+    layers = {score_name(scores.method): scores.scores}
+    details = set_details(scores.gene_sets, ranking.order[:n_rows], layers, drawn, room)
+    cautions = subset_notice(len(drawn), len(table))
+    if n_missing := scores.scores.size - n_observed.sum():
+        cautions.append(f"Missing: {n_missing:,} of the {counted(scores.scores.size, 'score')}.")
+    return View(
+        subject="Pathway scores" if test is None else "Pathways that differ",
+        headline=ranking.headline,
+        findings=ranking.findings,
+        table=set_table(ranking.columns, n_rows, details, ranking.rule),
+        figures=figures,
+        methods=scoring_methods(scores) + ([] if test is None else testing_methods(test)),
+        settings={"method": scores.method, **scores.settings},
+        samples=shown_samples(table.index, groups, drawn),
+        details=details,
+        cautions=cautions,
+        left_out=left_out_of(scores),
+    )
+
+
+def _moments(scores: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+    """Give each set's count, mean and standard deviation, without copying a million rows."""
+    blocks = [scores[rows] for rows in cached_slices(*scores.shape)]
+    counts = np.sum([np.count_nonzero(~np.isnan(block), axis=0) for block in blocks], axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = sum(np.nansum(block, axis=0) for block in blocks) / counts
+        squares = sum(np.nansum((block - means) ** 2, axis=0) for block in blocks)
+        return counts, means, np.sqrt(squares / np.maximum(counts - 1, 0))
+
+
+def _by_variability(
+    scores: PathwayScores, means: NDArray[np.float64], deviations: NDArray[np.float64]
+) -> _Ranking:
+    n_samples, n_sets = scores.scores.shape
+    size = f"{counted(n_sets, 'set')} in {counted(n_samples, 'sample')}"
+    headline = f"{score_name(scores.method)}s of {size}"
+    if n_samples == 1:
+        order = np.argsort(-np.abs(means), kind="stable")
+        columns = [
+            *naming_columns(scores.gene_sets, order),
+            Column("Score", "number", means[order]),
+        ]
+        labels = np.array(columns[0].values, dtype=object)
+        findings = leading_sets("Highest", labels[means[order] > 0].tolist())
+        findings += leading_sets("Lowest", labels[means[order] < 0].tolist())
+        return _Ranking(order, "their scores' distance from 0", columns, headline, findings)
+    order = np.argsort(-deviations, kind="stable")
+    columns = [
+        *naming_columns(scores.gene_sets, order),
+        Column("Mean", "number", means[order], "The mean score over all samples"),
+        Column("SD", "number", deviations[order], "The scores' standard deviation"),
+    ]
+    findings = leading_sets("Most variable", columns[0].values)
+    return _Ranking(order, "the spread of their scores", columns, headline, findings)
+
+
+def _ranked_test(given: pd.DataFrame) -> pd.DataFrame:
+    test = checked_test(given)
+    ranked = strongest_first(test).index
+    return test.loc[ranked.append(test.index.difference(ranked, sort=False))]
+
+
+def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
+    order = np.array(set_places(scores, test.index, "test"), dtype=np.intp)
+    columns = naming_columns(scores.gene_sets, order)
+    meanings = {
+        "effect": ("Effect", "The estimated difference in score"),
+        "ci_low": ("CI low", "The lower end of the effect's confidence interval"),
+        "ci_high": ("CI high", "The upper end of the effect's confidence interval"),
+        "t": ("t", "The moderated t statistic"),
+        "F": ("F", "The moderated F statistic"),
+        "p_value": ("p", "Before adjustment"),
+        "adjusted_p_value": ("Adjusted p", "Benjamini-Hochberg, over all sets tested"),
+    }
+    columns += [
+        Column(label, "p" if name.endswith("p_value") else "number", test[name], hint)
+        for name, (label, hint) in meanings.items()
+        if name in test
+    ]
+    labels, findings = np.array(columns[0].values, dtype=object), []
+    for lead, is_among in _directions(test).items():
+        findings += leading_sets(f"Most surely {lead}", labels[is_among].tolist())
+    headline = f"{differences_found(test)}, in {counted(len(scores.samples), 'sample')}"
+    return _Ranking(order, "p-value", columns, headline, findings)
+
+
+def _directions(test: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:
+    is_hit = is_significant(test).to_numpy()
+    if "effect" not in test:
+        return {"different": is_hit}
+    effects = test["effect"].to_numpy()
+    return {"up": is_hit & (effects > 0), "down": is_hit & (effects < 0)}
+
+
+def _heatmap(
+    values: NDArray[np.float64], label: str, ranking: _Ranking, test: pd.DataFrame | None
+) -> Heatmap:
+    rows = by_similarity(values).places
+    limit = usual_limit(values) or 1.0
+    caption = f"The top {len(rows):,} of {counted(len(ranking.order), 'set')} by {ranking.rule}."
+    notes = None
+    if test is not None:
+        notes = Column("Adjusted p", "p", test["adjusted_p_value"].iloc[rows])
+        caption += " Even on noise, sets chosen by a test would seem to differ."
+    return Heatmap(
+        "Scores of the top sets",
+        f"{caption} Similar sets, and similar samples within a group, are side by side.",
+        rounded(values[rows]),
+        Scale(label, _BLUE_TO_RED, [(end, number(end, 2)) for end in (-limit, 0.0, limit)]),
+        [ranking.columns[0].values[row] for row in rows],
+        row_links=rows.tolist(),
+        notes=notes,
+    )
+
+
+def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
+    listed = test.iloc[:n_rows]
+    effects = listed["effect"].to_numpy()
+    heights = -np.log10(np.maximum(listed["p_value"].to_numpy(), np.finfo(float).tiny))
+    is_drawn = np.isfinite(effects) & np.isfinite(heights)
+    up, down = _directions(listed).values()
+    kinds = {
+        "not significant": (_UNDECIDED, ~(up | down)),
+        "down": (_BLUE_TO_RED[0], down),
+        "up": (_BLUE_TO_RED[-1], up),
+    }
+    series = []
+    for name, (color, is_among) in kinds.items():
+        rows = np.flatnonzero(is_among & is_drawn)
+        series.append(
+            Points(name, color, rounded(effects[rows]), rounded(heights[rows]), rows.tolist())
+        )
+    reach = float(np.abs(effects[is_drawn]).max(initial=0)) or 1
+    # The axis reaches Bonferroni's bound at least, so that noise stays low on it.
+    ceiling = float(heights[is_drawn].max(initial=np.log10(len(test) / FALSE_DISCOVERY_RATE)))
+    which = "each set" if n_rows == len(test) else f"each of the top {n_rows:,} sets only"
+    return Plot(
+        "Effect and evidence",
+        f"A point for {which}, coloured at an adjusted p up to {FALSE_DISCOVERY_RATE}.",
+        "Effect",
+        "\N{MINUS SIGN}log10 p",
+        (-reach, reach),
+        (0, ceiling),
+        series,
+    )

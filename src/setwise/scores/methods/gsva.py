@@ -1,0 +1,210 @@
+"""Gene set variation analysis (Haenzelmann, Castelo and Guinney 2013)."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from setwise.data.dataset import Dataset, in_memory
+from setwise.data.matching import MatchedSets, SizeRange
+from setwise.data.summary import GeneSummary
+from setwise.engine.by_gene import ByGene
+from setwise.engine.sample_blocks import Block
+from setwise.engine.workers import MEMORY_GB
+from setwise.kernels.gaussian import bandwidths_of
+from setwise.kernels.lanes import RANK_LANES
+from setwise.kernels.walk import SCORE_TYPES, rank_weights, walk_sets
+from setwise.messages import format_list
+from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
+from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate, SortedGenes
+from setwise.scores.result import PathwayScores
+from setwise.scores.runner import run
+from setwise.scores.scorer import Cohort, Learned, Scorer, Values
+from setwise.scores.sparse_estimate import CountedCohort, SparseEstimate
+from setwise.validation import choice, real_number, whole_number
+
+KERNELS = ("auto", "gaussian", "poisson", "none")
+
+
+class GsvaScorer(Scorer):
+    name = "gsva"
+
+    def __init__(
+        self, kernel: str, min_samples_without_kernel: int, exponent: float, score_type: str
+    ) -> None:
+        self.kernel = choice("kernel", kernel, KERNELS)
+        self.min_samples_without_kernel = whole_number(
+            "min_samples_without_kernel", min_samples_without_kernel, 1
+        )
+        self.exponent = real_number("exponent", exponent)
+        self.score_type = choice("score_type", score_type, SCORE_TYPES)
+
+    def summarise(self, dataset: Dataset, by_gene: ByGene) -> GeneSummary:
+        if self._kernel_for(dataset) != "none":
+            return super().summarise(dataset, by_gene)
+        self._counted = CountedCohort(dataset, by_gene)
+        return self._counted.summary
+
+    def check(self, dataset: Dataset, summary: GeneSummary) -> None:
+        if self._kernel_for(dataset) == "poisson" and not summary.is_count.all():
+            raise ValueError(
+                "the Poisson kernel needs counts (whole numbers of at least 0), but these genes "
+                f"have other values: {format_list(dataset.gene_ids[~summary.is_count])}; "
+                "use the kernel 'gaussian'"
+            )
+
+    def _kernel_for(self, dataset: Dataset) -> str:
+        if self.kernel != "auto":
+            return self.kernel
+        if dataset.n_samples >= self.min_samples_without_kernel:
+            return "none"
+        return "poisson" if dataset.is_integer else "gaussian"
+
+    def fitted_bytes(self, cohort: Cohort) -> float:
+        dataset = cohort.dataset
+        if self._kernel_for(dataset) != "none":
+            return 8 * dataset.n_samples * dataset.n_genes
+        n_sorted = 0 if hasattr(self, "_counted") else cohort.summary.n_nonzero.sum()
+        return np.dtype(dataset.float_type).itemsize * n_sorted
+
+    def learn(self, cohort: Cohort) -> Learned:
+        dataset, threads = in_memory(cohort.dataset, cohort.blocks), cohort.workers.n_threads
+        kernel, summary = self._kernel_for(dataset), cohort.summary
+        learned = {"kernel": np.array([KERNELS.index(kernel)])}
+        if kernel == "gaussian":
+            # Their last bits matter, and depend on the samples' order.
+            bandwidths = dataset.map_genes(
+                lambda genes, block: bandwidths_of(block, summary.n_observed[genes]), threads
+            )
+            learned["bandwidths"] = np.concatenate(bandwidths)
+        return learned | vars(SortedGenes.of(dataset, summary, threads))
+
+    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
+        n_genes, kernel = len(sets.gene_ids), KERNELS[learned["kernel"].item()]
+        genes = SortedGenes.checked(learned, n_genes)
+        if kernel == "none":
+            self._use(sets, kernel, EmpiricalEstimate(genes))
+            return
+        if kernel == "poisson" and not 0 <= genes.ordered.min() <= genes.ordered.max() < 2**62:
+            raise ValueError("the Poisson kernel needs counts")
+        widths = None if kernel == "poisson" else learned["bandwidths"].reshape(n_genes)
+        self._use(sets, kernel, KernelEstimate(kernel, genes.n_observed, genes.dense(), widths))
+
+    def fit(self, cohort: Cohort) -> None:
+        dataset, sets, n_observed = cohort.dataset, cohort.sets, cohort.summary.n_observed
+        if (kernel := self._kernel_for(dataset)) != "none":
+            self._use(sets, kernel, estimate := KernelEstimate(kernel, n_observed))
+            values = in_memory(dataset, cohort.blocks)
+            self._fitted: Any = estimate.own_sums(values, cohort.workers.n_threads)
+        elif counted := vars(self).pop("_counted", None):
+            self._fitted = counted.by_block
+            sparse = SparseEstimate(counted.zero_counts[dataset.columns] / n_observed, n_observed)
+            self._use(sets._replace(members=sparse.slot_of[sets.members]), kernel, sparse)
+        else:
+            super().fit(cohort)
+
+    def _use(
+        self,
+        sets: MatchedSets,
+        kernel: str,
+        estimate: EmpiricalEstimate | KernelEstimate | SparseEstimate,
+    ) -> None:
+        self._sets, self._chosen, self._estimate = (sets.members, sets.offsets), kernel, estimate
+        self.favoured_samples = estimate.favoured_samples
+        self._weights = rank_weights(len(sets.gene_ids), self.exponent)
+
+    def fitted_for(self, blocks: Sequence[slice]) -> Sequence[Any]:
+        # Taken out, so that the scorer travels to workers without it.
+        fitted = vars(self).pop("_fitted", None)
+        if isinstance(fitted, np.ndarray):
+            return [fitted[samples] for samples in blocks]
+        return fitted or super().fitted_for(blocks)
+
+    def score(self, block: Block, scores: Values) -> None:
+        score_type = SCORE_TYPES.index(self.score_type)
+        for samples, positions, n_missing in self._estimate.rank(block):
+            observed = np.full((1, RANK_LANES), float(len(positions)))
+            observed[0, : len(n_missing)] -= n_missing
+            walk_sets(positions, observed, *self._sets, self._weights, score_type, scores[samples])
+
+    def ranking(self, sample: Block) -> tuple[NDArray[np.intp], Values, NDArray[Any]]:
+        _, positions, n_missing = next(self._estimate.rank(sample))
+        places = np.arange(len(positions) - sum(n_missing))
+        weights = np.abs(2 * places / len(places) - 1) ** self.exponent
+        return np.argsort(positions[:, 0])[places], weights, places
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "kernel": self._chosen,
+            "min_samples_without_kernel": self.min_samples_without_kernel,
+            "exponent": self.exponent,
+            "score_type": self.score_type,
+        }
+
+
+def gsva(
+    data: Any,
+    gene_sets: Mapping[str, Iterable[str]],
+    *,
+    gene_ids: Iterable[str | None] | str | None = None,
+    sample_ids: Iterable[str] | None = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = LOG_CPM,
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
+    kernel: str = "auto",
+    min_samples_without_kernel: int = 200,
+    exponent: float = 1.0,
+    score_type: str = "difference",
+    min_size: int = 1,
+    max_size: int | None = None,
+    n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
+) -> PathwayScores:
+    """Score each set by how high or low its genes are in a sample, compared with the cohort.
+
+    Constant genes are left out. A missing value leaves its gene out of that sample's ranking.
+
+    Args:
+        data: Samples x genes: an array, a DataFrame, a scipy sparse matrix, a Dask array, or an
+            AnnData in memory, backed or lazy. NaN is a missing value. Or a `Cube` of counts.
+        gene_sets: A `GeneSets`, or set name to gene ids. Ids are matched exactly.
+        gene_ids: An id per gene (None, NaN or "" where there is none), or a column of an
+            AnnData's `var` or a cube's `features`. By default the data's own ids.
+        sample_ids: An id per sample. By default the data's own, or "1", "2", ...
+        layer: The layer of an AnnData to score instead of `X`, or "raw" for `.raw`.
+        merge_genes: Merge genes that share an id by their "sum", "max" or "mean". A cube's counts
+            are merged before they are filtered and normalised.
+        group: The group of a cube to score, if it has several.
+        values: Score a cube's TMM "log_cpm", or its "counts". For other data, "log_cp10k" takes
+            the values as counts of cells, and scores log(1 + counts per 10,000).
+        min_cells: Leave out a cube's samples that have fewer cells in the group.
+        expression_filter: Score only the genes of a cube that `filter_by_expression` keeps.
+        kernel: How a gene's distribution is estimated: "gaussian", "poisson" (for counts) or
+            "none". "auto" takes none for a large cohort, else Poisson for an integer dtype,
+            else Gaussian.
+        min_samples_without_kernel: The size from which "auto" calls a cohort large.
+        exponent: The power of the rank weights, at least 0.
+        score_type: With the walk's largest deviations above and below zero: their "difference",
+            their sum ("kuiper"), or the larger one with its sign ("max_deviation").
+        min_size: Sets with fewer matched genes are left out.
+        max_size: Sets with more matched genes are left out.
+        n_threads: By default numba's setting, which is all cores. It never changes a score.
+        memory_gb: The working memory for values that are sparse or on disk, beside the result.
+            What does not fit goes to scratch files in TMPDIR. It never changes a score.
+
+    Raises:
+        TypeError: An argument, a value or an id is of the wrong type, or masked.
+        ValueError: The values are infinite or all constant, ids repeat or do not fit the values,
+            an option is out of range, or no set is left to score.
+        KeyError: The data has no such layer, group or column.
+    """
+    scorer = GsvaScorer(kernel, min_samples_without_kernel, exponent, score_type)
+    sizes = SizeRange.checked(min_size, max_size)
+    dataset = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
+    return run(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)

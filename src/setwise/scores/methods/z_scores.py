@@ -1,0 +1,72 @@
+"""Combined z-scores (Lee et al. 2008)."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from setwise.data.matching import MatchedSets, SizeRange, compacted
+from setwise.engine.sample_blocks import Block
+from setwise.engine.workers import MEMORY_GB
+from setwise.kernels.sums import standardised_sums
+from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
+from setwise.scores.result import PathwayScores
+from setwise.scores.runner import run
+from setwise.scores.scorer import Cohort, Learned, Scorer, Values, tiles
+
+
+class ZScorer(Scorer):
+    """A weighted sum of each set's standardised genes."""
+
+    name = "combined_z_scores"
+
+    def learn(self, cohort: Cohort) -> Learned:
+        summary, weights = cohort.summary, self._member_weights(cohort)
+        return {"mean": summary.mean, "sd": summary.sd, "weights": weights}
+
+    def _member_weights(self, cohort: Cohort) -> Values:
+        sizes = cohort.match.gene_sets.sizes
+        return np.repeat(1 / np.sqrt(sizes), sizes)
+
+    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
+        mean, sd = (learned[name].reshape(len(sets.gene_ids)) for name in ("mean", "sd"))
+        self._genes, members = compacted(sets.members)
+        weights = learned["weights"].reshape(len(members))
+        self._fitted = mean[self._genes], sd[self._genes], members, sets.offsets, weights
+        # One missing value would cost every set that holds the gene its score.
+        self.stand_ins = mean
+
+    def score(self, block: Block, scores: Values) -> None:
+        for samples, values in replace(block, columns=block.columns[self._genes]).dense():
+            for tile in tiles(values):
+                standardised_sums(values[tile], *self._fitted, scores[samples][tile])
+
+
+def combined_z_scores(
+    data: Any,
+    gene_sets: Mapping[str, Iterable[str]],
+    *,
+    gene_ids: Iterable[str | None] | str | None = None,
+    sample_ids: Iterable[str] | None = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = LOG_CPM,
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
+    min_size: int = 1,
+    max_size: int | None = None,
+    n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
+) -> PathwayScores:
+    """Score each set by the sum of its genes' z-scores, over the square root of their number.
+
+    The values should be on a log scale. Constant genes are left out, and a set has no score in a
+    sample that misses one of its genes. The arguments and errors are those of `gsva`.
+    """
+    sizes = SizeRange.checked(min_size, max_size)
+    dataset = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
+    return run(ZScorer(), dataset, gene_sets, sizes, n_threads, memory_gb)

@@ -1,0 +1,120 @@
+"""Scores as AnnData on disk, written a block of samples at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from setwise.data.cube_format import storable
+from setwise.data.matching import SizeRange
+from setwise.engine.workers import MEMORY_GB
+from setwise.io.atomic import Content, check_outputs, is_zarr, write_atomically
+from setwise.io.libraries import import_extra
+from setwise.io.text import PathLike
+from setwise.preprocess.normalizing import LOG_CPM, prepare
+from setwise.scores.method_table import new_scorer
+from setwise.scores.result import PathwayScores
+from setwise.scores.runner import fill, fit, gather, result_of
+from setwise.scores.scorer import Cohort, Scorer
+
+_SCORES_IN_CHUNK = 1 << 18
+
+
+def is_store_name(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".h5ad" or is_zarr(path)
+
+
+def stream_scores(
+    data: Any,
+    gene_sets: Mapping[str, Iterable[str]],
+    path: PathLike,
+    method: str = "gsva",
+    options: Mapping[str, Any] | None = None,
+    *,
+    gene_ids: Iterable[str | None] | str | None = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+    values: str = LOG_CPM,
+    min_size: int = 1,
+    max_size: int | None = None,
+    n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
+) -> None:
+    """Score as a method's function does, into an h5ad file or a zarr store instead of memory.
+
+    The result is that of `PathwayScores.to_anndata`, and appears whole or not at all.
+
+    Args:
+        path: A name that ends in .h5ad or .zarr.
+        method: The name of the function, which describes the other arguments.
+        options: The method's own options, such as `{"ties": "average"}`.
+    """
+    if not is_store_name(path):
+        raise ValueError(f"cannot write {path}: the name must end in .h5ad or .zarr")
+    scorer, sizes = new_scorer(method, options or {}), SizeRange.checked(min_size, max_size)
+    dataset = prepare(data, gene_ids, None, layer, merge_genes, values=values)
+    check_outputs([path], _files_behind(data, dataset.matrix))
+    cohort = gather(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)
+    write_atomically({path: streamed(path, scorer, cohort, sizes)[1]})
+
+
+def _files_behind(data: Any, stored: Any) -> list[str]:
+    source = getattr(stored, "source", None)
+    source = getattr(source, "group", source)
+    names = [
+        getattr(data, "filename", None),
+        getattr(getattr(source, "file", None), "filename", None),
+        getattr(getattr(source, "store", None), "root", None),
+    ]
+    return [str(name) for name in names if isinstance(name, str | Path)]
+
+
+def streamed(
+    path: PathLike, scorer: Scorer, cohort: Cohort, sizes: SizeRange
+) -> tuple[PathwayScores, Callable[[Path], None]]:
+    """Give the result's record, with zeros for scores, and content that scores as it is written."""
+    fit(scorer, cohort, 0)
+    shape = cohort.dataset.n_samples, len(cohort.match.gene_sets)
+    record = result_of(scorer, cohort, sizes, np.broadcast_to(0.0, shape))
+    return record, partial(_write, path, record, partial(fill, scorer, cohort))
+
+
+def store_content(path: PathLike, result: PathwayScores) -> Content:
+    return partial(_write, path, result, lambda stored: stored.__setitem__(..., result.scores))
+
+
+def _write(path: PathLike, record: PathwayScores, fill: Callable[[Any], None], draft: Path) -> None:
+    from anndata import settings
+    from anndata.io import write_elem
+
+    tables = record.anndata_tables()
+    tables["obs"] = storable(tables["obs"].rename(columns=lambda name: str(name).replace("/", "_")))
+    for table in (tables["obs"], tables["var"]):
+        table.index = table.index.astype(object)
+    with (
+        _created(path, draft, record.scores.shape) as (root, scores),
+        settings.override(allow_write_nullable_strings=True),
+    ):
+        root.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        scores.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+        for name, table in tables.items():
+            write_elem(root, name, table)
+        fill(scores)
+
+
+@contextmanager
+def _created(path: PathLike, draft: Path, shape: tuple[int, ...]) -> Iterator[tuple[Any, Any]]:
+    if is_zarr(path):
+        zarr = import_extra("zarr", "zarr", f"writing {path}")
+        root = zarr.open_group(draft, mode="w", zarr_format=2)
+        chunks = min(_SCORES_IN_CHUNK // shape[1] + 1, shape[0]), shape[1]
+        # The last bits of scores are noise to a compressor.
+        yield root, root.create_array("X", shape=shape, chunks=chunks, dtype="f8", compressors=None)
+    else:
+        import h5py
+
+        with h5py.File(draft, "w") as root:
+            yield root, root.create_dataset("X", shape, "f8")

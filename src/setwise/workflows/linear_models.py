@@ -1,0 +1,215 @@
+"""Linear models of scores, of any values, or of a cube's genes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.coercion import as_matrix, is_anndata, is_sparse, sample_table
+from setwise.data.cube import Cube
+from setwise.data.dataset import Dataset
+from setwise.data.samples import has_ids, joined_samples, places_by_id, with_annotations
+from setwise.engine.memory import require_memory
+from setwise.messages import counted, format_list
+from setwise.preprocess.normalizing import MIN_CELLS, expressed, group_counts, labelled, named_genes
+from setwise.stats.counts import as_counts
+from setwise.stats.design import Design, as_design
+from setwise.stats.least_squares import Array
+from setwise.stats.linear_model import LinearFit
+from setwise.stats.tmm import tmm_factors
+from setwise.stats.voom import SPAN, voom
+from setwise.validation import choice, flag, real_number, refuse_masked, whole_number
+
+
+def limma_voom(
+    cube: Cube,
+    design: Any,
+    *,
+    group: str | None = None,
+    gene_ids: Any = None,
+    merge_genes: str | None = None,
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool = True,
+    span: float = SPAN,
+) -> LinearFit:
+    """Fit each gene of a cube's group: expression filter, TMM, voom, then a moderated model.
+
+    Effects are log2 fold changes. The other arguments are those of `gsva`.
+
+    Args:
+        design: A formula over the cube's sample table, or a matrix, as for `fit_linear_model`.
+        expression_filter: Keep the genes expressed in as many samples as the design's smallest
+            group has, so that a gene which one condition switches off is tested.
+        span: The share of genes that each point of the trend is fitted on.
+    """
+    if not isinstance(cube, Cube):
+        raise TypeError(f"limma_voom takes a Cube, not {type(cube).__name__}; see Cube.from_bulk")
+    span = real_number("span", span, most=1)
+    counts = group_counts(
+        cube,
+        group,
+        whole_number("min_cells", min_cells, 0),
+        named_genes(cube, gene_ids),
+        merge_genes,
+    )
+    checked = as_design(design, counts.samples)
+    is_filtered = flag("expression_filter", expression_filter)
+    return fit_counts(expressed(counts, is_filtered, checked.matrix.to_numpy()), checked, span)
+
+
+def fit_counts(counts: Dataset, design: Design, span: float = SPAN) -> LinearFit:
+    require_memory(3 * 8 * counts.matrix.size, "voom")
+    libraries = as_counts(labelled(counts))
+    sizes = libraries.sample_totals * np.asarray(tmm_factors(libraries))
+    values, weights = voom(counts.matrix, sizes, design.matrix.to_numpy(), span)
+    return LinearFit(values, pd.Index(counts.gene_ids, name="gene_id"), design, weights)
+
+
+def fit_linear_model(
+    values: Any,
+    design: Any,
+    samples: pd.DataFrame | None = None,
+    *,
+    weights: Any = None,
+    trend: Any = False,
+) -> LinearFit:
+    """Fit a linear model to each feature, and moderate the variances by empirical Bayes.
+
+    Args:
+        values: `PathwayScores`, or a samples x features DataFrame or array. NaN is left out.
+        design: An R-style formula over the sample table, such as "~ donor + treatment", or a
+            samples x coefficients matrix. A formula runs as code: never take one from a stranger.
+        samples: A table with `sample_id`, joined by id; for an array, in the order of its rows.
+            Scores bring their own, to which these columns are added.
+        weights: Precision weights, one per sample or one per value. Labelled ones are joined by id.
+        trend: Let the prior variance follow a covariate: "mean" (or True), "size" for the square
+            root of each set's size, or a number per feature.
+
+    Raises:
+        ValueError: The design is confounded, leaves no residual degrees of freedom, or uses a
+            covariate that is absent or has gaps; or samples cannot be joined.
+    """
+    given = as_model_input(values, samples)
+    checked = given.design(design)
+    return LinearFit(
+        given.values, given.features, checked, given.weights(weights), given.covariate(trend)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ModelInput:
+    """Samples x features, and the size of each feature if it is a gene set.
+
+    Values that are not `is_labelled` have no ids, so other things can only follow their order.
+    """
+
+    values: Array
+    samples: pd.DataFrame
+    features: pd.Index
+    set_sizes: Array | None
+    is_labelled: bool
+
+    def design(self, given: Any) -> Design:
+        if isinstance(given, pd.DataFrame) and not self.is_labelled:
+            given = given.drop(columns="sample_id", errors="ignore").reset_index(drop=True)
+        return as_design(given, self.samples)
+
+    def weights(self, given: Any) -> Array | None:
+        if given is None:
+            return None
+        if isinstance(given, pd.Series | pd.DataFrame) and has_ids(given) and self.is_labelled:
+            ids = self.samples["sample_id"].tolist()
+            given = given.iloc[places_by_id("weights", given.index, ids, "sample")]
+        if isinstance(given, pd.DataFrame) and self._joins(given.columns):
+            given = given.iloc[:, self._places("weights", given.columns)]
+        weights = _numbers("weights", given)
+        if weights.shape not in (self.values.shape, self.values.shape[:1]):
+            raise ValueError(
+                f"weights has shape {weights.shape}; give one per sample, or samples x features, "
+                f"which is {self.values.shape}"
+            )
+        weights = np.broadcast_to(weights.reshape(len(weights), -1), self.values.shape)
+        if not (np.isnan(self.values) | ((weights >= 0) & (weights < np.inf))).all():
+            raise ValueError("weights must be finite and at least 0")
+        return weights
+
+    def covariate(self, trend: Any) -> Array | bool:
+        """Give a number per feature, True for their means, or False for no trend."""
+        if trend is None or isinstance(trend, bool | np.bool_):
+            return bool(trend)
+        if isinstance(trend, str):
+            if choice("trend", trend, ("mean", "size")) == "mean":
+                return True
+            if self.set_sizes is None:
+                raise ValueError("trend='size' needs PathwayScores; or give a number per feature")
+            return np.sqrt(self.set_sizes)
+        if isinstance(trend, pd.Series) and self._joins(trend.index):
+            trend = trend.iloc[self._places("trend", trend.index)]
+        covariate = _numbers("trend", trend)
+        if covariate.shape != (len(self.features),) or not np.isfinite(covariate).all():
+            raise ValueError(f"trend needs {counted(len(self.features), 'finite number')}")
+        return covariate
+
+    def _joins(self, labels: pd.Index) -> bool:
+        return not any(isinstance(index, pd.RangeIndex) for index in (labels, self.features))
+
+    def _places(self, name: str, labels: pd.Index) -> Any:
+        return places_by_id(name, labels, self.features.tolist(), "feature")
+
+
+def as_model_input(data: Any, samples: pd.DataFrame | None) -> ModelInput:
+    if isinstance(data, Cube) or is_anndata(data):
+        raise TypeError(
+            "a linear model takes PathwayScores, a DataFrame or an array; for the genes of a Cube "
+            "use limma_voom, and for an AnnData its to_df() and obs"
+        )
+    own = sizes = None
+    # PathwayScores, known by what it offers, as statistics do not import pathways.
+    if hasattr(data, "gene_sets"):
+        data, own, sizes = data.to_frame(), data.samples, data.n_genes
+    matrix = as_matrix(data)
+    values = np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float64)
+    is_frame = isinstance(data, pd.DataFrame)
+    features = data.columns if is_frame else pd.RangeIndex(values.shape[1])
+    if (is_infinite := np.isinf(values).any(axis=0)).any():
+        raise ValueError(f"the values are infinite for {format_list(features[is_infinite])}")
+    if samples is not None and not isinstance(samples, pd.DataFrame):
+        raise TypeError(f"samples must be a DataFrame, not {type(samples).__name__}")
+    theirs = set() if samples is None else set(map(str, _ids_in(samples)))
+    if own is None:
+        is_labelled = is_frame and (has_ids(data) or set(map(str, data.index)) == theirs)
+        own = sample_table(data.index if is_labelled else None, matrix.shape)
+    else:
+        # Scores of an array are numbered from 1, which counts as ids if the table uses them.
+        numbers = [str(number + 1) for number in range(len(own))]
+        is_used = samples is not None and has_ids(samples) and not theirs.isdisjoint(numbers)
+        is_labelled = is_used or own["sample_id"].tolist() != numbers
+    if samples is None:
+        return ModelInput(values, own, features, sizes, is_labelled)
+    if not is_labelled:
+        if len(samples) != len(own):
+            raise ValueError(
+                f"samples has {counted(len(samples), 'row')} for {counted(len(own), 'row')} of "
+                "values, which are samples x features"
+            )
+        joined = sample_table(_ids_in(samples), matrix.shape, samples)
+    elif theirs.issuperset(map(str, features)) and theirs.isdisjoint(own["sample_id"]):
+        raise ValueError("the values have samples in columns; pass values.T")
+    elif has_ids(samples) or theirs == set(own["sample_id"]):
+        joined = joined_samples(samples.rename_axis("id"), own["sample_id"].tolist())
+    else:
+        raise ValueError("samples needs a column 'sample_id', or the ids as its index")
+    return ModelInput(values, with_annotations(own, joined), features, sizes, is_labelled)
+
+
+def _ids_in(samples: pd.DataFrame) -> Any:
+    return samples.get("sample_id", samples.index)
+
+
+def _numbers(name: str, given: Any) -> Array:
+    refuse_masked(name, given)
+    try:
+        return np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must hold numbers") from None
