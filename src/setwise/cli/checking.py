@@ -19,7 +19,7 @@ from setwise.io.atomic import check_outputs, write_atomically
 from setwise.io.gene_sets import read_gene_sets
 from setwise.io.result_formats import check_table_name, table_content
 from setwise.messages import format_list, note
-from setwise.scores.method_table import defaults_of
+from setwise.scores.method_table import find_method
 
 _SETS_LISTED, _GENES_NAMED = 20, 5
 # GSVA's authors ask for more samples than this.
@@ -73,7 +73,7 @@ def _about_values(matched: Matched) -> Iterator[str]:
 
 def _advice(matched: Matched, n_down_genes: int) -> Iterator[str]:
     kind, n_samples = matched.kind, len(matched.samples)
-    is_large = n_samples >= defaults_of("gsva")["min_samples_without_kernel"]
+    is_large = n_samples >= find_method("gsva").defaults()["min_samples_without_kernel"]
     kernel = "no kernel" if is_large else "the Gaussian kernel"
     if n_down_genes:
         yield "the sets have down genes, which only --method ucell and singscore take"

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
-from setwise.cli.covariates import with_factors
 from setwise.cli.inputs import Inputs
 from setwise.cli.methods import Method
 from setwise.cli.outputs import ResultFolder, describe, score_record
@@ -22,6 +21,7 @@ from setwise.report.figures.volcano import plot_volcano
 from setwise.report.findings import differences_found, is_significant
 from setwise.scores.result import PathwayScores
 from setwise.stats.contrasts import as_contrast
+from setwise.stats.covariates import with_factors
 from setwise.stats.design import as_design
 from setwise.stats.linear_model import LinearFit
 from setwise.workflows.linear_models import fit_linear_model

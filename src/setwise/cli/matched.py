@@ -15,7 +15,7 @@ from setwise.cli.sources import Disk, read_source
 from setwise.data.cube import Cube
 from setwise.data.gene_sets import GeneSets
 from setwise.data.samples import joined_samples, with_annotations
-from setwise.data.value_kind import ValueKind, kind_of
+from setwise.data.value_kind import ValueKind
 from setwise.engine.lazy import Lazy
 from setwise.io.annotated import dense
 from setwise.io.id_table import IdTable, read_id_table
@@ -81,7 +81,7 @@ def read_matched(
     if samples is not None:
         sample_table = _with_table(sample_table, samples)
 
-    kind = kind_of(matrix, read.sample_ids)
+    kind = ValueKind(matrix, read.sample_ids)
     if values == "auto":
         values = "counts" if cube else _usual_treatment(kind)
     gene_ids, gene_sets = spelled_alike(read.gene_ids, gene_sets, id_table, ignore_case)

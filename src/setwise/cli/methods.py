@@ -8,7 +8,7 @@ import typer
 
 from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
-from setwise.scores.method_table import METHOD_OPTIONS, defaults_of, new_scorer
+from setwise.scores.method_table import METHOD_OPTIONS, find_method
 from setwise.scores.scorer import Scorer
 
 _FUNCTIONS = {"zscore": "combined_z_scores"}
@@ -30,7 +30,7 @@ class Method:
         typed = arguments["method"] or "gsva"
         name = _FUNCTIONS.get(typed, typed)
         given = {key: arguments[key] for key in METHOD_OPTIONS if arguments[key] is not None}
-        for key in given.keys() - defaults_of(name).keys():
+        for key in given.keys() - find_method(name).defaults().keys():
             flag = f"--{'no-' if given[key] is False else ''}{key.replace('_', '-')}"
             raise typer.BadParameter(f"--method {typed} has no such option", param_hint=flag)
         sizes = SizeRange(arguments["min_size"] or 1, arguments["max_size"])
@@ -44,7 +44,7 @@ class Method:
         return method
 
     def scorer(self) -> Scorer:
-        return new_scorer(self.name, self.options)
+        return find_method(self.name).new_scorer(self.options)
 
     @property
     def limits(self) -> tuple[SizeRange, int | None, float]:

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 import setwise
-from setwise.cli.covariates import with_factors
 from setwise.cli.inputs import Inputs
 from setwise.cli.outputs import ResultFolder, left_out
 from setwise.data.cube import Cube
@@ -17,6 +16,7 @@ from setwise.io.results import table_lines, tsv_lines
 from setwise.projection.differential import read_differential
 from setwise.projection.findings import GsepdResult
 from setwise.projection.result import MATRICES
+from setwise.stats.covariates import with_factors
 from setwise.workflows.gsepd import TESTS, gsepd_pairs
 
 _SETS_LISTED = 10

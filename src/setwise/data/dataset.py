@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
+from setwise.data.value_kind import ValueKind
 from setwise.engine.blocks import Result, cached_slices, map_blocks
 from setwise.engine.lazy import Lazy, SampleBlocks
 from setwise.engine.sample_blocks import dense_columns, workers_for
@@ -30,6 +32,7 @@ class Dataset:
         settings: How the values were derived, where they were.
         left_out: The genes dropped on the way, by reason.
         left_out_samples: `sample_id` and `reason` for the samples dropped on the way.
+        is_cells: Whether the rows are cells, if that is settled; see `holds_cells`.
     """
 
     matrix: Any
@@ -42,6 +45,16 @@ class Dataset:
     left_out_samples: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["sample_id", "reason"])
     )
+    is_cells: bool | None = None
+
+    @cached_property
+    def kind(self) -> ValueKind:
+        """What the values seem to be, as they are now."""
+        return ValueKind(self.matrix, self.samples["sample_id"].array)
+
+    @property
+    def holds_cells(self) -> bool:
+        return self.kind.is_cells if self.is_cells is None else self.is_cells
 
     @property
     def n_samples(self) -> int:

@@ -1,51 +1,142 @@
-"""What kind of expression values these seem to be."""
+"""What kind of expression values these seem to be. Every threshold of that guess stands here."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from setwise.data.coercion import is_sparse
 from setwise.engine.blocks import cached_slices
 from setwise.engine.lazy import Lazy
 
-# No logarithm of an expression value comes near this.
-UNLOGGED_FROM = 300
+# No logarithm of an expression value comes near this, but a gene's z-score in one cell can.
+UNLOGGED_FROM, _UNSCALED_FROM = 64, 300
 # Cells are many, shallow and mostly zeros. A bulk library has over a million reads.
-_FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
+FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
 # Without counts to tell the depth by, it takes more zeros than whole annotations give in bulk.
 _LEAST_ZEROS, _LEAST_ZEROS_OF_LOGS = 0.6, 0.8
 # A targeted panel has fewer zeros, but then very few counts.
 _DEEPEST_PANEL_CELL = 2_000
-_SAMPLES_LOOKED_AT = 200
+# The median gene of a billion reads has about 10,000.
+_HIGH_MEDIAN_COUNT, _HIGHEST_MEDIAN_COUNT = 10_000, 100_000
+# Counts and TPM run down to 0 without a gap. An intensity is well above 0, or was not measured.
+_LOWEST_INTENSITY = 50
+# In estimated counts, genes without ambiguous reads keep whole numbers.
+_LEAST_SHARE_WHOLE = 0.2
+# TPM and FPKM sum to about a million at most. Arrays sum to more, but have no zeros.
+_HIGHEST_TPM_TOTAL, _LEAST_ZEROS_OF_COUNTS = 2_000_000, 0.01
+# More missing counts suggest a file cut short, or empty cells that stand for zeros.
+MOST_GENES_WITH_GAPS = 0.1
+
+_SAMPLES_LOOKED_AT, _GENES_LOOKED_AT = 200, 256
 _BARCODE = re.compile("[ACGT]{12}")
 
 
-@dataclass(frozen=True)
+def holds_counts(values: NDArray[Any], may_be_missing: bool = False) -> bool:
+    """Whether all values are whole numbers of at least 0."""
+    flat = values.ravel(order="K")
+    # Values that are no counts mostly show it at once.
+    for part in (flat[span] for span in [slice(1000), *cached_slices(len(flat), 1)]):
+        is_count = (part >= 0) & (part < 2**53)
+        if part.dtype.kind == "f":
+            is_count &= part == np.floor(part)
+        if not (is_count.all() or (may_be_missing and (is_count | np.isnan(part)).all())):
+            return False
+    return True
+
+
+def scales_differ(highest: float, highest_elsewhere: float) -> bool:
+    """Whether these are plainly logs, and the other values plainly not."""
+    return 10 * highest < _UNSCALED_FROM < highest_elsewhere
+
+
+def are_barcodes(sample_ids: Sequence[str]) -> bool:
+    return len(sample_ids) > 0 and all(map(_BARCODE.search, sample_ids[:_SAMPLES_LOOKED_AT]))
+
+
 class ValueKind:
-    """`is_whole`, `low`, `high` and `n_missing` hold for all values; the rest are of a sample."""
+    """A look at a samples x genes array or CSR matrix, or at a part of a `Lazy` one.
 
-    is_whole: bool
-    low: float
-    high: float
-    n_missing: int
-    share_zeros: float
-    median_total: float
-    sums_to_a_million: bool
-    share_whole: float
-    is_many: bool
-    # Scaling a gene leaves its zeros tied at its lowest value.
-    share_lowest: float
-    has_barcodes: bool
+    Each property is computed when it is first asked for, so that a scorer pays for little.
+    """
 
-    @property
+    def __init__(self, matrix: Any, sample_ids: Sequence[str] = ()) -> None:
+        self._source, self._sample_ids = matrix, sample_ids
+
+    @cached_property
+    def _matrix(self) -> Any:
+        return self._source.peek() if isinstance(self._source, Lazy) else self._source
+
+    @cached_property
+    def _stored(self) -> NDArray[Any]:
+        matrix = self._matrix
+        return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+    @cached_property
+    def _some_samples(self) -> Any:
+        step = -(-self._matrix.shape[0] // _SAMPLES_LOOKED_AT)
+        return self._matrix[::step]
+
+    @cached_property
+    def _some_values(self) -> NDArray[Any]:
+        """Of evenly spaced samples and genes."""
+        part = self._some_samples[:, :: max(self._matrix.shape[1] // _GENES_LOOKED_AT, 1)]
+        return part if isinstance(part, np.ndarray) else part.toarray()
+
+    @cached_property
+    def _positive(self) -> NDArray[Any]:
+        part = self._some_samples[:: self._some_samples.shape[0] // 16 + 1]
+        values = part if isinstance(part, np.ndarray) else part.data
+        return values[values > 0]
+
+    @cached_property
+    def _totals(self) -> NDArray[np.float64]:
+        part = self._some_samples
+        if isinstance(part, np.ndarray):
+            return np.nansum(part, axis=1, dtype=float)
+        rows = np.arange(part.shape[0]).repeat(np.diff(part.indptr))
+        return np.bincount(rows, np.nan_to_num(part.data), part.shape[0]).astype(float)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return holds_counts(self._stored, may_be_missing=True)
+
+    @cached_property
+    def low(self) -> float:
+        return self._extreme(np.fmin)
+
+    @cached_property
+    def high(self) -> float:
+        return self._extreme(np.fmax)
+
+    def _extreme(self, pick: np.ufunc) -> float:
+        if isinstance(self._matrix, np.ndarray):
+            return float(pick.reduce(self._matrix, axis=None))
+        return float(pick.reduce(self._stored, initial=0))
+
+    @cached_property
+    def n_missing(self) -> int:
+        is_float = self._stored.dtype.kind == "f"
+        return int(np.count_nonzero(np.isnan(self._stored))) if is_float else 0
+
+    @cached_property
+    def share_zeros(self) -> float:
+        return float((self._some_values == 0).mean())
+
+    @cached_property
     def is_cells(self) -> bool:
-        if not self.is_whole:
-            return self.is_many and (self.has_barcodes or self.share_lowest > _LEAST_ZEROS_OF_LOGS)
-        deepest = _DEEPEST_CELL if self.share_zeros > _LEAST_ZEROS else _DEEPEST_PANEL_CELL
-        return self.is_many and self.median_total < deepest
+        if self._source.shape[0] < FEWEST_CELLS:
+            return False
+        values = self._some_values
+        if holds_counts(values, may_be_missing=True) and self.is_whole:
+            is_sparse = self.share_zeros > _LEAST_ZEROS
+            deepest = _DEEPEST_CELL if is_sparse else _DEEPEST_PANEL_CELL
+            return bool(np.median(self._totals) < deepest)
+        # Scaling a gene leaves its zeros tied at its lowest value.
+        share_lowest = (values == np.fmin.reduce(values, axis=0)).mean()
+        return are_barcodes(self._sample_ids) or bool(share_lowest > _LEAST_ZEROS_OF_LOGS)
 
     @property
     def is_scaled_cells(self) -> bool:
@@ -53,47 +144,55 @@ class ValueKind:
 
     @property
     def is_unlogged(self) -> bool:
-        return self.high > UNLOGGED_FROM
+        return self.high > UNLOGGED_FROM and (self.low >= 0 or self.high > _UNSCALED_FROM)
+
+    @cached_property
+    def is_intensities(self) -> bool:
+        if not self.is_unlogged or self.low < 0 or not len(self._positive):
+            return False
+        median = np.median(self._positive)
+        has_gap = self.low == 0 and self._positive.min() >= _LOWEST_INTENSITY
+        if has_gap and (median > _HIGH_MEDIAN_COUNT or not self._has_many_whole):
+            return not self._sums_to_a_million
+        return bool(median > _HIGHEST_MEDIAN_COUNT)
+
+    @property
+    def _has_many_whole(self) -> bool:
+        n_whole = np.count_nonzero(self._positive == np.floor(self._positive))
+        return bool(n_whole > _LEAST_SHARE_WHOLE * len(self._positive))
+
+    @property
+    def _sums_to_a_million(self) -> bool:
+        return bool(np.allclose(self._totals, 1e6, rtol=0.02))
+
+    @property
+    def is_estimated_counts(self) -> bool:
+        if self.is_whole or not self.is_unlogged or self.low < 0 or self._sums_to_a_million:
+            return False
+        is_deep = np.median(self._totals) > _HIGHEST_TPM_TOTAL
+        return self._has_many_whole or bool(is_deep and self.share_zeros > _LEAST_ZEROS_OF_COUNTS)
 
     @property
     def name(self) -> str:
-        if self.is_whole:
-            return "counts of cells" if self.is_cells else "counts"
+        return self._verdict[0]
+
+    @property
+    def usual_values(self) -> str | None:
+        """What `values="auto"` takes them as, or None if no treatment is safe."""
+        return self._verdict[1]
+
+    @cached_property
+    def _verdict(self) -> tuple[str, str | None]:
         if self.is_scaled_cells:
-            return "scaled values of cells"
+            return "scaled values of cells", None
+        if self.is_cells and (self.is_whole or self.is_unlogged):
+            return ("counts of cells" if self.is_whole else "unlogged values of cells"), "cells"
+        if self.is_intensities:
+            return "intensities", "intensities"
+        if self.is_whole or self.is_estimated_counts:
+            return ("counts" if self.is_whole else "estimated counts"), "counts"
         if not self.is_unlogged:
-            return "log values of cells" if self.is_cells else "log values"
-        if self.sums_to_a_million:
-            return "unlogged TPM or CPM"
-        # Genes without ambiguous reads keep whole counts.
-        return "estimated counts" if self.low >= 0 and self.share_whole > 0.2 else "unlogged values"
-
-
-def kind_of(matrix: Any, sample_ids: Sequence[str] = ()) -> ValueKind:
-    """Look at a samples x genes array or CSR matrix, or at a part of a `Lazy` one."""
-    n_samples = matrix.shape[0]
-    matrix = matrix.peek() if isinstance(matrix, Lazy) else matrix
-    stored = matrix.data if is_sparse(matrix) else matrix.ravel("K")
-    low, high = (0.0, 0.0) if is_sparse(matrix) else (np.inf, -np.inf)
-    n_missing, is_whole = 0, True
-    for part in (stored[rows] for rows in cached_slices(len(stored), 1)):
-        low, high = np.fmin(low, np.fmin.reduce(part)), np.fmax(high, np.fmax.reduce(part))
-        if part.dtype.kind == "f":
-            n_missing += int(np.count_nonzero(np.isnan(part)))
-            is_whole = is_whole and not (part > np.floor(part)).any()
-    some = matrix[:: -(-matrix.shape[0] // _SAMPLES_LOOKED_AT)]
-    some = np.nan_to_num(some.toarray() if is_sparse(some) else some)
-    totals, nonzero = some.sum(axis=1, dtype=float), some[some != 0]
-    return ValueKind(
-        bool(is_whole and low >= 0 and high < 2**53),
-        float(low),
-        float(high),
-        int(n_missing),
-        1 - len(nonzero) / some.size,
-        float(np.median(totals)),
-        bool(np.allclose(totals, 1e6, rtol=0.02)),
-        np.count_nonzero(nonzero == np.floor(nonzero)) / max(len(nonzero), 1),
-        n_samples >= _FEWEST_CELLS,
-        float((some == some.min(axis=0)).mean()),
-        bool(sample_ids) and all(map(_BARCODE.search, sample_ids[:_SAMPLES_LOOKED_AT])),
-    )
+            return ("log values of cells" if self.is_cells else "log values"), "as-is"
+        if self.low < 0:
+            return "unlogged values, some of them negative", None
+        return ("unlogged TPM or CPM" if self._sums_to_a_million else "unlogged values"), "unlogged"

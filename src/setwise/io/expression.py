@@ -14,7 +14,7 @@ import pandas as pd
 
 from setwise.data.coercion import is_sparse
 from setwise.data.id_mismatch import without_version
-from setwise.data.value_kind import UNLOGGED_FROM
+from setwise.data.value_kind import scales_differ
 from setwise.engine.memory import require_memory
 from setwise.io import tenx
 from setwise.io.annotated import (
@@ -176,7 +176,7 @@ def _refuse_mixed_scales(files: Sequence[ExpressionFile], paths: Sequence[PathLi
     highest = [float(np.fmax.reduce(values, axis=None, initial=0)) for values in stored]
     for values, path, high in zip(stored, paths, highest, strict=True):
         is_whole = holds_counts(np.nan_to_num(values))
-        if not is_whole and 10 * high < UNLOGGED_FROM < max(highest):
+        if not is_whole and scales_differ(high, max(highest)):
             raise ValueError(
                 f"{name_of(path)} holds log values (up to {high:.3g}), but those of "
                 f"{name_of(paths[highest.index(max(highest))])} reach {max(highest):,.0f}; "

@@ -10,7 +10,7 @@ import pandas as pd
 from setwise.data.coercion import as_dataset, as_gene_ids, distinct_genes, feature_column
 from setwise.data.cube import Cube
 from setwise.data.dataset import Dataset
-from setwise.data.value_kind import kind_of
+from setwise.data.value_kind import ValueKind
 from setwise.engine.lazy import Lazy
 from setwise.kernels.nonzero import log_shares
 from setwise.messages import counted
@@ -53,7 +53,7 @@ def prepare(
             data = as_dataset(
                 data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer, merge_genes=merge_genes
             )
-        if values == "log_cpm" and values is not LOG_CPM and kind_of(data.matrix).is_whole:
+        if values == "log_cpm" and values is not LOG_CPM and ValueKind(data.matrix).is_whole:
             raise TypeError(
                 "values='log_cpm' normalises a Cube, and these counts would be scored as they are; "
                 "pass Cube.from_bulk(counts)"
@@ -111,6 +111,7 @@ def group_counts(
         counts.dtype.kind in "iu",
         settings,
         left_out_samples=left_out[~is_used].reset_index(drop=True),
+        is_cells=False,
     )
 
 
@@ -150,6 +151,7 @@ def as_cell_logs(counts: Dataset) -> Dataset:
         matrix=Lazy.of(counts.matrix).then(_logs),
         is_integer=False,
         settings={**counts.settings, "values": CELL_LOGS},
+        is_cells=True,
     )
 
 

@@ -14,7 +14,7 @@ from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
 from setwise.preprocess.baseline import Reading
 from setwise.preprocess.normalizing import MIN_CELLS
-from setwise.scores.method_table import METHOD_OPTIONS, new_scorer
+from setwise.scores.method_table import METHOD_OPTIONS, find_method
 from setwise.scores.reference import Reference
 from setwise.scores.reference_file import load_reference, save_reference
 from setwise.scores.result import PathwayScores
@@ -125,7 +125,9 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         return load_reference(path)
 
     def _new_scorer(self) -> Scorer:
-        return new_scorer(self.method, {name: getattr(self, name) for name in METHOD_OPTIONS})
+        return find_method(self.method).new_scorer(
+            {name: getattr(self, name) for name in METHOD_OPTIONS}
+        )
 
     def _read(self, X: Any) -> Dataset:
         check_is_fitted(self)

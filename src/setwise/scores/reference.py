@@ -100,6 +100,7 @@ class Reference:
             pd.concat([self.left_out_genes, absent], ignore_index=True),
             self.left_out_sets,
             dataset.left_out_samples,
+            is_cells=dataset.holds_cells,
         )
 
     def _present_sets(

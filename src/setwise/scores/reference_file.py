@@ -21,7 +21,7 @@ from setwise.preprocess.baseline_file import (
     baseline_content,
     read_baseline,
 )
-from setwise.scores.method_table import defaults_of, new_scorer
+from setwise.scores.method_table import find_method
 from setwise.scores.reference import Reference
 from setwise.validation import choice
 
@@ -48,7 +48,9 @@ def reference_content(scorer: "PathwayScorer", path: PathLike) -> Content:
         **baseline_content(scorer, reference.baseline, reference.gene_sets, reference.members),
         "method": method,
         # The defaults too, which a later release may change.
-        "method_options": {name: getattr(reference.scorer, name) for name in defaults_of(method)},
+        "method_options": {
+            name: getattr(reference.scorer, name) for name in find_method(method).defaults()
+        },
         "learned": {name: packed_array(array) for name, array in reference.learned.items()},
         "settings": reference.settings,
         "left_out_genes": reference.left_out_genes.astype(object).to_dict("list"),
@@ -80,7 +82,7 @@ def read_reference(path: PathLike) -> tuple[Reference, Reading, dict[str, Any]]:
         if learned.get("n_zeros", np.zeros(1)).max() > baseline.n_samples:
             raise ValueError("it has more zeros than samples")
         reference = Reference(
-            new_scorer(method, options),
+            find_method(method).new_scorer(options),
             baseline,
             sets,
             matched.members,

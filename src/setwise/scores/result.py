@@ -33,6 +33,8 @@ class PathwayScores:
         left_out_genes: `gene_id` and `reason` for each gene that was not used.
         left_out_sets: `gene_set`, the `n_genes` that matched and `reason` for each set not scored.
         left_out_samples: `sample_id` and `reason` for each sample of a cube that was not scored.
+        notes: What `setwise.score` decided about the data, a sentence each.
+        is_cells: Whether the samples are single cells.
     """
 
     scores: NDArray[np.float64]
@@ -43,6 +45,8 @@ class PathwayScores:
     left_out_genes: pd.DataFrame = _no_rows("gene_id", "reason")  # noqa: RUF009
     left_out_sets: pd.DataFrame = _no_rows("gene_set", "n_genes", "reason")  # noqa: RUF009
     left_out_samples: pd.DataFrame = _no_rows("sample_id", "reason")  # noqa: RUF009
+    notes: tuple[str, ...] = ()
+    is_cells: bool = False
 
     def __post_init__(self) -> None:
         scores = np.asarray(self.scores, dtype=np.float64).view()
@@ -116,4 +120,4 @@ class PathwayScores:
                 reasons = record["reason"].value_counts(sort=False).items()
                 counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
                 lines.append(f"  left_out_{noun}: {counts}")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"  - {note}" for note in self.notes)])

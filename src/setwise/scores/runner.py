@@ -120,4 +120,5 @@ def result_of(scorer: Scorer, cohort: Cohort, sizes: SizeRange, scores: Values) 
         match.left_out_genes,
         match.left_out_sets,
         dataset.left_out_samples,
+        is_cells=dataset.holds_cells,
     )

@@ -15,7 +15,7 @@ from setwise.io.atomic import Content, check_outputs, is_zarr, write_atomically
 from setwise.io.libraries import import_extra
 from setwise.io.text import PathLike
 from setwise.preprocess.normalizing import LOG_CPM, prepare
-from setwise.scores.method_table import new_scorer
+from setwise.scores.method_table import find_method
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import fill, fit, gather, result_of
 from setwise.scores.scorer import Cohort, Scorer
@@ -54,7 +54,10 @@ def stream_scores(
     """
     if not is_store_name(path):
         raise ValueError(f"cannot write {path}: the name must end in .h5ad or .zarr")
-    scorer, sizes = new_scorer(method, options or {}), SizeRange.checked(min_size, max_size)
+    scorer, sizes = (
+        find_method(method).new_scorer(options or {}),
+        SizeRange.checked(min_size, max_size),
+    )
     dataset = prepare(data, gene_ids, None, layer, merge_genes, values=values)
     check_outputs([path], _files_behind(data, dataset.matrix))
     cohort = gather(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from setwise.data.samples import levels_of, sample_column
 from setwise.messages import format_list, note
 
 _LABEL = re.compile(
@@ -14,6 +15,11 @@ _LABEL = re.compile(
     re.I,
 )
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
+
+
+def formula_of(factor: str) -> str:
+    """The design of one column alone."""
+    return f"~ `{factor}`"
 
 
 def bare_names(formula: str) -> set[str]:
@@ -70,3 +76,30 @@ def _check_text(name: str, levels: list[str]) -> None:
         listed = format_list(spellings[alike])
         message = f"{name!r} has levels that differ only in case or spaces: {listed}"
         warnings.warn(message, stacklevel=6)
+
+
+_QUANTITY = re.compile(
+    r"(age|bmi|height|pmi|rin|weight)[\W_]*(years|months|weeks|days|at.+)?[\W_]*", re.I
+)
+# Labels repeat; a column with more distinct values than this share of the samples is a measurement.
+_MOST_LABELS = 0.7
+
+
+def with_factors(samples: pd.DataFrame, design: str, tested: str) -> pd.DataFrame:
+    """Make a factor of the tested column, and refuse other numbers that may be labels."""
+    classes, bare = sample_column(samples, tested), bare_names(design)
+    sizes = (f"{level} ({(classes == level).sum():,})" for level in levels_of(classes)[:12])
+    note(f"samples by {tested}: {', '.join(sizes)}")
+    for name in sorted(bare.intersection(samples.columns) - {tested}):
+        numbers = samples[name].dropna()
+        if numbers.dtype.kind not in "iuf" or numbers_labels(name, numbers):
+            continue
+        repeats = 2 < numbers.nunique() <= _MOST_LABELS * len(numbers)
+        if repeats and (numbers % 1 == 0).all() and not _QUANTITY.fullmatch(name):
+            raise ValueError(
+                f"{name!r} holds the numbers {format_list(sorted(set(numbers)))}, which may be "
+                "labels or "
+                f"a quantity; in the design, write C({name}) for labels or I({name}) for a quantity"
+            )
+    is_numeric = tested in bare and classes.dtype.kind in "iuf"
+    return samples.astype({tested: "category"}) if is_numeric else samples
