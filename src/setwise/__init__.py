@@ -31,7 +31,7 @@ _HOMES = {
     "goseq": "projection.enrichment",
     "AxisProjector": "projection.estimator",
     "Placement": "projection.estimator",
-    "GsepdResult": "projection.findings",
+    "GsepdResult": "projection.result",
     "gsepd": "workflows.gsepd",
     "gsepd_pairs": "workflows.gsepd",
     "project": "projection.project",
@@ -42,7 +42,7 @@ _HOMES = {
     "plot_roc": "report.figures.evaluation_figures",
     "plot_pathway_scores": "report.figures.pathway_heatmap",
     "plot_projection": "report.figures.projection_heatmap",
-    "plot_set_genes": "report.figures.set_genes",
+    "plot_set_genes": "report.figures.projection_heatmap",
     "plot_set_projection": "report.figures.set_projection",
     "plot_set_scores": "report.figures.set_scores",
     "plot_subtypes": "report.figures.subtype_heatmap",
@@ -71,7 +71,7 @@ _HOMES = {
     "evaluate": "subtypes.evaluation",
     "split_samples": "subtypes.evaluation",
     "Evaluation": "subtypes.evaluation_result",
-    "TSPFeatures": "subtypes.features",
+    "TSPFeatures": "subtypes.classifier",
 }
 __all__ = list(_HOMES)
 
@@ -94,8 +94,8 @@ if TYPE_CHECKING:
     from setwise.projection.estimator import Placement as Placement
     from setwise.projection.estimator import load_projector as load_projector
     from setwise.projection.estimator import save_projector as save_projector
-    from setwise.projection.findings import GsepdResult as GsepdResult
     from setwise.projection.project import project as project
+    from setwise.projection.result import GsepdResult as GsepdResult
     from setwise.projection.result import Projection as Projection
     from setwise.report.figures.evaluation_figures import plot_calibration as plot_calibration
     from setwise.report.figures.evaluation_figures import plot_confusion as plot_confusion
@@ -103,7 +103,7 @@ if TYPE_CHECKING:
     from setwise.report.figures.evaluation_figures import plot_roc as plot_roc
     from setwise.report.figures.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
     from setwise.report.figures.projection_heatmap import plot_projection as plot_projection
-    from setwise.report.figures.set_genes import plot_set_genes as plot_set_genes
+    from setwise.report.figures.projection_heatmap import plot_set_genes as plot_set_genes
     from setwise.report.figures.set_projection import plot_set_projection as plot_set_projection
     from setwise.report.figures.set_scores import plot_set_scores as plot_set_scores
     from setwise.report.figures.subtype_heatmap import plot_subtypes as plot_subtypes
@@ -127,6 +127,7 @@ if TYPE_CHECKING:
     from setwise.stats.normalization import log_cpm as log_cpm
     from setwise.stats.normalization import tmm_factors as tmm_factors
     from setwise.subtypes.classifier import SubtypeClassifier as SubtypeClassifier
+    from setwise.subtypes.classifier import TSPFeatures as TSPFeatures
     from setwise.subtypes.discovery import Subtypes as Subtypes
     from setwise.subtypes.discovery import discover_subtypes as discover_subtypes
     from setwise.subtypes.evaluation import accuracy_by_missing as accuracy_by_missing
@@ -134,7 +135,6 @@ if TYPE_CHECKING:
     from setwise.subtypes.evaluation import evaluate as evaluate
     from setwise.subtypes.evaluation import split_samples as split_samples
     from setwise.subtypes.evaluation_result import Evaluation as Evaluation
-    from setwise.subtypes.features import TSPFeatures as TSPFeatures
     from setwise.subtypes.model_file import load_model as load_model
     from setwise.subtypes.model_file import save_model as save_model
     from setwise.workflows.gsepd import gsepd as gsepd

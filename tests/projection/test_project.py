@@ -14,8 +14,8 @@ from sklearn.metrics import v_measure_score
 
 import setwise
 from setwise.engine import blocks
+from setwise.projection.project import two_clusters
 from setwise.projection.result import MATRICES
-from setwise.projection.segregation import two_clusters
 from setwise.stats.agreement import agreement, smallest_p_value
 
 FOLDER = "reference/projection"

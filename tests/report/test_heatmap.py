@@ -5,10 +5,9 @@ from figure_checks import AWKWARD, assert_legible, caption, noise, parts, pixel_
 from matplotlib import colormaps
 from matplotlib.colors import Normalize, TwoSlopeNorm, to_rgba
 
-from setwise.report.figures.heatmap import heatmap
-from setwise.report.figures.marks import Mark
-from setwise.report.levels import MISSING_COLOR, groups
-from setwise.report.ordering import MOST_CLUSTERED, by_similarity
+from setwise.report.colors import MISSING_COLOR
+from setwise.report.figures.heatmap import Mark, heatmap
+from setwise.report.ordering import MOST_CLUSTERED, by_similarity, groups
 
 VALUES = pd.DataFrame(
     [[-1, 1, -0.9, 0.9], [1, -1, 0.8, np.nan], [-0.8, 0.7, -1, 1]], list("xyz"), list("abcd")

@@ -6,10 +6,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 
 from setwise import project
-from setwise.report.figures.projection_heatmap import plot_projection
-from setwise.report.figures.set_genes import plot_set_genes
+from setwise.report.figures.projection_heatmap import plot_projection, plot_set_genes
 from setwise.report.figures.set_projection import plot_set_projection
-from setwise.report.neither import like_neither
+from setwise.report.projected import like_neither
 
 GENES = [f"g{number}" for number in range(20)]
 SETS = {"noise": GENES[10:], "strong": GENES[:10], "twin": GENES[9::-1], "one": ["g0"]}

@@ -13,7 +13,7 @@ from setwise import SubtypeClassifier
 from setwise.io import archive
 from setwise.subtypes import ensemble
 from setwise.subtypes.forest import Forest
-from setwise.subtypes.gaps import IMPUTATIONS, Imputer, RankModel, masked, normal_scores
+from setwise.subtypes.imputation import IMPUTATIONS, Imputer, RankModel, masked, normal_scores
 
 GENES = [f"g<{number}]" for number in range(16)]
 SETS = {"first": GENES[:8], "second": GENES[8:]}

@@ -15,7 +15,7 @@ from setwise import (
     evaluate,
     split_samples,
 )
-from setwise.subtypes.evaluation_metrics import balanced_accuracy
+from setwise.subtypes.evaluation_result import balanced_accuracy
 
 VALUES, SAMPLES = study()
 TRUTH, COHORTS = SAMPLES["truth"], SAMPLES["cohort"]

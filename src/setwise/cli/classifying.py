@@ -16,8 +16,8 @@ from setwise.io.atomic import Content, check_outputs, write_atomically
 from setwise.io.result_formats import check_table_name, table_content
 from setwise.io.results import table_lines
 from setwise.messages import counted, format_list, note
-from setwise.subtypes.caller import Caller
-from setwise.subtypes.model_file import load_caller, load_model
+from setwise.subtypes.model import Model
+from setwise.subtypes.model_file import load_model, load_trained
 
 # With fewer, no submodel has a sample of the class left out to stop and calibrate on.
 _FEWEST_TO_LEARN = 4
@@ -70,7 +70,7 @@ def loaded_model(path: str, settings: Mapping[str, Any]) -> "setwise.SubtypeClas
     return load_model(path).set_params(**settings)
 
 
-def called(model: Caller, values: pd.DataFrame) -> pd.DataFrame:
+def called(model: "Model | setwise.SubtypeClassifier", values: pd.DataFrame) -> pd.DataFrame:
     calls = model.calls(values)
     describe_calls(calls)
     return calls
@@ -91,7 +91,9 @@ def describe_calls(calls: pd.DataFrame) -> None:
         note(f"unlike the training samples, so less sure: {format_list(unusual)}")
 
 
-def explained(model: Caller, values: pd.DataFrame, sample: str) -> pd.DataFrame:
+def explained(
+    model: "Model | setwise.SubtypeClassifier", values: pd.DataFrame, sample: str
+) -> pd.DataFrame:
     if sample not in values.index:
         raise ValueError(f"there is no sample {sample!r}; the data has {format_list(values.index)}")
     table = model.explain(values.loc[[sample]])
@@ -118,9 +120,9 @@ def predict_and_write(
     with listening(page.messages.append):
         # Only a report, which lists the settings of training, waits for scikit-learn.
         model = (
-            loaded_model(model_path, settings) if report else load_caller(model_path, **settings)
+            loaded_model(model_path, settings) if report else load_trained(model_path, **settings)
         )
-        values = sources.read(model.panel_).values
+        values = sources.read(model.panel if isinstance(model, Model) else model.panel_).values
         table = called(model, values) if sample is None else explained(model, values, sample)
     files: dict[Any, Content] = (
         {} if is_printed else {output: table_content(output, table.reset_index())}

@@ -14,8 +14,7 @@ from setwise.io.figures import png
 from setwise.io.result_folder import folder_names
 from setwise.io.results import table_lines, tsv_lines
 from setwise.projection.differential import read_differential
-from setwise.projection.findings import GsepdResult
-from setwise.projection.result import MATRICES
+from setwise.projection.result import MATRICES, GsepdResult
 from setwise.stats.covariates import with_factors
 from setwise.workflows.gsepd import TESTS, gsepd_pairs
 

@@ -11,7 +11,7 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.samples import find_level, sample_column
 from setwise.io.gene_sets import read_gene_sets
 from setwise.messages import counted, format_list, note
-from setwise.report.levels import level_name
+from setwise.report.wording import level_name
 
 
 @dataclass(frozen=True, eq=False)

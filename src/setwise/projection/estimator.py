@@ -35,8 +35,7 @@ from setwise.preprocess.baseline_file import (
     unpacked_floats,
 )
 from setwise.preprocess.normalizing import MIN_CELLS
-from setwise.projection.axes import Axes, centre_and_spread
-from setwise.projection.two_classes import TwoClasses
+from setwise.projection.axes import Axes, TwoClasses, centre_and_spread
 from setwise.validation import choice
 
 AXES_FORMAT = 1

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset, in_memory
 from setwise.data.matching import SizeRange
-from setwise.engine.blocks import thread_count
+from setwise.engine.blocks import map_sets, thread_count
 from setwise.kernels.axis import Array
+from setwise.kernels.lanes import LANES
+from setwise.kernels.two_means import MOST_ROUNDS, split_in_two
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.projection.axes import Axes, centre_and_spread, held_out
+from setwise.projection.axes import Axes, TwoClasses, centre_and_spread, held_out
 from setwise.projection.result import Projection
-from setwise.projection.segregation import two_clusters
-from setwise.projection.two_classes import TwoClasses
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.agreement import agreement
 from setwise.validation import real_number
@@ -174,3 +174,30 @@ def _class_statistics(
         separation = 1 / scatter
     accuracy = np.where(np.isnan(scatter), np.nan, 0.5 + (correct[0] + correct[1]) / 4)
     return {"held_out_accuracy": accuracy, "separation": separation}
+
+
+def two_clusters(
+    values: NDArray[np.float64],
+    members: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    min_variance: float,
+    threads: int,
+) -> NDArray[np.bool_]:
+    """Give sets x samples, true for one of each set's two clusters, found without the labels.
+
+    Genes x samples `values` are standardised in place, over these samples alone. Those that vary
+    too little become zeros, as standardising would blow their noise up to a signal's size.
+    """
+    variance = values.var(axis=1, ddof=1)
+    varies = (variance > min_variance) & (np.ptp(values, axis=1) > 0)
+    values -= values.mean(axis=1, keepdims=True)
+    values *= (varies / np.sqrt(np.where(varies, variance, 1)))[:, None]
+    draws = np.random.default_rng(0).integers(values.shape[1], size=(MOST_ROUNDS, LANES, 2))
+    clusters = np.empty((len(offsets) - 1, values.shape[1]), bool)
+    map_sets(
+        lambda sets, own: split_in_two(values, members, own, draws, clusters[sets]),
+        offsets,
+        threads,
+        "Clustering",
+    )
+    return clusters

@@ -1,12 +1,16 @@
-"""Reading the table of a statistical test, and putting it in words."""
+"""Reading pathway scores and the table of their test, and putting the findings in words."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from setwise.data.samples import joined_samples, with_annotations
 from setwise.messages import counted, format_list
 from setwise.report.wording import number
+from setwise.scores.method_table import METHODS
+from setwise.scores.result import PathwayScores
 from setwise.validation import repeated_ids
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -54,9 +58,9 @@ def contrast_of(test: pd.DataFrame) -> str:
     return str(test.attrs.get("contrast") or "")
 
 
-def tested_factor(test: pd.DataFrame) -> str:
-    """Give the contrast's subject, which is a sample column if a factor was tested."""
-    return contrast_of(test).partition(": ")[0].removeprefix("any difference among the levels of ")
+def tested_factor(test: pd.DataFrame) -> str | None:
+    """Give the sample column that was tested, if it was one column."""
+    return test.attrs.get("factor")
 
 
 def is_significant(test: pd.DataFrame) -> pd.Series:
@@ -86,3 +90,36 @@ def p_text(p_value: float) -> str:
     return (
         number(p_value, 2) if p_value >= 1e-3 else f"{p_value:.1e}".replace("-", "\N{MINUS SIGN}")
     )
+
+
+def scored_samples(scores: Any, samples: pd.DataFrame | None) -> pd.DataFrame:
+    """Give the scores' own sample table, with the columns of `samples` added."""
+    if not isinstance(scores, PathwayScores):
+        raise TypeError(
+            f"scores must be PathwayScores, as gsva() gives, not {type(scores).__name__}"
+        )
+    return annotated_samples(scores.samples, samples)
+
+
+def annotated_samples(own: pd.DataFrame, samples: pd.DataFrame | None) -> pd.DataFrame:
+    table = own.reset_index(drop=True)
+    if samples is not None:
+        table = with_annotations(table, joined_samples(samples, list(table["sample_id"])))
+    return table.set_axis(pd.Index(list(table["sample_id"])))
+
+
+def score_name(method: str) -> str:
+    return METHODS[method].label if method in METHODS else "Score"
+
+
+def set_places(scores: PathwayScores, names: Iterable[Any], whose: str) -> list[int]:
+    names, place_of = list(names), {name: place for place, name in enumerate(scores.gene_sets)}
+    if absent := [name for name in names if name not in place_of]:
+        reasons = dict(scores.left_out_sets[["gene_set", "reason"]].to_numpy().tolist())
+        hint = (
+            f"{absent[0]!r} was left out: {reasons[absent[0]]}"
+            if absent[0] in reasons
+            else f"the scored sets are {format_list(place_of, 3)}"
+        )
+        raise KeyError(f"{whose} names sets that have no scores: {format_list(absent)}; {hint}")
+    return [place_of[name] for name in names]

@@ -1,12 +1,39 @@
-"""Putting similar rows of a matrix side by side."""
+"""The order in which to draw things: a column's levels, and a matrix's rows by similarity."""
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+# Batches and doses are often numbers.
+_MOST_NUMBERED_GROUPS = 6
 # Clustering holds every pair's distance twice: 200 MB at this size.
 MOST_CLUSTERED = 5_000
+
+
+def is_continuous(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and column.nunique() > _MOST_NUMBERED_GROUPS
+
+
+def _reading_order(level: Any) -> list[Any]:
+    parts = re.split(r"(\d+)", str(level).casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def groups(column: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
+    """Give each sample's group number, and the levels. Missing values come after the last level.
+
+    A categorical keeps its order, numbers ascend, and text is sorted with "d2" before "d10".
+    """
+    is_text = column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype)
+    codes, levels = pd.factorize(column, sort=not is_text)
+    order = list(range(len(levels)))
+    if is_text:
+        order.sort(key=lambda code: _reading_order(levels[code]))
+    return np.append(np.argsort(order), len(order))[codes].astype(np.intp), list(levels[order])
 
 
 @dataclass(frozen=True)

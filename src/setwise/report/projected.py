@@ -1,24 +1,24 @@
-"""What the figures of a projection share: its classes' order and colours, and its sets."""
+"""What figures and pages say of a projection: its classes' colours, its sets and its outliers."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from setwise.data.samples import sample_column
 from setwise.messages import format_list
 from setwise.projection.result import Projection
-from setwise.report.figures.heatmap import MOST_LABELLED_COLUMNS, heatmap
-from setwise.report.levels import MISSING_COLOR, PALETTE, groups, level_colors
-from setwise.report.names import check_one_set, listed
-from setwise.report.scored import annotated_samples
-from setwise.report.wording import number
+from setwise.report.colors import MISSING_COLOR, PALETTE, level_colors
+from setwise.report.ordering import groups
+from setwise.report.wording import check_one_set, number
 
 NOISE_WARNING = "The ordinary alpha puts the classes at 0 and 1 even on noise."
 _TEST_COLOR, _REFERENCE_COLOR, *_OTHER_COLORS = PALETTE
 _NO_CLASS, _RARE_CLASSES = "no class", "rarer classes"
+NEITHER = "like neither class"
+# In lengths of the axis. So close a sample is like a class, however tight the class is.
+_LEAST_REACH = 0.25
 
 
 def check_projection(projection: Any) -> None:
@@ -69,34 +69,34 @@ def classes_and_colors(projection: Projection, colors: Any) -> tuple[pd.Series, 
             )
         colors = {**default, **colors}
     levels = list(default)
-    palette = level_colors(levels, default if colors is None else colors)
+    palette = list(default.values()) if colors is None else level_colors(levels, colors)
     column = column.astype(pd.CategoricalDtype(pd.Index(levels, dtype=object)))
     return column.rename(classes.name or "class"), dict(zip(levels, palette, strict=True))
 
 
-def heatmap_by_class(
-    projection: Projection,
-    values: pd.DataFrame,
-    samples: pd.DataFrame | None,
-    annotate: str | Iterable[str] | None,
-    colors: Any,
-    **options: Any,
-) -> Figure:
-    """Draw rows x samples under a strip of the classes. `options` are those of `heatmap`."""
-    classes, palette = classes_and_colors(projection, colors)
-    table, name = annotated_samples(projection.samples, samples), str(classes.name)
-    strips = {name: classes.set_axis(table.index)}
-    strips |= {other: sample_column(table, other) for other in listed(annotate) if other != name}
-    # Samples that have no labels are easier to read as a gradient.
-    is_crowded = len(table) > MOST_LABELLED_COLUMNS
-    return heatmap(
-        values,
-        annotations=pd.DataFrame(strips),
-        annotation_colors={name: palette},
-        order_by=[name],
-        cluster_rows=False,
-        cluster_columns=False,
-        column_ranks=projection.alpha.rank().mean(axis=1).to_numpy() if is_crowded else None,
-        column_noun="sample",
-        **options,
-    )
+def like_neither(projection: Projection) -> NDArray[np.bool_]:
+    """Mark, as samples x sets, those far from both centroids and from every point between them.
+
+    Far is 2 + 2 / genes times a class's median distance from its centroid: distances vary more
+    among few genes. Alpha cannot tell, since a sample far off the axis still falls somewhere on it.
+    Nor can beta_z, which never exceeds (n - 1) / sqrt(n), and shrinks when outliers are several.
+    """
+    alpha, to_reference = projection.alpha.to_numpy(), projection.distance_to_reference.to_numpy()
+    nearest = np.clip(alpha, 0, 1)
+    away = np.sqrt(np.maximum(to_reference**2 - alpha**2 + (alpha - nearest) ** 2, 0))
+    sides = {
+        projection.reference: projection.distance_to_reference,
+        projection.test: projection.distance_to_test,
+    }
+    own = []
+    for level, distances in sides.items():
+        is_member = projection.is_in(level)
+        n = is_member.sum()
+        # A member draws its centroid towards itself. This undoes that, as for a new sample.
+        away[is_member] *= n / max(n - 1, 1)
+        own.append(distances[is_member] * (n / (n - 1) if n > 1 else np.nan))
+    # A small class can be tight by chance, so none counts as tighter than the two together.
+    pooled = pd.concat(own).median().to_numpy()
+    at_reference, at_test = (np.fmax(each.median().to_numpy(), pooled) for each in own)
+    usual = (1 - nearest) * at_reference + nearest * at_test
+    return away > np.maximum((2 + 2 / projection.gene_sets.sizes) * usual, _LEAST_REACH)

@@ -1,6 +1,19 @@
-"""Values as text, for figures and pages alike."""
+"""Numbers, levels and the names of sets as text, for figures and pages alike."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
+
+from setwise.data.gene_sets import GeneSets
+
+# GO:0006954, R-HSA-109581 and M12, but not HALLMARK_HYPOXIA, whose description is a sentence.
+_ID = re.compile(r"\d{3}|^[A-Za-z]*[-:_.]?\d+$")
+_SAYS_NOTHING = re.compile(r"(na|n/a|nan|none|null|\W*|(\w+://|www\.).*)", re.IGNORECASE)
+MISSING = "missing"
 
 
 def one_line(value: object) -> str:
@@ -24,3 +37,55 @@ def percent(share: float) -> str:
 
 def interval_text(estimate: float, low: float, high: float) -> str:
     return "undefined" if np.isnan(estimate) else f"{estimate:.3f} ({low:.3f} to {high:.3f})"
+
+
+def listed(names: Any) -> list[Any]:
+    if names is None:
+        return []
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return [names] if is_one else list(dict.fromkeys(names))
+
+
+def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
+    """Replace names by their descriptions, adding the name where two would read alike.
+
+    A mapping or Series replaces any name. A `GeneSets` replaces only those that look like ids.
+    """
+    names = list(names)
+    if isinstance(descriptions, GeneSets):
+        own = descriptions.descriptions
+        descriptions = {name: own.get(name) for name in names if _ID.search(str(name))}
+    elif isinstance(descriptions, pd.Series):
+        descriptions = descriptions[descriptions.index.isin(names)].dropna().to_dict()
+    elif descriptions is None:
+        descriptions = {}
+    elif not isinstance(descriptions, Mapping):
+        raise TypeError(
+            "descriptions must be a GeneSets, or a mapping or Series of name to text, not "
+            f"{type(descriptions).__name__}"
+        )
+    texts = [one_line(descriptions.get(name)) for name in names]
+    labels = [
+        str(name) if _SAYS_NOTHING.fullmatch(text) else text
+        for name, text in zip(names, texts, strict=True)
+    ]
+    counts = Counter(labels)
+    return [
+        f"{label} ({name})" if counts[label] > 1 and label != str(name) else label
+        for name, label in zip(names, labels, strict=True)
+    ]
+
+
+def set_title(gene_set: str, descriptions: Any) -> str:
+    (label,) = readable_names([gene_set], descriptions)
+    return label if label == gene_set else f"{label} ({gene_set})"
+
+
+def check_one_set(gene_set: Any) -> None:
+    if not isinstance(gene_set, str):
+        raise TypeError(f"gene_set must be the name of one set, not {gene_set!r}")
+
+
+def level_name(level: Any) -> str:
+    """A column of whole numbers turns to floats when one is missing."""
+    return str(level).removesuffix(".0") if isinstance(level, float) else str(level)

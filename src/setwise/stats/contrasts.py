@@ -21,6 +21,7 @@ class Contrast:
     weights: NDArray[np.float64]
     description: str
     is_term: bool = False
+    factor: str | None = None
 
 
 def as_contrast(asked: Any, design: Design, at: Mapping[str, Any] | None) -> Contrast:
@@ -80,6 +81,7 @@ def _between_levels(
     return Contrast(
         _differences(design, held, factor, [reference, level]),
         f"{factor}: {level} minus {reference}{_conditions(design, factor, held)}",
+        factor=factor,
     )
 
 
@@ -101,6 +103,7 @@ def _among_levels(design: Design, held: dict[str, Any], factor: str) -> Contrast
         _differences(design, held, factor, levels),
         f"any difference among the levels of {factor}{_conditions(design, factor, held)}",
         is_term=True,
+        factor=factor,
     )
 
 
@@ -110,7 +113,11 @@ def _from_text(text: str, design: Design) -> Contrast:
 
     names = list(design.matrix.columns)
     if text in names:
-        return Contrast(np.eye(len(names))[[names.index(text)]], _with_baselines(text, design))
+        weights, column = (
+            np.eye(len(names))[[names.index(text)]],
+            text if text in design.used else None,
+        )
+        return Contrast(weights, _with_baselines(text, design), factor=column)
     for term, columns in design.terms.items():
         if _parts(term) == _parts(text):
             return Contrast(np.eye(len(names))[columns], f"any effect of {term}", is_term=True)

@@ -81,7 +81,7 @@ class LinearFit:
             A row per feature, in the order of the values. For an effect: `effect`, `ci_low`,
             `ci_high`, `mean`, `t`, `p_value`, `adjusted_p_value` (Benjamini-Hochberg) and
             `log_odds`. For a term: `mean`, `F` and the two p-values. `.attrs["contrast"]` says in
-            words what was tested.
+            words what was tested, and `.attrs["factor"]` names its sample column, or is None.
         """
         confidence = real_number("confidence", confidence, most=1)
         asked = as_contrast(contrast, self._design, at)
@@ -91,6 +91,7 @@ class LinearFit:
         adjusted = benjamini_hochberg(table["p_value"])
         table.insert(list(table).index("p_value") + 1, "adjusted_p_value", adjusted)
         table.attrs["contrast"] = asked.description
+        table.attrs["factor"] = asked.factor
         return table
 
     def _t_test(self, contrast: Contrast, confidence: float) -> dict[str, Array]:

@@ -1,29 +1,29 @@
-"""The subtype classifier, for scikit-learn."""
+"""The subtype classifier and its features, as scikit-learn estimators."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from setwise.engine.blocks import thread_count
-from setwise.subtypes.caller import Caller
 from setwise.subtypes.ensemble import Training
 from setwise.subtypes.forest import xgboost
-from setwise.subtypes.gaps import IMPUTATIONS
-from setwise.subtypes.inputs import as_labels, as_table
-from setwise.subtypes.model import train
+from setwise.subtypes.imputation import IMPUTATIONS
+from setwise.subtypes.inputs import as_labels, as_table, check_ids, panel_values
+from setwise.subtypes.model import MAX_MISSING, Model, train
 from setwise.subtypes.model_file import load_model, save_model
-from setwise.subtypes.selection import Selection
+from setwise.subtypes.pairs import QUARTILES, Selection
 from setwise.validation import choice, real_number, whole_number
 
 
-class SubtypeClassifier(Caller, ClassifierMixin, BaseEstimator):
+class SubtypeClassifier(ClassifierMixin, BaseEstimator):
     """Call one sample's subtype from its own ranking of a few genes, on any platform.
 
     An ensemble of XGBoost models on the features of `TSPFeatures`, which describes the first five
@@ -58,7 +58,7 @@ class SubtypeClassifier(Caller, ClassifierMixin, BaseEstimator):
         n_copies: int = 8,
         max_rounds: int = 150,
         impute: str = "regression",
-        max_missing: float = 0.5,
+        max_missing: float = MAX_MISSING,
         random_state: Any = 0,
         n_threads: int | None = None,
     ) -> None:
@@ -92,9 +92,40 @@ class SubtypeClassifier(Caller, ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"training needs two classes, but there is one class: {classes[0]}")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.model_ = train(table, codes, selection, training, rng)
+        self.model_ = train(table, classes, codes, selection, training, rng)
         self.classes_ = classes
         return self
+
+    @property
+    def panel_(self) -> list[str]:
+        return self.model_.panel
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Give calibrated samples x classes probabilities; NaN for a sample that gets no call."""
+        return self._trained().probabilities(as_table(self, X, is_fitting=False))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give the most probable class. Without a call it is None, or NaN among numbers."""
+        return self._trained().predict(as_table(self, X, is_fitting=False))
+
+    def calls(self, X: Any) -> pd.DataFrame:
+        """Give a row per sample.
+
+        Its columns are the `call` and its `probability`; the `margin` over the next class; the
+        `agreement`, which is the share of submodels that make the same call; `share_missing` of
+        the panel; `is_unusual`, if its ranks lie farther out than 99% of the training samples';
+        the `reason` if there is no call; and `p_` with each class.
+        """
+        return self._trained().calls(as_table(self, X, is_fitting=False))
+
+    def explain(self, sample: Any) -> pd.DataFrame:
+        """Give the pairs, bins and set differences that decided one sample's call, strongest first.
+
+        `kind` is "pair", "bin" or "sets". `value` is the feature (for "A > B", 1 if so and 0 if
+        not), and `weight` what it added to the log-odds of the call against the next class.
+        `.attrs` names those two classes.
+        """
+        return self._trained().explain(as_table(self, sample, is_fitting=False))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of compressed JSON, which holds no sample's values."""
@@ -104,13 +135,87 @@ class SubtypeClassifier(Caller, ClassifierMixin, BaseEstimator):
     def load(path: str | os.PathLike[str]) -> "SubtypeClassifier":
         return load_model(path)
 
-    def _read(self, X: Any) -> tuple[pd.Index, NDArray[np.float64]]:
+    def _trained(self) -> Model:
         check_is_fitted(self)
-        return super()._read(X)
+        # These two options may be set after training.
+        return replace(self.model_, max_missing=self.max_missing, n_threads=self.n_threads)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         # scikit-learn's test of accuracy has two features, whose ranking is a single bit.
         tags.classifier_tags.poor_score = True
+        return tags
+
+
+class TSPFeatures(TransformerMixin, BaseEstimator):
+    """Turn each sample's own ranking of a panel of genes into features.
+
+    They are each selected gene's bin; for every two of those, 1 if the first is higher; and for
+    every two sets, the share of their pairs in which the first set's gene is higher. A feature of
+    a missing gene is NaN. Genes are matched by name.
+
+    Args:
+        gene_sets: Up to 50 sets, whose genes are the panel.
+        genes: Another panel. The limit is 300 genes.
+        max_genes: With neither, so many genes are chosen from the training data.
+        breaks: The quantiles, from 0 to 1, at which a sample's values are cut, or a number of bins.
+        ptail: For each class, select this share of the genes from each end of the rank differences.
+
+    Attributes:
+        panel_: The genes that are read.
+        selected_: Those that have features.
+        rank_differences_: Classes x panel: the other samples' mean rank of a bin less the class's.
+    """
+
+    def __init__(
+        self,
+        gene_sets: Mapping[str, Iterable[str]] | None = None,
+        *,
+        genes: Sequence[str] | None = None,
+        max_genes: int = 50,
+        breaks: Sequence[float] | int = QUARTILES,
+        ptail: float = 0.5,
+    ) -> None:
+        self.gene_sets = gene_sets
+        self.genes = genes
+        self.max_genes = max_genes
+        self.breaks = breaks
+        self.ptail = ptail
+
+    def fit(self, X: Any, y: Any = None) -> "TSPFeatures":
+        """Without labels, every gene of the panel is selected."""
+        selection, table = Selection.of(self), as_table(self, X, is_fitting=True)
+        classes, codes = as_labels(np.zeros(len(table), int) if y is None else y, table)
+        self._features, differences = selection.fit(table, codes)
+        self.panel_, self.selected_ = list(self._features.panel), list(self._features.selected)
+        self.rank_differences_ = pd.DataFrame(differences, classes, self.panel_)
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        values = self._read(X)[1]
+        return self._features.compute(values)
+
+    def bins(self, X: Any) -> pd.DataFrame:
+        """Give the bins of the whole panel, selected or not."""
+        ids, values = self._read(X)
+        everything = replace(self._features, selected=self.panel_)
+        return pd.DataFrame(
+            everything.compute(values, None, slice(len(self.panel_))), ids, self.panel_
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array(self._features.names(), dtype=object)
+
+    def _read(self, X: Any) -> tuple[pd.Index, NDArray[np.float64]]:
+        check_is_fitted(self)
+        table = as_table(self, X, is_fitting=False)
+        check_ids(table, self.panel_)
+        return table.index, panel_values(table, self.panel_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from setwise.engine.blocks import map_blocks, slices
 from setwise.kernels.pairs import PAIR, Array
 from setwise.subtypes.forest import Forest, xgboost
-from setwise.subtypes.gaps import Imputer, with_copies
-from setwise.subtypes.pairs import PairFeatures
-from setwise.subtypes.selection import Codes
+from setwise.subtypes.imputation import Imputer, with_copies
+from setwise.subtypes.pairs import Codes, PairFeatures
 
 _TRAINED_SHARE, _DEPTH, _PATIENCE = 0.7, 5, 8
 # Each submodel sees every bin and set difference, and this many pairs of its own. That varies

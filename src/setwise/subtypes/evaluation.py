@@ -11,8 +11,7 @@ from sklearn.base import clone
 from setwise.engine.blocks import reported
 from setwise.messages import format_list
 from setwise.subtypes.classifier import SubtypeClassifier
-from setwise.subtypes.evaluation_metrics import proportion
-from setwise.subtypes.evaluation_result import Evaluation
+from setwise.subtypes.evaluation_result import Evaluation, proportion
 from setwise.subtypes.inputs import (
     as_cohorts,
     as_labels,

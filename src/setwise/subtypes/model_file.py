@@ -1,27 +1,23 @@
 """Saving and loading a subtype classifier."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setwise.io.archive import blaming_archive, read_archive, write_archive
 from setwise.io.text import PathLike
-from setwise.subtypes.calibration import Calibration
-from setwise.subtypes.caller import Caller
 from setwise.subtypes.ensemble import Ensemble
 from setwise.subtypes.forest import Forest
-from setwise.subtypes.gaps import IMPUTATIONS, Imputer, RankModel, masked
-from setwise.subtypes.model import Model
-from setwise.subtypes.pairs import PairFeatures, checked_breaks
-from setwise.subtypes.selection import Selection
+from setwise.subtypes.imputation import IMPUTATIONS, Imputer, RankModel, masked
+from setwise.subtypes.model import Calibration, Model
+from setwise.subtypes.pairs import PairFeatures, Selection, checked_breaks
 from setwise.validation import choice, whole_number
 
 if TYPE_CHECKING:
     from setwise.subtypes.classifier import SubtypeClassifier
 
-Loaded = TypeVar("Loaded", bound=Caller)
 MODEL_FORMAT = 1
 _KIND = "subtype classifier"
 
@@ -38,13 +34,18 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
         "random_state": seed if isinstance(seed, int | np.integer) else None,
         "n_threads": None,
     }
-    rng, mean = np.random.default_rng(0), classifier.model_.ensemble.imputer.ranks.mean
+    model = classifier.model_
+    rng, mean = np.random.default_rng(0), model.ensemble.imputer.ranks.mean
     probes = masked((mean + rng.normal(size=(8, len(mean)))).round(3), rng)
     content = {
         "options": options,
         "classes": classifier.classes_.tolist(),
-        "model": classifier.model_,
-        "self_check": {"samples": probes, "probabilities": _answers(classifier.model_, probes)},
+        "model": {
+            "ensemble": model.ensemble,
+            "calibration": model.calibration,
+            "usual_distance": model.usual_distance,
+        },
+        "self_check": {"samples": probes, "probabilities": _answers(model, probes)},
     }
     write_archive(path, _KIND, MODEL_FORMAT, content)
 
@@ -53,34 +54,33 @@ def load_model(path: PathLike) -> "SubtypeClassifier":
     """Load a classifier, and check that it answers as it did when it was saved."""
     from setwise.subtypes.classifier import SubtypeClassifier
 
-    return _loaded(path, lambda options: SubtypeClassifier(**options))
-
-
-def load_caller(path: PathLike, **settings: Any) -> Caller:
-    """The same without scikit-learn, for calls alone. `settings` replace the saved ones."""
-
-    def new(options: Any) -> Caller:
-        chosen = options | settings
-        return Caller(chosen["max_missing"], chosen["n_threads"])
-
-    return _loaded(path, new)
-
-
-def _loaded(path: PathLike, new: Callable[[Any], Loaded]) -> Loaded:
-    content = read_archive(path, _KIND, MODEL_FORMAT)
+    model, options = _read(path)
     with blaming_archive(path):
-        classifier = new(content["options"])
-        classifier.classes_ = np.array(content["classes"])
-        classifier.model_ = _model(content["model"], len(classifier.classes_))
-        probes = _array(content["self_check"]["samples"], -1, len(classifier.panel_))
-        expected = np.array(content["self_check"]["probabilities"], float)
-        if not np.allclose(_answers(classifier.model_, probes), expected, 0, 1e-9, equal_nan=True):
-            raise ValueError("it fails its self-check")
+        classifier = SubtypeClassifier(**options)
+    classifier.model_, classifier.classes_ = model, model.classes
     return classifier
 
 
+def load_trained(path: PathLike, **settings: Any) -> Model:
+    """Load the model alone, without scikit-learn. `settings` are `max_missing` and `n_threads`."""
+    return replace(_read(path)[0], **settings)
+
+
+def _read(path: PathLike) -> tuple[Model, dict[str, Any]]:
+    """Give the model, and the options of its classifier."""
+    content = read_archive(path, _KIND, MODEL_FORMAT)
+    with blaming_archive(path):
+        options = content["options"]
+        model = _model(content["model"], np.array(content["classes"]), options["max_missing"])
+        probes = _array(content["self_check"]["samples"], -1, len(model.panel))
+        expected = np.array(content["self_check"]["probabilities"], float)
+        if not np.allclose(_answers(model, probes), expected, 0, 1e-9, equal_nan=True):
+            raise ValueError("it fails its self-check")
+    return model, options
+
+
 def _answers(model: Model, probes: NDArray[np.float64]) -> NDArray[np.float64]:
-    return model.judge(probes, 1, 1).probabilities
+    return replace(model, max_missing=1, n_threads=1).predict_panel(probes).probabilities
 
 
 def _array(stored: Any, *shape: int) -> NDArray[np.float64]:
@@ -96,9 +96,9 @@ def _forest(stored: Any, n_features: int, n_outputs: int) -> Forest:
     return forest
 
 
-def _model(stored: Any, n_classes: int) -> Model:
+def _model(stored: Any, classes: NDArray[Any], max_missing: float) -> Model:
     """Rebuild the parts, checking every size that compiled code relies on."""
-    ensemble, calibration = stored["ensemble"], stored["calibration"]
+    ensemble, calibration, n_classes = stored["ensemble"], stored["calibration"], len(classes)
     features = PairFeatures(**ensemble["features"])
     checked_breaks(features.breaks)
     n_genes, gaps = len(features.panel), ensemble["imputer"]
@@ -119,4 +119,6 @@ def _model(stored: Any, n_classes: int) -> Model:
         Ensemble(features, imputer, used, forest, n_submodels, n_classes),
         Calibration(_array(calibration["sharpness"], 2), _array(calibration["shifts"], n_classes)),
         float(stored["usual_distance"]),
+        classes,
+        max_missing,
     )

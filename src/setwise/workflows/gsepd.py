@@ -33,8 +33,8 @@ from setwise.preprocess.normalizing import (
 )
 from setwise.projection.differential import check_given, in_our_names, pydeseq2_test
 from setwise.projection.enrichment import goseq_each
-from setwise.projection.findings import DIRECTIONS, GsepdResult
 from setwise.projection.project import OUTLIER_THRESHOLDS, project_expression
+from setwise.projection.result import DIRECTIONS, GsepdResult
 from setwise.stats.contrasts import as_contrast
 from setwise.stats.design import Design, as_design
 from setwise.stats.normalization import kept_genes

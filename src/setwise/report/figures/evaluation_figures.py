@@ -11,11 +11,10 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from setwise.messages import counted
+from setwise.report.colors import PALETTE, level_colors
 from setwise.report.figures.legends import Legend, draw_legends, swatch
-from setwise.report.figures.sheet import GAP, INK, Sheet, round_numbers
-from setwise.report.figures.text import LINE
-from setwise.report.levels import PALETTE, level_colors, level_name
-from setwise.report.wording import interval_text, number
+from setwise.report.figures.sheet import GAP, INK, LINE, Sheet, round_numbers
+from setwise.report.wording import interval_text, level_name, number
 from setwise.subtypes.evaluation_result import Evaluation
 
 _SIDE, _CELL, _LABEL_WIDTH = 200.0, 34.0, 130.0

@@ -1,29 +1,74 @@
 """The one heatmap: any rows x columns table, with annotated columns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.colors import Colormap, Normalize
+from matplotlib.colors import Colormap, Normalize, to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from setwise.data.samples import places_by_id, sample_column
 from setwise.messages import counted
-from setwise.report.figures.annotations import strips
-from setwise.report.figures.legends import ColorBar, Legend, draw_legends, swatch
-from setwise.report.figures.marks import Mark, Veil
-from setwise.report.figures.sheet import DPI, GAP, INK, Sheet
-from setwise.report.figures.text import LINE
-from setwise.report.levels import MISSING, MISSING_COLOR, PALETTE, groups, is_continuous
-from setwise.report.ordering import MOST_CLUSTERED, Ordering, by_similarity
+from setwise.report.colors import MISSING_COLOR, PALETTE
+from setwise.report.figures.legends import ColorBar, Legend, draw_legends, strips, swatch
+from setwise.report.figures.sheet import DPI, GAP, INK, LINE, Sheet
+from setwise.report.ordering import MOST_CLUSTERED, Ordering, by_similarity, groups, is_continuous
+from setwise.report.wording import MISSING
 
+Key = tuple[str, dict[str, Any]]
+_NARROW = 2.5
+_SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 MOST_LABELLED_ROWS, MOST_LABELLED_COLUMNS = 200, 50
 _ROW = LINE + 0.6
 _TREE = 26.0
 _MOST_DPI = 400
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A marker on some cells, or on narrow ones a black tick that is `tick` of their height.
+
+    `cells` is shaped and ordered like the heatmap's values.
+    """
+
+    label: str
+    cells: Any
+    marker: str = "o"
+    color: str = "black"
+    tick: float = 0.4
+
+    def draw(self, sheet: Sheet, middles: NDArray[np.float64], cell: tuple[float, float]) -> Key:
+        style = dict[str, Any](marker=self.marker, color=self.color, markeredgewidth=0.5)
+        if cell[0] < _NARROW:
+            # Markers would cover their neighbours, and their rims would merge into a band.
+            style |= {"marker": "|", "color": "black", "markersize": self.tick * cell[1]}
+            sheet.markers(middles[:, 0], middles[:, 1], style, "mark")
+            return self.label, style
+        # A rim shows on cells of the marker's own shade, but would be all there is of "x" or "+".
+        if self.marker not in tuple("x+|_1234"):
+            style["markeredgecolor"] = "black" if min(to_rgb(self.color)) > 0.5 else "white"
+        size = float(np.clip(0.8 * min(cell), 3, 5))
+        sheet.markers(middles[:, 0], middles[:, 1], style | {"markersize": size}, "mark")
+        return self.label, style | {"markersize": 5}
+
+
+@dataclass(frozen=True)
+class Veil:
+    """Cells whose colour alone would mislead. Half of each is black, or all of a narrow one."""
+
+    label: str
+    cells: Any
+
+    def draw(self, sheet: Sheet, middles: NDArray[np.float64], cell: tuple[float, float]) -> Key:
+        is_fine = min(cell) < _NARROW
+        outline = _SQUARE if is_fine else _SQUARE[[0, 1, 3]]
+        sheet.shapes(middles[:, None] + outline * cell, "black", "veil", is_fine=is_fine)
+        # A marker's y runs up.
+        return self.label, swatch("black") | {"marker": outline * (1, -1)}
 
 
 def heatmap(

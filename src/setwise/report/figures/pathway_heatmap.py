@@ -8,17 +8,19 @@ from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
 from setwise.messages import counted
+from setwise.report.colors import symmetric_norm
 from setwise.report.figures.heatmap import heatmap
 from setwise.report.findings import (
     checked_test,
     contrast_of,
     p_text,
+    score_name,
+    scored_samples,
+    set_places,
     strongest_first,
     tested_factor,
 )
-from setwise.report.names import listed, readable_names
-from setwise.report.scales import symmetric_norm
-from setwise.report.scored import score_name, scored_samples, set_places
+from setwise.report.wording import listed, readable_names
 from setwise.scores.result import PathwayScores
 from setwise.validation import choice, flag, real_number, whole_number
 

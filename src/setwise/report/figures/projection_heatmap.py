@@ -1,4 +1,4 @@
-"""The heatmap of a projection's alpha."""
+"""The heatmaps of a projection: alpha by set, and the genes behind one set's axis."""
 
 from collections.abc import Iterable, Mapping
 from itertools import cycle
@@ -9,25 +9,36 @@ import pandas as pd
 from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_rgb
 from matplotlib.figure import Figure
 
+from setwise.data.samples import sample_column
 from setwise.messages import counted
 from setwise.projection.result import Projection
-from setwise.report.figures.marks import Mark, Veil
-from setwise.report.findings import p_text
-from setwise.report.levels import level_name
-from setwise.report.names import listed, readable_names
-from setwise.report.neither import NEITHER, like_neither
+from setwise.report.colors import (
+    ALPHA_DARKENING,
+    ALPHA_RANGE,
+    symmetric_norm,
+)
+from setwise.report.figures.heatmap import MOST_LABELLED_COLUMNS, Mark, Veil, heatmap
+from setwise.report.findings import annotated_samples, p_text
 from setwise.report.projected import (
+    NEITHER,
     NOISE_WARNING,
     check_projection,
     classes_and_colors,
-    heatmap_by_class,
+    like_neither,
+    one_set,
     sets_with_same_genes,
     threshold_labels,
 )
-from setwise.report.wording import number, percent
+from setwise.report.wording import (
+    level_name,
+    listed,
+    number,
+    percent,
+    readable_names,
+    set_title,
+)
 from setwise.validation import flag, whole_number
 
-_LOWEST, _HIGHEST = -0.5, 1.5
 _MARKERS = ("o", "white"), ("D", "black"), ("^", "white"), ("s", "black")
 
 
@@ -81,8 +92,8 @@ def plot_projection(
         f"before adjustment, is {p_text(projection.smallest_p_value)}.",
     ]
     palette = classes_and_colors(shown, colors)[1]
-    ticks = {value: number(value) for value in (_LOWEST, 0.5, _HIGHEST)}
-    return heatmap_by_class(
+    ticks = {value: number(value) for value in sorted([*ALPHA_RANGE, 0.5])}
+    return _heatmap_by_class(
         shown,
         alpha.T.set_axis(labels),
         samples,
@@ -90,7 +101,7 @@ def plot_projection(
         colors,
         color_label="Held-out alpha" if held_out else "Alpha",
         cmap=_scale(palette[ends[0]], palette[ends[1]]),
-        norm=Normalize(_LOWEST, _HIGHEST),
+        norm=Normalize(*ALPHA_RANGE),
         color_ticks=ticks | {end: f"{end}: {level_name(level)}" for end, level in enumerate(ends)},
         row_notes=pd.DataFrame(notes),
         marks=_outlier_marks(shown),
@@ -132,7 +143,7 @@ def _named_rows(projection: Projection, sets: Any) -> tuple[list[list[str]], lis
 def _scale(reference_color: Any, test_color: Any) -> Colormap:
     """Each class's own colour is at its centroid, pales towards halfway, and deepens beyond."""
     low, high = np.array(to_rgb(reference_color)), np.array(to_rgb(test_color))
-    stops = [0.68 * low, low, np.full(3, 0.97), high, 0.68 * high]
+    stops = [ALPHA_DARKENING * low, low, np.full(3, 0.97), high, ALPHA_DARKENING * high]
     return LinearSegmentedColormap.from_list("alpha", np.array(stops), N=257)
 
 
@@ -142,3 +153,90 @@ def _outlier_marks(projection: Projection) -> list[Mark]:
         Mark(label, exceeded == count, *style, tick=0.5 * count / len(labels))
         for count, (label, style) in enumerate(zip(labels, cycle(_MARKERS)), 1)
     ]
+
+
+def _heatmap_by_class(
+    projection: Projection,
+    values: pd.DataFrame,
+    samples: pd.DataFrame | None,
+    annotate: str | Iterable[str] | None,
+    colors: Any,
+    **options: Any,
+) -> Figure:
+    """Draw rows x samples under a strip of the classes. `options` are those of `heatmap`."""
+    classes, palette = classes_and_colors(projection, colors)
+    table, name = annotated_samples(projection.samples, samples), str(classes.name)
+    strips = {name: classes.set_axis(table.index)}
+    strips |= {other: sample_column(table, other) for other in listed(annotate) if other != name}
+    # Samples that have no labels are easier to read as a gradient.
+    is_crowded = len(table) > MOST_LABELLED_COLUMNS
+    return heatmap(
+        values,
+        annotations=pd.DataFrame(strips),
+        annotation_colors={name: palette},
+        order_by=[name],
+        cluster_rows=False,
+        cluster_columns=False,
+        column_ranks=projection.alpha.rank().mean(axis=1).to_numpy() if is_crowded else None,
+        column_noun="sample",
+        **options,
+    )
+
+
+def plot_set_genes(
+    projection: Projection,
+    gene_set: str,
+    *,
+    top: int = 50,
+    annotate: str | Iterable[str] | None = None,
+    samples: pd.DataFrame | None = None,
+    colors: Mapping[Any, Any] | None = None,
+    gene_names: Any = None,
+    title: str | None = None,
+) -> Figure:
+    """Draw one set's standardised genes, from the largest share of the axis down.
+
+    Args:
+        projection: The result of `project`.
+        gene_set: The set's name.
+        top: How many genes to show at most.
+        annotate: Sample columns to show as coloured strips, besides the classes.
+        samples: A table with `sample_id`, joined by id, that adds to `projection.samples`.
+        colors: Class to colour.
+        gene_names: A mapping or Series of gene id to label, such as its symbol.
+        title: By default, the set's description and name.
+    """
+    shown = one_set(projection, gene_set)
+    ranked = shown.axis_shares.sort_values("share", ascending=False, kind="stable")
+    genes = ranked.head(whole_number("top", top, 1))
+    values = shown.standardised(gene_set)[list(genes["gene_id"])].T
+    notes = {
+        "share of axis": [percent(share) for share in genes["share"]],
+        "shift": [f"{shift:+.2f}".replace("-", "\N{MINUS SIGN}") for shift in genes["difference"]],
+    }
+    caption = [
+        f"The shift is {level_name(shown.test)} minus {level_name(shown.reference)}, in standard "
+        "deviations. A gene's share is its part of the sum of squared shifts."
+    ]
+    if len(shown.undefined):
+        caption.append("This set has no axis: its centroids coincide.")
+    if len(genes) < len(ranked):
+        caption.append(
+            f"Shown: {len(genes):,} of {len(ranked):,} genes, with "
+            f"{percent(genes['share'].sum(skipna=False))} of the axis."
+        )
+    return _heatmap_by_class(
+        shown,
+        values.set_axis(readable_names(values.index, gene_names)),
+        samples,
+        annotate,
+        colors,
+        color_label="Expression, z-scored by gene",
+        # Blue and orange stand for the classes.
+        cmap="PRGn_r",
+        norm=symmetric_norm(values),
+        row_notes=pd.DataFrame(notes),
+        row_noun="gene",
+        title=set_title(gene_set, shown.gene_sets) if title is None else title,
+        caption=caption,
+    )

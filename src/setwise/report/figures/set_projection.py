@@ -11,23 +11,20 @@ from numpy.typing import NDArray
 
 from setwise.messages import format_list
 from setwise.projection.result import Projection
-from setwise.report.figures.callouts import draw_callouts
 from setwise.report.figures.legends import Legend, draw_legends
-from setwise.report.figures.points import dot, spread
-from setwise.report.figures.sheet import FAINT_INK, GAP, INK, Sheet, round_numbers
-from setwise.report.figures.text import LINE, Ruler
+from setwise.report.figures.points import dot, draw_callouts, jitter
+from setwise.report.figures.sheet import FAINT_INK, GAP, INK, LINE, Ruler, Sheet, round_numbers
 from setwise.report.findings import p_text
-from setwise.report.levels import level_name
-from setwise.report.names import set_title
-from setwise.report.neither import NEITHER, like_neither
 from setwise.report.projected import (
+    NEITHER,
     NOISE_WARNING,
     classes_and_colors,
+    like_neither,
     one_set,
     sets_with_same_genes,
     threshold_labels,
 )
-from setwise.report.wording import number, percent
+from setwise.report.wording import level_name, number, percent, set_title
 
 _WIDTH, _HEIGHT, _BAND = 270.0, 180.0, 28.0
 _MOST_LABELS = 12
@@ -149,7 +146,7 @@ def _draw_held_out(
     sheet.lines(guides, "guides", _GUIDE["color"])
     for level, color in palette.items():
         own = points[points["class"] == level]
-        shifts = spread(np.arange(len(own))) * _BAND
+        shifts = jitter(np.arange(len(own))) * _BAND
         ends = [np.column_stack([_across(axes, own[n]), y + shifts]) for n, y in middles.items()]
         sheet.lines(np.stack(ends, axis=1), "moves", color, 0.5 if len(points) <= 50 else 0.1)
         for name, spots in zip(middles, ends, strict=True):

@@ -10,14 +10,19 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
-from setwise.report.figures.points import dot, spread
-from setwise.report.figures.sheet import GAP, INK, Sheet
-from setwise.report.figures.text import LINE
-from setwise.report.findings import checked_test, contrast_of, p_text
-from setwise.report.levels import MISSING, MISSING_COLOR, groups, level_colors, level_name
-from setwise.report.names import check_one_set, set_title
-from setwise.report.scored import score_name, scored_samples, set_places
-from setwise.report.wording import number
+from setwise.report.colors import MISSING_COLOR, level_colors
+from setwise.report.figures.points import dot, jitter
+from setwise.report.figures.sheet import GAP, INK, LINE, Sheet
+from setwise.report.findings import (
+    checked_test,
+    contrast_of,
+    p_text,
+    score_name,
+    scored_samples,
+    set_places,
+)
+from setwise.report.ordering import groups
+from setwise.report.wording import MISSING, check_one_set, level_name, number, set_title
 from setwise.scores.result import PathwayScores
 
 _HEIGHT = 170.0
@@ -76,11 +81,11 @@ def plot_set_scores(
     caption = ["Bars are medians; boxes span the quartiles." if has_boxes else "Bars are medians."]
     turns = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     if subject is None:
-        xs = codes + spread(turns)
+        xs = codes + jitter(turns)
     else:
         subjects, known = groups(sample_column(table, subject))
         is_known = subjects < len(known)
-        xs = codes + spread(np.where(is_known, subjects, turns))
+        xs = codes + jitter(np.where(is_known, subjects, turns))
         is_joined = is_known & (codes < len(levels))
         _join_subjects(axes, xs[is_joined], values[is_joined], subjects[is_joined])
         caption.append(f"Lines join samples of one {subject}.")

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from setwise.report.colors import symmetric_norm
 from setwise.report.figures.heatmap import heatmap
-from setwise.report.figures.text import Ruler
-from setwise.report.levels import groups
-from setwise.report.scales import symmetric_norm
+from setwise.report.figures.sheet import Ruler
+from setwise.report.ordering import groups
 from setwise.subtypes.discovery import Subtypes
 
 _LEVEL_COLORS = {"high": "#333333", "low": "#DDDDDD"}

@@ -8,15 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from setwise.report.figures.callouts import LEADER, draw_callouts
-from setwise.report.figures.sheet import GAP, Sheet, round_numbers
-from setwise.report.figures.text import LINE, Ruler
+from setwise.report.colors import (
+    DOWN_COLOR,
+    NOT_SIGNIFICANT_COLOR,
+    UP_COLOR,
+)
+from setwise.report.figures.points import LEADER, draw_callouts
+from setwise.report.figures.sheet import GAP, LINE, Ruler, Sheet, round_numbers
 from setwise.report.findings import checked_test, contrast_of, strongest_first
-from setwise.report.names import readable_names
-from setwise.report.wording import number
+from setwise.report.wording import number, readable_names
 from setwise.validation import real_number, whole_number
 
-_HIGHER, _LOWER, _UNDECIDED = "#B2182B", "#2166AC", "#B0B0B0"
 _WIDTH, _LEAST_HEIGHT, _LABEL_WIDTH = 230.0, 240.0, 135.0
 _MOST_LABELS = 60
 _MOST_VECTOR_POINTS = 2_000
@@ -107,9 +109,9 @@ def _draw_points(
 ) -> None:
     is_crowded = len(effects) > _MOST_VECTOR_POINTS
     kinds = {
-        "not significant": (~is_hit, _UNDECIDED),
-        "lower": (is_hit & (effects < 0), _LOWER),
-        "higher": (is_hit & (effects >= 0), _HIGHER),
+        "not significant": (~is_hit, NOT_SIGNIFICANT_COLOR),
+        "lower": (is_hit & (effects < 0), DOWN_COLOR),
+        "higher": (is_hit & (effects >= 0), UP_COLOR),
     }
     for gid, (is_kind, color) in kinds.items():
         for chosen, marker in (is_kind & ~is_zero, "o"), (is_kind & is_zero, "^"):

@@ -4,15 +4,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from setwise.messages import counted
-from setwise.report.figures.sheet import GAP, INK, Sheet, round_numbers
-from setwise.report.figures.text import LINE
-from setwise.report.names import set_title
-from setwise.report.scored import score_name
-from setwise.report.wording import number
+from setwise.report.colors import (
+    UP_COLOR,
+)
+from setwise.report.figures.sheet import GAP, INK, LINE, Sheet, round_numbers
+from setwise.report.findings import score_name
+from setwise.report.wording import number, set_title
 from setwise.scores.walk import Walk
 
 _WIDTH, _HEIGHT = 340.0, 190.0
-_LEADING, _OTHER = "#B2182B", "#8A8A8A"
+_LEADING, _OTHER = UP_COLOR, "#8A8A8A"
 _GENES_NAMED = 25
 _FROM = {"gsva": "from the highest and the lowest point", "ssgsea": "from the sum of all heights"}
 

@@ -5,19 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from setwise.scores.method_table import METHODS
+
 if TYPE_CHECKING:
     from setwise.scores.result import PathwayScores
 
-_SCORERS = {
-    "gsva": "gene set variation analysis (GSVA; Haenzelmann, Castelo and Guinney 2013, "
-    "doi:10.1186/1471-2105-14-7)",
-    "ssgsea": "single-sample gene set enrichment analysis (ssGSEA; Barbie et al. 2009, "
-    "doi:10.1038/nature08460)",
-    "combined_z_scores": "combined z-scores (Lee et al. 2008, doi:10.1371/journal.pcbi.1000217)",
-    "plage": "pathway level analysis of gene expression (PLAGE; Tomfohr, Lu and Kepler 2005, "
-    "doi:10.1186/1471-2105-6-225)",
-    "ucell": "UCell (Andreatta and Carmona 2021)",
-    "singscore": "singscore (Foroutan et al. 2018)",
+_TRANSFORMS = {
+    "log_cpm": "Counts were turned into log-CPM with TMM factors (Robinson and Oshlack 2010, "
+    "doi:10.1186/gb-2010-11-3-r25).",
+    "log_cp10k": "Each cell's counts were scaled to a total of 10,000 and transformed as "
+    "ln(x + 1).",
+    "log2": "Values were transformed as log2(x + 1).",
+    "log2_intensities": "Intensities were transformed as log2(x), with 0 taken as missing.",
 }
 _GENE_TESTS = {
     "voom": "voom (Law et al. 2014) and moderated t tests (Smyth 2004)",
@@ -32,16 +31,13 @@ def _preparation(settings: Mapping[str, Any]) -> list[str]:
             "Genes with too few counts were removed (Chen, Lun and Smyth 2016, "
             "doi:10.12688/f1000research.8987.2)."
         )
-    if settings.get("values") == "log_cpm":
-        sentences.append(
-            "Counts were turned into log-CPM with TMM factors (Robinson and Oshlack 2010, "
-            "doi:10.1186/gb-2010-11-3-r25)."
-        )
+    if transform := _TRANSFORMS.get(settings.get("values", "")):
+        sentences.append(transform)
     return sentences
 
 
 def scoring_methods(scores: "PathwayScores") -> list[str]:
-    method = _SCORERS.get(scores.method, scores.method)
+    method = METHODS[scores.method].citation if scores.method in METHODS else scores.method
     return [*_preparation(scores.settings), f"Each set was scored in each sample by {method}."]
 
 

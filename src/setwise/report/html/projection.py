@@ -3,25 +3,34 @@
 import numpy as np
 
 from setwise.messages import counted
-from setwise.projection.findings import GsepdResult
-from setwise.projection.result import Projection
+from setwise.projection.result import GsepdResult, Projection
+from setwise.report.colors import (
+    ALPHA_DARKENING,
+    ALPHA_RANGE,
+)
 from setwise.report.findings import FALSE_DISCOVERY_RATE, is_significant, p_text
 from setwise.report.html.methods import pipeline_methods, projection_methods
-from setwise.report.html.room import Room
-from setwise.report.html.samples import Places, evenly_drawn, shown_samples, subset_notice
-from setwise.report.html.sets import (
+from setwise.report.html.parts import (
     HEATMAP_ROWS,
+    Places,
+    evenly_drawn,
     leading_sets,
     left_out_of,
     naming_columns,
     set_details,
     set_table,
+    shown_samples,
+    subset_notice,
 )
-from setwise.report.html.view import Column, Heatmap, LeftOut, Scale, View, by_reason, rounded
-from setwise.report.levels import level_name
-from setwise.report.neither import NEITHER, like_neither
-from setwise.report.projected import NOISE_WARNING, classes_and_colors, sets_with_same_genes
-from setwise.report.wording import number, percent
+from setwise.report.html.view import Column, Heatmap, LeftOut, Room, Scale, View, by_reason, rounded
+from setwise.report.projected import (
+    NEITHER,
+    NOISE_WARNING,
+    classes_and_colors,
+    like_neither,
+    sets_with_same_genes,
+)
+from setwise.report.wording import level_name, number, percent
 
 _RULE = "how well they separate the two classes"
 _HELD_OUT = "Held-out accuracy"
@@ -139,7 +148,7 @@ def _heatmap(
     shown = projection.select([ranked[row] for row in rows])
     ends, palette = (shown.reference, shown.test), classes_and_colors(shown, None)[1]
     low, high = (palette[end] for end in ends)
-    ticks = {value: number(value) for value in (-0.5, 1.5)}
+    ticks = {value: number(value) for value in ALPHA_RANGE}
     ticks |= {place: f"{place}: {level_name(end)}" for place, end in enumerate(ends)}
     return Heatmap(
         "Where each sample lies",
@@ -148,7 +157,7 @@ def _heatmap(
         f"is {p_text(shown.smallest_p_value)}.",
         rounded(shown.alpha.to_numpy()[drawn].T),
         Scale(
-            "Alpha", [_deepened(low), low, "#F7F7F7", high, _deepened(high)], sorted(ticks.items())
+            "Alpha", [_darkened(low), low, "#F7F7F7", high, _darkened(high)], sorted(ticks.items())
         ),
         [labels[row] for row in rows],
         row_links=rows,
@@ -158,5 +167,5 @@ def _heatmap(
     )
 
 
-def _deepened(color: str) -> str:
-    return "#" + bytes(round(0.68 * part) for part in bytes.fromhex(color[1:])).hex()
+def _darkened(color: str) -> str:
+    return "#" + bytes(round(ALPHA_DARKENING * part) for part in bytes.fromhex(color[1:])).hex()

@@ -8,42 +8,43 @@ from numpy.typing import NDArray
 
 from setwise.engine.blocks import cached_slices
 from setwise.messages import counted
+from setwise.report.colors import (
+    BLUE_TO_RED,
+    DOWN_COLOR,
+    NOT_SIGNIFICANT_COLOR,
+    UP_COLOR,
+    default_limit,
+)
 from setwise.report.findings import (
     FALSE_DISCOVERY_RATE,
     checked_test,
     differences_found,
     is_significant,
+    score_name,
+    scored_samples,
+    set_places,
     strongest_first,
     tested_factor,
 )
 from setwise.report.html.methods import scoring_methods, testing_methods
-from setwise.report.html.room import Room
-from setwise.report.html.samples import (
+from setwise.report.html.parts import (
+    HEATMAP_ROWS,
     Places,
     evenly_drawn,
     grouping_columns,
-    shown_samples,
-    subset_notice,
-)
-from setwise.report.html.sets import (
-    HEATMAP_ROWS,
     leading_sets,
     left_out_of,
     naming_columns,
     set_details,
     set_table,
+    shown_samples,
+    subset_notice,
 )
-from setwise.report.html.view import Column, Heatmap, Plot, Points, Scale, View, rounded
+from setwise.report.html.view import Column, Heatmap, Plot, Points, Room, Scale, View, rounded
 from setwise.report.ordering import by_similarity
-from setwise.report.scales import usual_limit
-from setwise.report.scored import score_name, scored_samples, set_places
 from setwise.report.wording import number
+from setwise.scores.method_table import METHODS
 from setwise.scores.result import PathwayScores
-
-_BLUE_TO_RED = ("#2166AC", "#67A9CF", "#D1E5F0", "#F7F7F7", "#FDDBC7", "#EF8A62", "#B2182B")
-_UNDECIDED = "#B0B0B0"
-# Other methods give each set a level of its own, which would hide the differences among samples.
-_CENTRED_METHODS = ("gsva", "combined_z_scores", "plage")
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def scores_view(
 
     drawn = evenly_drawn(len(table), room.n_samples, groups)
     values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
-    if scores.method not in _CENTRED_METHODS and len(table) > 1:
+    is_relative = scores.method in METHODS and METHODS[scores.method].is_relative
+    # Other methods give each set its own baseline, which would hide differences among samples.
+    if not is_relative and len(table) > 1:
         values, label = values - means[top], f"{label} minus the set's mean"
     alike = by_similarity(values).places
     drawn, figures = drawn[alike], list[Heatmap | Plot]()
@@ -178,7 +181,7 @@ def _heatmap(
     values: NDArray[np.float64], label: str, ranking: _Ranking, test: pd.DataFrame | None
 ) -> Heatmap:
     rows = by_similarity(values).places
-    limit = usual_limit(values) or 1.0
+    limit = default_limit(values) or 1.0
     caption = f"The top {len(rows):,} of {counted(len(ranking.order), 'set')} by {ranking.rule}."
     notes = None
     if test is not None:
@@ -188,7 +191,7 @@ def _heatmap(
         "Scores of the top sets",
         f"{caption} Similar sets, and similar samples within a group, are side by side.",
         rounded(values[rows]),
-        Scale(label, _BLUE_TO_RED, [(end, number(end, 2)) for end in (-limit, 0.0, limit)]),
+        Scale(label, BLUE_TO_RED, [(end, number(end, 2)) for end in (-limit, 0.0, limit)]),
         [ranking.columns[0].values[row] for row in rows],
         row_links=rows.tolist(),
         notes=notes,
@@ -202,9 +205,9 @@ def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
     is_drawn = np.isfinite(effects) & np.isfinite(heights)
     up, down = _directions(listed).values()
     kinds = {
-        "not significant": (_UNDECIDED, ~(up | down)),
-        "down": (_BLUE_TO_RED[0], down),
-        "up": (_BLUE_TO_RED[-1], up),
+        "not significant": (NOT_SIGNIFICANT_COLOR, ~(up | down)),
+        "down": (DOWN_COLOR, down),
+        "up": (UP_COLOR, up),
     }
     series = []
     for name, (color, is_among) in kinds.items():

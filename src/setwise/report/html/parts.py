@@ -1,6 +1,7 @@
-"""What the views of scores and of projections share: a table of sets, each of which opens."""
+"""What several views share: the samples drawn and their groups, and the table of sets."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,17 +9,78 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
-from setwise.report.html.room import INDEX_BYTES, ROUNDED_BYTES, Room
-from setwise.report.html.samples import Places
-from setwise.report.html.view import Column, LeftOut, SetDetails, Table, by_reason, rounded
-from setwise.report.names import readable_names
+from setwise.report.colors import MISSING_COLOR, PALETTE
+from setwise.report.html.view import (
+    INDEX_BYTES,
+    ROUNDED_BYTES,
+    Column,
+    Grouping,
+    LeftOut,
+    Room,
+    Samples,
+    SetDetails,
+    Table,
+    by_reason,
+    rounded,
+)
+from setwise.report.ordering import groups, is_continuous
+from setwise.report.wording import MISSING, level_name, readable_names
 
 if TYPE_CHECKING:
     from setwise.projection.result import Projection
     from setwise.scores.result import PathwayScores
 
+Places = NDArray[np.intp]
+_MOST_GROUPINGS, _MOST_LEVELS = 8, 40
 HEATMAP_ROWS = 30
 _SETS_NAMED = 3
+
+
+def grouping_columns(table: pd.DataFrame, first: str | None = None) -> list[pd.Series]:
+    """Give the columns that divide the samples into a few groups, led by the one named."""
+    columns = (table[name] for name in sorted(table, key=lambda name: name != first))
+    usable = (
+        column
+        for column in columns
+        if 1 < column.nunique() <= min(_MOST_LEVELS, len(table) - 1) and not is_continuous(column)
+    )
+    return list(islice(usable, _MOST_GROUPINGS))
+
+
+def evenly_drawn(n_samples: int, most: int, columns: Sequence[pd.Series]) -> Places:
+    """Step evenly through the samples, group by group, so that each group keeps its share."""
+    if n_samples <= most:
+        return np.arange(n_samples)
+    order = np.argsort(groups(columns[0])[0], kind="stable") if columns else np.arange(n_samples)
+    return np.sort(order[np.linspace(0, n_samples - 1, most).round().astype(int)])
+
+
+def subset_notice(n_shown: int, n_samples: int) -> list[str]:
+    notice = (
+        f"The figures show {n_shown:,} of the {n_samples:,} samples, drawn evenly. "
+        "The findings and the table's numbers use them all."
+    )
+    return [notice] if n_shown < n_samples else []
+
+
+def shown_samples(
+    ids: pd.Index,
+    columns: Sequence[pd.Series],
+    places: Places,
+    palette: Sequence[str] = PALETTE,
+    missing: str = MISSING,
+) -> Samples:
+    groupings = [_grouping(column.iloc[places], palette, missing) for column in columns]
+    return Samples(list(map(str, ids[places])), groupings)
+
+
+def _grouping(column: pd.Series, palette: Sequence[str], missing: str) -> Grouping:
+    codes, levels = groups(column)
+    names = list(map(level_name, levels))
+    colors = [palette[place % len(palette)] for place in range(len(levels))]
+    if column.isna().any():
+        names, colors = [*names, missing], [*colors, MISSING_COLOR]
+    return Grouping(str(column.name), names, colors, codes.tolist())
 
 
 def naming_columns(sets: GeneSets, order: Places) -> list[Column]:

@@ -1,0 +1,59 @@
+"""The colours of figures and pages. Pages use them without importing matplotlib."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from setwise.messages import format_list
+from setwise.validation import real_number
+
+# Okabe and Ito's colours, then some of Paul Tol's. None is grey, which means missing.
+PALETTE = (
+    "#E69F00", "#0072B2", "#009E73", "#CC79A7", "#F0E442", "#56B4E9", "#D55E00",
+    "#332288", "#999933", "#882255", "#99DDCC", "#117733", "#FFCCCC", "#663300",
+)  # fmt: skip
+MISSING_COLOR = "#999999"
+# ColorBrewer's RdBu, reversed.
+BLUE_TO_RED = ("#2166AC", "#67A9CF", "#D1E5F0", "#F7F7F7", "#FDDBC7", "#EF8A62", "#B2182B")
+DOWN_COLOR, UP_COLOR, NOT_SIGNIFICANT_COLOR = BLUE_TO_RED[0], BLUE_TO_RED[-1], "#B0B0B0"
+# The scale of alpha runs past both centroids, where a class's colour darkens by this factor.
+ALPHA_RANGE, ALPHA_DARKENING = (-0.5, 1.5), 0.68
+
+
+def level_colors(levels: list[Any], chosen: Any, first: int = 0) -> list[Any]:
+    """Take the user's colour for a level, or else the palette's next."""
+    if not isinstance(chosen, Mapping):
+        raise TypeError(f"colors must map each level to a colour, not be {chosen!r}")
+    if chosen:
+        from matplotlib.colors import is_color_like
+
+        if odd := [color for color in chosen.values() if not is_color_like(color)]:
+            raise ValueError(f"colors holds values that are not colours: {format_list(odd)}")
+    return [
+        chosen.get(level, PALETTE[(first + place) % len(PALETTE)])
+        for place, level in enumerate(levels)
+    ]
+
+
+if TYPE_CHECKING:
+    from matplotlib.colors import Normalize
+
+
+def default_limit(values: NDArray[Any]) -> float | None:
+    sizes = np.abs(values.ravel())
+    sizes = sizes[sizes > 0]
+    # A few extreme cells would otherwise wash out the rest.
+    return float(np.quantile(sizes, 0.99, method="higher")) if sizes.size else None
+
+
+def symmetric_norm(values: pd.DataFrame, limit: float | None = None) -> "Normalize | None":
+    from matplotlib.colors import Normalize
+
+    if limit is None:
+        limit = default_limit(values.to_numpy())
+    elif real_number("limit", limit) == 0:
+        raise ValueError("limit must be above 0")
+    return None if limit is None else Normalize(-limit, limit)
