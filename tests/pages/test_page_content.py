@@ -205,7 +205,44 @@ def test_arguments_that_do_not_fit_are_refused():
         Page(setwise.SubtypeClassifier())
 
 
-def test_scores_do_not_load_the_classifiers_libraries():
-    code = "import sys, setwise.report.html.write, setwise.report.html.scores\n"
-    code += "print('sklearn' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+def test_pages_of_scores_and_projections_need_no_slow_import():
+    code = """
+import sys, numpy as np, pandas as pd, setwise
+from setwise.report.html.write import report_content
+values = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 9)), columns=list("abcdefghi"))
+sets = {"one": list("abc"), "two": list("def")}
+report_content(setwise.gsva(values, sets))
+report_content(setwise.project(values, sets, list("xxxyyy"), reference="x", test="y"))
+print({"sklearn", "matplotlib"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ("log_cpm", "log-CPM with TMM"),
+        ("log_cp10k", "a total of 10,000"),
+        ("log2", "log2(x + 1)"),
+        ("log2_intensities", "0 taken as missing"),
+    ],
+)
+def test_the_methods_say_how_the_values_were_transformed(values, words):
+    given = given_scores(np.eye(3))
+    result = setwise.PathwayScores(
+        given.scores, given.samples, given.gene_sets, "gsva", {"values": values}
+    )
+    assert words in Page(result).text
+    assert words not in Page(given).text
+
+
+@pytest.mark.parametrize(
+    ("contrast", "factor"),
+    [(("arm: x", "b", "a"), "arm: x"), ("arm: x", "arm: x"), ("age", "age"), ([0, 1, 0, 0], None)],
+)
+def test_the_factor_tested_is_found_whatever_its_name(contrast, factor):
+    columns = {"batch": list("uv") * 6, "arm: x": list("aabb") * 3, "age": [1, 2, 4] * 4}
+    result = given_scores(np.random.default_rng(0).normal(size=(12, 5)), **columns)
+    test = setwise.fit_linear_model(result, "~ batch + `arm: x` + age").test(contrast)
+    assert test.attrs["factor"] == factor
+    assert Page(result, test=test).view["samples"]["groupings"][0]["name"] == (factor or "batch")

@@ -31,7 +31,7 @@ def table_of(p_values, effects=1.0, names=None, contrast="arm: drug minus placeb
         names or [f"set{number}" for number in range(len(p_values))],
     )
     if contrast:
-        table.attrs["contrast"] = contrast
+        table.attrs = {"contrast": contrast, "factor": "arm"}
     return table
 
 

@@ -37,7 +37,7 @@ class Projection:
         beta_z: beta, standardised over the samples.
         distance_to_reference: The distance to that centroid, in lengths of the axis.
         distance_to_test: The same for the other centroid.
-        segregation: By set: `n_genes`; the `v_measure` of a blind two-means clustering, with its
+        segregation: By set: `n_genes`; the `v_measure` of unsupervised two-means clusters, with its
             `p_value` and `adjusted_p_value`; `held_out_accuracy`, averaged over the two classes;
             and `separation`, the axis's length over the classes' scatter about their centroids.
         classes: Each sample's class, by sample id.
@@ -192,7 +192,9 @@ class GsepdResult:
         names = [name for name in eligible.ranked_sets if name in enriched]
         projection = eligible.select(names)
         firsts: dict[frozenset[str], str] = {}
-        twins = [firsts.setdefault(frozenset(projection.gene_sets[name]), name) for name in names]
+        duplicates = [
+            firsts.setdefault(frozenset(projection.gene_sets[name]), name) for name in names
+        ]
         about = {
             "description": enrichment["description"],
             "enriched_in": adjusted.idxmin(axis=1),
@@ -200,7 +202,7 @@ class GsepdResult:
         }
         ranking = pd.DataFrame(about).loc[names].join(projection.segregation)
         ranking["same_genes_as"] = [
-            "" if twin == name else twin for name, twin in zip(names, twins, strict=True)
+            "" if first == name else first for name, first in zip(names, duplicates, strict=True)
         ]
         n_eligible = len(eligible.gene_sets)
         return cls(contrast, genes, enrichment, ranking, projection, n_eligible, settings)

@@ -44,8 +44,8 @@ def checked_test(test: Any) -> pd.DataFrame:
     return checked
 
 
-def strongest_first(test: pd.DataFrame) -> pd.DataFrame:
-    """Sort the rows that have a p-value. The statistic breaks ties, as when p underflows to 0."""
+def by_significance(test: pd.DataFrame) -> pd.DataFrame:
+    """Sort the tested rows, most significant first. The statistic breaks ties, as at p = 0."""
     tested = test[test["p_value"].notna()]
     if tested.empty:
         raise ValueError("the test has no p-value to plot")

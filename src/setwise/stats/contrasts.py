@@ -120,7 +120,9 @@ def _from_text(text: str, design: Design) -> Contrast:
         return Contrast(weights, _with_baselines(text, design), factor=column)
     for term, columns in design.terms.items():
         if _parts(term) == _parts(text):
-            return Contrast(np.eye(len(names))[columns], f"any effect of {term}", is_term=True)
+            used = design.variables.get(term, ())
+            column = min(used) if len(used) == 1 else None
+            return Contrast(np.eye(len(names))[columns], f"any effect of {term}", True, column)
     try:
         parsed = LinearConstraints.from_spec(_quoted(text, names), names)
         if np.any(parsed.constraint_values) or len(parsed.constraint_matrix) != 1:

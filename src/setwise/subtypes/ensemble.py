@@ -81,9 +81,9 @@ class Training:
             number, own = number_and_rng
             pairs = own.permutation(np.flatnonzero(is_pair))[:_PAIRS_SEEN]
             seen = np.r_[np.flatnonzero(~is_pair), pairs]
-            is_left_out = turns(codes, own) >= _TRAINED_SHARE
+            is_left_out = stratified_positions(codes, own) >= _TRAINED_SHARE
             # Copies are made after the split, so a sample's copies share its side.
-            fitted, judged = (
+            training, validation = (
                 (
                     features.compute(*imputer.fill(with_copies(values[side], n, own)), seen),
                     np.tile(codes[side], n + 1),
@@ -92,7 +92,7 @@ class Training:
                 else None
                 for side, n in ((~is_left_out, self.n_copies), (is_left_out, min(self.n_copies, 2)))
             )
-            booster = self._boost(fitted, judged, n_classes, int(own.integers(2**31)))
+            booster = self._boost(training, validation, n_classes, int(own.integers(2**31)))
             outputs = number * n_classes + np.arange(n_classes)
             return Forest.of_booster(booster, _DEPTH, seen, outputs), is_left_out
 
@@ -104,25 +104,25 @@ class Training:
         ensemble = Ensemble(features, imputer, used.astype(np.int64), forest, len(jobs), n_classes)
         return ensemble, np.column_stack(left_out)
 
-    def _boost(self, fitted: Any, judged: Any, n_classes: int, seed: int) -> Any:
+    def _boost(self, training: Any, validation: Any, n_classes: int, seed: int) -> Any:
         library = xgboost()
         # A leaf must hold a few samples with their copies, unless there are hardly any.
-        least_weight = min(self.n_copies + 1, len(fitted[1]) / 500)
+        least_weight = min(self.n_copies + 1, len(training[1]) / 500)
         settings = {"num_class": n_classes, "seed": seed, "min_child_weight": least_weight}
-        data = library.QuantileDMatrix(*fitted, max_bin=_BOOSTING["max_bin"], nthread=1)
-        watched = [(library.DMatrix(*judged, nthread=1), "left_out")] if judged else []
+        data = library.QuantileDMatrix(*training, max_bin=_BOOSTING["max_bin"], nthread=1)
+        watched = [(library.DMatrix(*validation, nthread=1), "left_out")] if validation else []
         booster = library.train(
             {**_BOOSTING, **settings},
             data,
             self.max_rounds,
             evals=watched,
-            early_stopping_rounds=_PATIENCE if judged else None,
+            early_stopping_rounds=_PATIENCE if validation else None,
             verbose_eval=False,
         )
-        return booster[: booster.best_iteration + 1] if judged else booster
+        return booster[: booster.best_iteration + 1] if validation else booster
 
 
-def turns(codes: Codes, rng: np.random.Generator) -> Array:
+def stratified_positions(codes: Codes, rng: np.random.Generator) -> Array:
     """Give each class's samples, in random order, evenly spaced numbers from 0 to below 1."""
     spaced = np.empty(len(codes))
     for code in np.unique(codes):

@@ -57,7 +57,7 @@ def evaluate(model: SubtypeClassifier, X: Any, y: Any, cohorts: Any = None) -> E
         cohorts: Each sample's cohort, for the table `by_cohort`.
     """
     calls = model.calls(X)
-    truth, classes = _in_the_models_terms(by_sample(y, calls, "y", "label"), model.classes_)
+    truth, classes = _matched_to_classes(by_sample(y, calls, "y", "label"), model.classes_)
     return Evaluation(
         calls,
         pd.Series(truth, calls.index, name="truth"),
@@ -137,7 +137,7 @@ def accuracy_by_missing(
     return table
 
 
-def _in_the_models_terms(labels: Any, classes: Any) -> tuple[Sequence[Any], list[Any]]:
+def _matched_to_classes(labels: Any, classes: Any) -> tuple[Sequence[Any], list[Any]]:
     """A file gives 1, 1.0 or "1" for one label. Give the labels, and all classes that occur."""
     known, distinct = classes.tolist(), pd.unique(labels).tolist()
     by_text = {str(label).removesuffix(".0"): label for label in known}

@@ -32,8 +32,8 @@ def with_copies(values: Array, n_copies: int, rng: np.random.Generator) -> Array
     finite = np.maximum(values, lowest)
     is_unlogged = (lowest >= 0) & (np.nanmax(finite, axis=1, keepdims=True) > _UNLOGGED)
     logs = np.where(is_unlogged, np.log1p(np.abs(finite)), finite)
-    reach = _SHIFT * np.nanstd(logs, axis=1, keepdims=True)
-    copies = [masked(logs + reach * rng.normal(size=logs.shape), rng) for _ in range(n_copies)]
+    shift_sd = _SHIFT * np.nanstd(logs, axis=1, keepdims=True)
+    copies = [masked(logs + shift_sd * rng.normal(size=logs.shape), rng) for _ in range(n_copies)]
     return np.vstack([values, *copies])
 
 

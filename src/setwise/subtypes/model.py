@@ -14,7 +14,7 @@ from scipy import special
 from setwise.engine.blocks import thread_count
 from setwise.kernels.pairs import KINDS, Array
 from setwise.messages import counted, format_list, note
-from setwise.subtypes.ensemble import Ensemble, Training, turns
+from setwise.subtypes.ensemble import Ensemble, Training, stratified_positions
 from setwise.subtypes.imputation import RankModel, masked
 from setwise.subtypes.inputs import check_ids, named_table, panel_values
 from setwise.subtypes.pairs import Codes, Selection
@@ -205,7 +205,7 @@ def train(
         )
         table, values, codes = table[is_usable], values[is_usable], codes[is_usable]
     ensemble, is_left_out = training.run(features, values, codes, n_classes, rng)
-    folds = (turns(codes, rng) * _FOLDS + codes).astype(int) % _FOLDS
+    folds = (stratified_positions(codes, rng) * _FOLDS + codes).astype(int) % _FOLDS
 
     if selection.genes is None and len(features.panel) < table.shape[1]:
         # The panel has seen every label, so no submodel's left-out samples are new to it.

@@ -140,17 +140,21 @@ class Selection:
 
     def fit(self, table: pd.DataFrame, codes: Codes) -> tuple[PairFeatures, Array]:
         """Give the features, and the classes x panel rank differences that selected their genes."""
-        panel = _chosen(table, codes, self.max_genes) if self.genes is None else self._seen(table)
+        panel = (
+            _choose_panel(table, codes, self.max_genes)
+            if self.genes is None
+            else self._observed_panel(table)
+        )
         everything = PairFeatures(panel, panel, self.gene_sets, self.breaks)
         bins = everything.compute(panel_values(table, panel), wanted=slice(len(panel)))
-        differences = _rest_less_class(ranks_within(bins.astype(float))[1], codes)
+        differences = _rank_differences(ranks_within(bins.astype(float))[1], codes)
         low, high = np.quantile(differences, [self.ptail, 1 - self.ptail], axis=1, keepdims=True)
         is_selected = ((differences < low) | (differences > high)).any(axis=0)
         # With one class, or no differences, there is nothing to select by.
         selected = np.array(panel)[is_selected].tolist() if is_selected.sum() > 1 else panel
         return PairFeatures(panel, selected, self.gene_sets, self.breaks), differences
 
-    def _seen(self, table: pd.DataFrame) -> list[str]:
+    def _observed_panel(self, table: pd.DataFrame) -> list[str]:
         wanted = self.genes or []
         check_ids(table, wanted)
         present = [gene for gene in wanted if gene in table.columns]
@@ -171,7 +175,7 @@ class Selection:
         return panel
 
 
-def _rest_less_class(ranks: Array, codes: Codes) -> Array:
+def _rank_differences(ranks: Array, codes: Codes) -> Array:
     """For each class and gene, the other samples' mean rank less the class's own."""
     is_in = (codes == np.unique(codes)[:, None]).astype(float)
     is_known, known = ~np.isnan(ranks), np.nan_to_num(ranks)
@@ -180,8 +184,8 @@ def _rest_less_class(ranks: Array, codes: Codes) -> Array:
     return np.nan_to_num(rest - own)
 
 
-def _chosen(table: pd.DataFrame, codes: Codes, max_genes: int) -> list[str]:
-    """Let each class in turn pick the gene that ranks most surely higher, then lower, in it."""
+def _choose_panel(table: pd.DataFrame, codes: Codes, max_genes: int) -> list[str]:
+    """Let each class in turn pick the gene whose rank is most raised in it, then most lowered."""
     ids = [gene for gene in table.columns if gene]
     if len(ids) < 2:
         raise ValueError(
@@ -192,10 +196,10 @@ def _chosen(table: pd.DataFrame, codes: Codes, max_genes: int) -> list[str]:
     shares = pd.DataFrame(panel_values(table, ids)).rank(axis=1, pct=True)
     spread = shares.std().fillna(0).to_numpy()
     # The floor keeps a gene that barely moves from winning on a tiny, steady difference.
-    merits = _rest_less_class(shares.to_numpy(), codes) / (spread + np.median(spread) + 1e-12)
-    merits = (merits if merits.any() else spread[None]) * shares.notna().mean().to_numpy()
+    effects = _rank_differences(shares.to_numpy(), codes) / (spread + np.median(spread) + 1e-12)
+    effects = (effects if effects.any() else spread[None]) * shares.notna().mean().to_numpy()
     # A class too small to learn should not spend the panel.
     is_large = np.unique(codes, return_counts=True)[1] >= 3
-    merits = merits[is_large] if len(merits) > 1 and is_large.any() else merits
-    wishes = np.argsort(np.vstack([merits, -merits]), axis=1, kind="stable")
-    return [ids[place] for place in sorted(pd.unique(wishes.T.ravel())[:max_genes])]
+    effects = effects[is_large] if len(effects) > 1 and is_large.any() else effects
+    rankings = np.argsort(np.vstack([effects, -effects]), axis=1, kind="stable")
+    return [ids[place] for place in sorted(pd.unique(rankings.T.ravel())[:max_genes])]

@@ -11,13 +11,13 @@ from setwise.messages import counted
 from setwise.report.colors import symmetric_norm
 from setwise.report.figures.heatmap import heatmap
 from setwise.report.findings import (
+    by_significance,
     checked_test,
     contrast_of,
     p_text,
     score_name,
     scored_samples,
     set_places,
-    strongest_first,
     tested_factor,
 )
 from setwise.report.wording import listed, readable_names
@@ -111,7 +111,7 @@ def _top_sets(
 ) -> tuple[list[str], list[str]]:
     """Give the best sets' names, and a sentence about the choice if there was one."""
     if test is not None:
-        ranked, rule = strongest_first(test).index, "the smallest p-values"
+        ranked, rule = by_significance(test).index, "the smallest p-values"
     else:
         variances = pd.DataFrame(scores.scores, columns=list(scores.gene_sets), copy=False).var()
         ranked = variances.sort_values(ascending=False, kind="stable").index

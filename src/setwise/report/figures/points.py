@@ -17,9 +17,9 @@ def dot(color: Any, crowd: int = 1) -> dict[str, Any]:
     return {"marker": "o", "color": color, "markersize": size, "markeredgewidth": 0, "alpha": 0.8}
 
 
-def jitter(turns: NDArray[np.intp]) -> NDArray[np.float64]:
+def jitter(positions: NDArray[np.intp]) -> NDArray[np.float64]:
     """Steps of the golden ratio fill a band evenly, and alike in every run."""
-    return ((turns * 0.6180339887 + 0.5) % 1 - 0.5) * 0.4
+    return ((positions * 0.6180339887 + 0.5) % 1 - 0.5) * 0.4
 
 
 def draw_callouts(

@@ -83,13 +83,13 @@ def plot_projection(
         "adj. p": [p_text(p_value) for p_value in shown.segregation["adjusted_p_value"]],
     }
     if any(len(row) > 1 for row in rows):
-        twins = ["+" + counted(len(row) - 1, "set") if len(row) > 1 else "" for row in rows]
-        notes = {"same genes": twins, **notes}
+        duplicates = ["+" + counted(len(row) - 1, "set") if len(row) > 1 else "" for row in rows]
+        notes = {"same genes": duplicates, **notes}
     caption += [
         NOISE_WARNING,
         "Held-out accuracy is 50% by chance, and is flattered where sets were chosen on these "
-        "samples. The p-value is of a blind clustering; the smallest that these class sizes allow, "
-        f"before adjustment, is {p_text(projection.smallest_p_value)}.",
+        "samples. The p-value is of an unsupervised clustering; the smallest that these class "
+        f"sizes allow, before adjustment, is {p_text(projection.smallest_p_value)}.",
     ]
     palette = classes_and_colors(shown, colors)[1]
     ticks = {value: number(value) for value in sorted([*ALPHA_RANGE, 0.5])}

@@ -125,12 +125,12 @@ def _draw_samples(
 
 def _label_outliers(sheet: Sheet, axes: Axes, points: pd.DataFrame) -> int:
     """Name the farthest, and give the number left without a name."""
-    strays = points[points["neither"] | (points["outliers"] > 0)]
-    named, small = strays.nlargest(_MOST_LABELS, "beta"), Ruler(7)
+    outliers = points[points["neither"] | (points["outliers"] > 0)]
+    named, small = outliers.nlargest(_MOST_LABELS, "beta"), Ruler(7)
     labels = np.array(small.labels(named.index, 110), dtype=object)
     spots = np.column_stack([_across(axes, named["alpha"]), _down(axes, named["beta"])])
     draw_callouts(sheet, small, labels, spots, _WIDTH, 1, _HEIGHT)
-    return len(strays) - len(named)
+    return len(outliers) - len(named)
 
 
 def _draw_held_out(
@@ -164,7 +164,9 @@ def _caption(projection: Projection, gene_set: str) -> list[str]:
     ]
     if row["n_genes"] == 1:
         caption.append("With one gene, every sample lies on the axis.")
-    twins = sets_with_same_genes(projection, dict.fromkeys([gene_set, *projection.gene_sets]))[0]
-    if twins[1:]:
-        caption.append(f"Sets with the same genes: {format_list(twins[1:])}.")
+    duplicates = sets_with_same_genes(projection, dict.fromkeys([gene_set, *projection.gene_sets]))[
+        0
+    ]
+    if duplicates[1:]:
+        caption.append(f"Sets with the same genes: {format_list(duplicates[1:])}.")
     return caption

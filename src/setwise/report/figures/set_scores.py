@@ -79,13 +79,13 @@ def plot_set_scores(
     )
     has_boxes = sizes.max() >= _FEWEST_FOR_QUARTILES
     caption = ["Bars are medians; boxes span the quartiles." if has_boxes else "Bars are medians."]
-    turns = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    positions = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     if subject is None:
-        xs = codes + jitter(turns)
+        xs = codes + jitter(positions)
     else:
         subjects, known = groups(sample_column(table, subject))
         is_known = subjects < len(known)
-        xs = codes + jitter(np.where(is_known, subjects, turns))
+        xs = codes + jitter(np.where(is_known, subjects, positions))
         is_joined = is_known & (codes < len(levels))
         _join_subjects(axes, xs[is_joined], values[is_joined], subjects[is_joined])
         caption.append(f"Lines join samples of one {subject}.")

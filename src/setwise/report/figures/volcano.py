@@ -15,7 +15,7 @@ from setwise.report.colors import (
 )
 from setwise.report.figures.points import LEADER, draw_callouts
 from setwise.report.figures.sheet import GAP, LINE, Ruler, Sheet, round_numbers
-from setwise.report.findings import checked_test, contrast_of, strongest_first
+from setwise.report.findings import by_significance, checked_test, contrast_of
 from setwise.report.wording import number, readable_names
 from setwise.validation import real_number, whole_number
 
@@ -50,7 +50,7 @@ def plot_volcano(
             "a volcano plot needs the column 'effect', which an F test lacks; "
             "test one contrast, such as (factor, level, reference)"
         )
-    points = strongest_first(test[np.isfinite(test["effect"])])
+    points = by_significance(test[np.isfinite(test["effect"])])
     effects, p_values = points["effect"].to_numpy(), points["p_value"].to_numpy()
     is_hit, is_zero = (points["adjusted_p_value"] <= significance).to_numpy(), p_values == 0
     heights = -np.log10(np.where(is_zero, 1, p_values))

@@ -43,7 +43,7 @@ def calls_view(model: SubtypeClassifier, values: Any, room: Room) -> View:
     given = model.calls(values)
     order = np.argsort(given["probability"].fillna(0).to_numpy(), kind="stable")
     calls, classes = given.iloc[order], model.classes_.tolist()
-    table, details = _listed_calls(calls, classes, [], "Least sure first", room)
+    table, details = _listed_calls(calls, classes, [], "Least confident first", room)
     n_rows = len(details.probabilities)
 
     data = as_table(model, values, is_fitting=False)
@@ -54,7 +54,9 @@ def calls_view(model: SubtypeClassifier, values: Any, room: Room) -> View:
     for row in callable_rows[:n_explained]:
         reasons[row] = _reasons(model.explain(panel.iloc[[order[row]]]))
     if n_explained < len(callable_rows):
-        limit = f" The features that decided a call are given for the {n_explained:,} least sure."
+        limit = (
+            f" The features that decided a call are given for the {n_explained:,} least confident."
+        )
         table = replace(table, caption=table.caption + limit)
 
     called = calls["call"]
@@ -108,7 +110,7 @@ def _cautions(calls: pd.DataFrame) -> list[str]:
     unusual, n_uncalled = calls.index[calls["is_unusual"]], calls["call"].isna().sum()
     cautions = [f"No call for {counted(n_uncalled, 'sample')}."] if n_uncalled else []
     if len(unusual):
-        cautions.append(f"Unlike the training samples, so less sure: {format_list(unusual)}.")
+        cautions.append(f"Unlike the training samples, so less confident: {format_list(unusual)}.")
     return cautions
 
 
@@ -143,7 +145,7 @@ def _findings(calls: pd.DataFrame) -> list[str]:
         return []
     return [
         f"The calls' median probability is {percent(chances.median())}.",
-        f"The least sure is {chances.index[0]}, at {percent(chances.iloc[0])}.",
+        f"The least confident is {chances.index[0]}, at {percent(chances.iloc[0])}.",
     ]
 
 
@@ -174,7 +176,7 @@ def _reading(kind: str, value: float) -> str:
 def _heatmap(calls: pd.DataFrame, classes: list[Any], drawn: Places, n_rows: int) -> Heatmap:
     return Heatmap(
         "Probability of each class",
-        "A column for each sample, by call and then from the surest to the least sure.",
+        "A column for each sample, by call and then from the most to the least confident.",
         rounded(_probabilities(calls.iloc[drawn], classes).T),
         scale_of_shares("Probability"),
         list(map(level_name, classes)),
@@ -192,7 +194,7 @@ def evaluation_view(evaluation: Evaluation, room: Room) -> View:
     if evaluation.cohorts is not None:
         known.insert(0, Column("Cohort", "text", evaluation.cohorts.iloc[order].map(level_name)))
     table, details = _listed_calls(
-        calls, evaluation.classes, known, "Wrong calls first, then the least sure", room
+        calls, evaluation.classes, known, "Wrong calls first, then the least confident", room
     )
     accuracy = interval_text(*metrics.loc["accuracy"])
     return View(

@@ -67,7 +67,7 @@ def projection_methods() -> list[str]:
         "classes' centroids, over a set's standardised genes. Alpha is its place along the axis, "
         "from 0 at the reference to 1 at the test class, and beta its distance from the axis.",
         "Held-out alpha uses centroids that leave the sample out.",
-        "The V-measure compares a blind two-means clustering with the classes; its exact "
+        "The V-measure compares an unsupervised two-means clustering with the classes; its exact "
         "permutation p-value was adjusted by the method of Benjamini and Hochberg.",
     ]
 
@@ -83,6 +83,7 @@ def classifier_methods() -> list[str]:
 def evaluation_methods() -> list[str]:
     return [
         "The calls were compared with the labels; a sample without a call counts as wrong.",
-        "The 95% intervals take the samples as independent. They are Wilson's for shares, from "
-        "Jeffreys posteriors for balanced accuracy, and from a stratified bootstrap for the AUC.",
+        "The 95% intervals take the samples as independent. They are Wilson's for shares, combined "
+        "from the recalls' Wilson intervals for balanced accuracy, and from a stratified bootstrap "
+        "for the AUC.",
     ]

@@ -101,7 +101,7 @@ def _verdict(projection: Projection) -> list[str]:
         return []
     n_exact = np.isclose(table["v_measure"], 1).sum()
     return [
-        f"A blind clustering finds the two classes exactly in {n_exact:,} of "
+        f"An unsupervised clustering finds the two classes exactly in {n_exact:,} of "
         f"{counted(len(table), 'set')}; {is_significant(table).sum():,} have an adjusted p up to "
         f"{FALSE_DISCOVERY_RATE}.",
         f"Mean held-out accuracy is {percent(table['held_out_accuracy'].mean())}. It is 50% by "
@@ -134,7 +134,10 @@ def _columns(projection: Projection, pipeline: GsepdResult | None, order: Places
     return [
         *columns,
         Column(
-            "V-measure", "number", table["v_measure"], "1 if a blind clustering finds the classes"
+            "V-measure",
+            "number",
+            table["v_measure"],
+            "1 if unsupervised clustering finds the classes",
         ),
         Column("Adjusted p", "p", table["adjusted_p_value"], "Of the V-measure"),
         Column(_HELD_OUT, "percent", table["held_out_accuracy"], "50% by chance"),

@@ -17,13 +17,13 @@ from setwise.report.colors import (
 )
 from setwise.report.findings import (
     FALSE_DISCOVERY_RATE,
+    by_significance,
     checked_test,
     differences_found,
     is_significant,
     score_name,
     scored_samples,
     set_places,
-    strongest_first,
     tested_factor,
 )
 from setwise.report.html.methods import scoring_methods, testing_methods
@@ -141,7 +141,7 @@ def _by_variability(
 
 def _ranked_test(given: pd.DataFrame) -> pd.DataFrame:
     test = checked_test(given)
-    ranked = strongest_first(test).index
+    ranked = by_significance(test).index
     return test.loc[ranked.append(test.index.difference(ranked, sort=False))]
 
 
@@ -164,7 +164,7 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
     ]
     labels, findings = np.array(columns[0].values, dtype=object), []
     for lead, is_among in _directions(test).items():
-        findings += leading_sets(f"Most surely {lead}", labels[is_among].tolist())
+        findings += leading_sets(f"Most significantly {lead}", labels[is_among].tolist())
     headline = f"{differences_found(test)}, in {counted(len(scores.samples), 'sample')}"
     return _Ranking(order, "p-value", columns, headline, findings)
 

@@ -66,7 +66,7 @@ function callDetails({ details: { classes, probabilities, reasons } }, row) {
   if (probabilities[row][0] === null) return [];
   const chances = { title: "Probabilities", caption: "", style: "percent", labels: classes, values: probabilities[row] };
   if (!reasons) return [panels(barsOf(chances, 1))];
-  const absent = { title: "What decided the call", caption: "This page explains the least sure calls only." };
+  const absent = { title: "What decided the call", caption: "This page explains the least confident calls only." };
   return [panels(barsOf(chances, 1), reasons[row] ? barsOf(reasons[row]) : figureOf(absent))];
 }
 
