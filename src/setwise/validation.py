@@ -1,8 +1,9 @@
 """Checks of single arguments: TypeError for the wrong type, ValueError for the wrong range."""
 
 import math
+import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -48,6 +49,18 @@ def refuse_masked(name: str, value: Any) -> None:
         raise TypeError(
             f"{name} is or holds a masked array; fill it first, as with .filled(numpy.nan)"
         )
+
+
+def look_alikes(labels: Iterable[object]) -> list[str]:
+    """Give the labels that differ only in case, Unicode form, outer spaces or a final dot.
+
+    Those that look alike stand side by side, in the order given.
+    """
+    spellings: dict[str, list[str]] = {}
+    for label in dict.fromkeys(map(str, labels)):
+        plain = unicodedata.normalize("NFKC", label).casefold().lstrip().rstrip(". \t\r\n")
+        spellings.setdefault(plain, []).append(label)
+    return [label for alike in spellings.values() if len(alike) > 1 for label in alike]
 
 
 def repeated_ids(ids: Any) -> list[str]:

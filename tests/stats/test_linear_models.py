@@ -121,8 +121,6 @@ def test_a_factor_is_tested_for_differences_however_it_is_coded():
         for design in ("~ C(dose) + age", "~ 0 + C(dose) + age")
     ]
     assert_frame_equal(*tables)
-    fit = fit_linear_model(values, "~ dose", SAMPLES)
-    assert_allclose(fit.test(("dose", "10", 0))["effect"], 10 * fit.test("dose")["effect"])
 
 
 def test_numbered_donors_are_labels_unless_said_otherwise():
@@ -200,7 +198,7 @@ def test_numbered_samples_are_joined_by_id_too():
         ("~ sample_id + treatment", {}, "no residual degrees of freedom"),
         ("~ a * treatment", {"a": ["x"] * 10 + ["y", "x"]}, "confounded"),
         ("~ rin", {"rin": [*map(str, np.arange(10) / 2), "8", "n.d."]}, "but also 'n.d.'"),
-        ("~ ns(age, 3)", {}, "no function ns"),
+        ("~ s(age, 3)", {}, "no function s"),
         ("~ sex + treatment", {}, "uses 'sex'.*no such column"),
         ("~ log(IDS)", {}, "uses 'IDS'"),
         ("~ age", {"age": [np.nan, *range(11)]}, "'age' is missing for the samples 's0'"),

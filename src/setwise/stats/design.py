@@ -1,6 +1,5 @@
 """Design matrices, from formulas or as given, checked in the analyst's terms."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,11 +10,25 @@ from numpy.typing import NDArray
 from setwise.data.coercion import as_matrix
 from setwise.data.samples import has_ids, joined_samples
 from setwise.messages import counted, format_list
-from setwise.stats.covariates import typed
+from setwise.stats.covariates import infer_factors, require_levels
+from setwise.stats.formula import (
+    BACKTICKS,
+    Column,
+    Constant,
+    Formula,
+    Node,
+    coded,
+    columns_in,
+    label,
+    options_of,
+    parse_formula,
+)
+from setwise.stats.transforms import FUNCTIONS
 from setwise.validation import repeated_ids
 
 # A column that others predict to within this share of its length adds nothing.
 _REDUNDANT = 1e-7
+_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +40,49 @@ class Design:
         samples: The table that a formula was applied to.
         terms: The columns of each of a formula's terms.
         variables: The columns of `samples` that each term uses.
-        spec: What formulaic needs to apply the formula again; None for a given matrix.
+        formula: Empty for a given matrix.
+        spec: The levels and coding of each variable, to build other rows with the same columns.
+        learned: Each function's centre, scale or knots, for the same purpose.
     """
 
     matrix: pd.DataFrame
     samples: pd.DataFrame
     terms: dict[str, list[int]] = field(default_factory=dict)
     variables: dict[str, set[str]] = field(default_factory=dict)
+    formula: Formula = field(default=Formula("", ()))
     spec: Any = None
+    learned: dict[Node, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def used(self) -> list[str]:
         """The columns of `samples` that any term uses."""
         return sorted(set().union(*self.variables.values()))
 
+    def is_quantity(self, name: str) -> bool:
+        """Whether any term takes this column's numbers as amounts, not as labels."""
+        is_uncoded = name in self.formula.bare_columns or bool(self.formula.computed_from(name))
+        return is_uncoded and self.samples[name].dtype.kind in "iuf"
+
+    def with_factor(self, name: str) -> "Design":
+        """Give the same formula with a numeric column as a factor."""
+        require_levels(self.formula, name)
+        try:
+            return _checked(_from_formula(self.formula, self.samples.astype({name: "category"})))
+        except ValueError as error:
+            raise ValueError(
+                f"a contrast of levels takes {name!r} as a factor (for its slope, test {name!r} "
+                f"alone), but then {error}"
+            ) from None
+
     def mean_rows(self, settings: list[dict[str, Any]]) -> NDArray[np.float64]:
-        """Give the average row for each setting of some variables, had every sample those."""
-        # The spec remembers levels and centres, so the columns stay the same.
+        """Give, for each setting of some columns, the mean row if every sample had those values."""
         used = self.samples[self.used]
-        changed = pd.concat([used.assign(**setting) for setting in settings], ignore_index=True)
-        rows = self.spec.get_model_matrix(changed.astype(used.dtypes), context=_r_names())
+        changed = pd.concat([used] * len(settings), ignore_index=True)
+        for name in settings[0]:
+            changed[name] = pd.Series([one[name] for one in settings]).repeat(len(used)).array
+        changed = changed.astype(used.select_dtypes("category").dtypes)
+        values = _variable_values(self.formula, changed, self.learned)
+        rows = self.spec.get_model_matrix(changed[[]], context=values)
         means = np.asarray(rows, float).reshape(len(settings), len(used), -1).mean(axis=1)
         is_estimated = rows.columns.isin(self.matrix.columns)
         if (is_needed := ~is_estimated & (np.ptp(means, axis=0) > 0)).any():
@@ -59,9 +95,14 @@ class Design:
 
 def as_design(design: Any, samples: pd.DataFrame) -> Design:
     """Check a formula or a matrix for the samples of a table that starts with `sample_id`."""
-    ids = pd.Index(samples["sample_id"])
-    built = _from_formula(design, samples) if isinstance(design, str) else _given(design, samples)
-    matrix = built.matrix.to_numpy()
+    if not isinstance(design, str):
+        return _checked(_from_matrix(design, samples))
+    formula = parse_formula(design)
+    return _checked(_from_formula(formula, infer_factors(samples, formula)))
+
+
+def _checked(built: Design) -> Design:
+    ids, matrix = built.matrix.index, built.matrix.to_numpy()
     if (is_odd := ~np.isfinite(matrix)).any():
         raise ValueError(
             f"the design's {format_list(built.matrix.columns[is_odd.any(axis=0)])} is missing or "
@@ -73,38 +114,34 @@ def as_design(design: Any, samples: pd.DataFrame) -> Design:
     return built
 
 
-def _r_names() -> dict[str, Any]:
-    from formulaic.transforms import C
+def _from_formula(formula: Formula, samples: pd.DataFrame) -> Design:
+    from formulaic import ModelSpec, SimpleFormula
+    from formulaic.parser.types import Factor, Term
 
-    return {"factor": C}
-
-
-def _from_formula(formula: str, table: pd.DataFrame) -> Design:
-    from formulaic import Formula, SimpleFormula, model_matrix
-    from formulaic.errors import FormulaicError
-
-    formula = re.sub(r"\bas\.factor\(", "factor(", formula)
-    samples = typed(table, formula)
-    try:
-        if "|" in re.sub("`.*?`", "", formula) or not isinstance(Formula(formula), SimpleFormula):
-            raise ValueError(
-                f"the design {formula!r} must be one right-hand side, such as '~ batch + "
-                "treatment'; for paired samples add the subject as a term"
-            )
-        # An explicit context keeps the caller's variables from standing in for absent columns.
-        with np.errstate(all="ignore"):
-            built = model_matrix(formula, samples, context=_r_names(), na_action="ignore")
-    except (FormulaicError, SyntaxError) as error:
-        raise ValueError(_formula_problem(formula, error, samples)) from None
-    spec = built.model_spec
-    variables = {
-        str(term): {str(name) for name in names if name in samples}
-        for term, names in spec.term_variables.items()
-    }
-    for name in sorted(set().union(*variables.values())):
+    for name in dict.fromkeys(columns_in(formula.variables)):
         _check_covariate(name, samples)
-    if not built.shape[1]:
-        raise ValueError(f"the design {formula!r} has no terms")
+    if not formula.terms:
+        raise ValueError(f"the design {formula.text!r} has no terms")
+    _refuse_repeated([label(variable) for variable in formula.variables])
+    # formulaic would run text as Python, so it only looks up finished values and codes them.
+    encoded = [
+        Term(
+            [Factor(label(variable), eval_method="lookup") for variable in term]
+            or [Factor("1", eval_method="literal")]
+        )
+        for term in formula.terms
+    ]
+    learned: dict[Node, dict[str, Any]] = {}
+    rows = samples.reset_index(drop=True)
+    with np.errstate(all="ignore"):
+        built = ModelSpec(formula=SimpleFormula(encoded), na_action="ignore").get_model_matrix(
+            rows[[]], context=_variable_values(formula, rows, learned)
+        )
+    spec = built.model_spec
+    _refuse_repeated(list(spec.column_names))
+    variables = {
+        str(name): set(columns_in(term)) for name, term in zip(encoded, formula.terms, strict=True)
+    }
     matrix = pd.DataFrame(
         np.asarray(built, np.float64), pd.Index(samples["sample_id"]), list(built.columns)
     )
@@ -115,23 +152,57 @@ def _from_formula(formula: str, table: pd.DataFrame) -> Design:
         str(term): [place_of[name] for name in built.columns[list(columns)] if name in place_of]
         for term, columns in spec.term_indices.items()
     }
-    return Design(matrix, samples, terms, variables, spec)
+    return Design(matrix, samples, terms, variables, formula, spec, learned)
 
 
-def _formula_problem(formula: str, error: Exception, samples: pd.DataFrame) -> str:
-    hint = "a name with spaces or signs goes in `backticks`"
-    absent = re.search(r"NameError: (?:name )?[`'](.+?)[`']", str(error))
-    if not absent:
-        return f"the design {formula!r} cannot be read: {str(error).splitlines()[0]} ({hint})"
-    if f"{absent[1]}(" in formula:
-        return f"a design has no function {absent[1]}(); it has C, I, log, center, poly and bs"
-    return (
-        f"the design uses {absent[1]!r}, but the sample table has no such column; it has "
-        f"{format_list(samples.columns, 12)} ({hint})"
-    )
+def _variable_values(
+    formula: Formula, rows: pd.DataFrame, learned: dict[Node, dict[str, Any]]
+) -> dict[str, Any]:
+    values = {}
+    for variable in formula.variables:
+        try:
+            with np.errstate(all="ignore"):
+                values[label(variable)] = _evaluate(variable, rows, learned)
+        except ValueError as error:
+            raise ValueError(f"the design's {variable} cannot be computed: {error}") from None
+    return values
+
+
+def _evaluate(node: Node, rows: pd.DataFrame, learned: dict[Node, dict[str, Any]]) -> Any:
+    if isinstance(node, Column):
+        return rows[node.name]
+    if isinstance(node, Constant):
+        return np.full(len(rows), float(node.value))
+
+    def numbers(argument: Node) -> Any:
+        values = _evaluate(argument, rows, learned)
+        if values.dtype == "category":
+            raise ValueError(f"{argument} holds labels, not quantities")
+        return np.asarray(values, np.float64)
+
+    if node.function in _ARITHMETIC:
+        *left, right = map(numbers, node.arguments)
+        # A sign before x is 0 + x or 0 - x.
+        return _ARITHMETIC[node.function](left[0] if left else 0.0, right)
+    takes_labels = node.function == "I" or coded(node)
+    first = node.arguments[0]
+    values = _evaluate(first, rows, learned) if takes_labels else numbers(first)
+    return FUNCTIONS[node.function].apply(values, learned.setdefault(node, {}), **options_of(node))
+
+
+def _refuse_repeated(names: list[str]) -> None:
+    if repeated := repeated_ids(names):
+        raise ValueError(
+            f"the design has two columns of one name: {format_list(repeated)}; rename one"
+        )
 
 
 def _check_covariate(name: str, samples: pd.DataFrame) -> None:
+    if name not in samples:
+        raise ValueError(
+            f"the design uses {name!r}, but the sample table has no such column; it has "
+            f"{format_list(samples.columns, 12)} ({BACKTICKS})"
+        )
     column = samples[name]
     if column.isna().any():
         raise ValueError(
@@ -146,7 +217,7 @@ def _check_covariate(name: str, samples: pd.DataFrame) -> None:
         )
 
 
-def _given(design: Any, samples: pd.DataFrame) -> Design:
+def _from_matrix(design: Any, samples: pd.DataFrame) -> Design:
     ids = samples["sample_id"].tolist()
     if isinstance(design, pd.DataFrame):
         if has_ids(design):
@@ -156,8 +227,7 @@ def _given(design: Any, samples: pd.DataFrame) -> Design:
     matrix = as_matrix(design)
     if not isinstance(design, pd.DataFrame):
         names = [f"x{number}" for number in range(matrix.shape[1])]
-    if repeated := repeated_ids(names):
-        raise ValueError(f"the design has two columns of one name: {format_list(repeated)}")
+    _refuse_repeated(names)
     if len(matrix) != len(ids):
         raise ValueError(
             f"the design has {counted(len(matrix), 'row')} for {counted(len(ids), 'sample')}; "
@@ -177,7 +247,7 @@ def _no_replicates(n_samples: int, n_coefficients: int) -> str:
 
 
 def _refuse_confounding(design: Design) -> None:
-    """Name the first term that earlier ones predict, and those."""
+    """Name the first term that is a linear combination of earlier ones, and name those too."""
     matrix = design.matrix.to_numpy()
     lengths = np.linalg.norm(matrix, axis=0)
     scaled = matrix / np.where(lengths > 0, lengths, 1)

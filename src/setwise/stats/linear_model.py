@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from setwise.messages import counted
+from setwise.messages import counted, note
 from setwise.stats.adjust import benjamini_hochberg
-from setwise.stats.contrasts import Contrast, as_contrast
+from setwise.stats.contrasts import Contrast, as_contrast, compared_quantity
 from setwise.stats.design import Design
 from setwise.stats.least_squares import Array, LeastSquares
 from setwise.stats.moderation import log_odds, variance_prior
@@ -26,7 +27,7 @@ class LinearFit:
         samples: A row per sample.
         variables: The columns of `samples` that the formula uses.
         features: The features' names, in the order of the values.
-        df_prior: How many degrees of freedom the other features lend to each variance.
+        df_prior: The prior degrees of freedom: how strongly variances are moderated.
         variances: By feature: `df_residual`, and the `residual`, `prior` and `posterior` variance.
     """
 
@@ -40,6 +41,14 @@ class LinearFit:
     ) -> None:
         self._design, self.design, self.samples = design, design.matrix, design.samples
         self.variables, self.features = design.used, features
+        self._factor_fits: dict[str, LinearFit] = {}
+        # Copies, as the caller may change its arrays before a contrast of levels needs a new fit.
+        # Weights rule that fit out: voom's, for one, hold only for the design that they came from.
+        may_refit = weights is None and any(
+            design.is_quantity(name) and design.samples[name].duplicated().any()
+            for name in design.formula.bare_columns
+        )
+        self._inputs = (np.copy(values), copy(trend)) if may_refit else None
         self._fit = LeastSquares(values, design.matrix.to_numpy(), weights)
         n_observed = len(values) - np.count_nonzero(np.isnan(values), axis=0)
         total = np.sum if (n_observed == len(values)).all() else np.nansum
@@ -73,8 +82,9 @@ class LinearFit:
         Args:
             contrast: `(factor, level, reference)` for the level minus the reference; an expression
                 over the names of the coefficients, or a weight for each; or the name of a term.
+                Levels of a numeric column are compared in a second fit, where it is a factor.
             at: Where the factor interacts with others, their values. By default its effect is
-                averaged over the samples.
+                averaged over the samples. A quantity stays one, and may be held anywhere in range.
             confidence: The level of the interval.
 
         Returns:
@@ -84,6 +94,10 @@ class LinearFit:
             words what was tested, and `.attrs["factor"]` names its sample column, or is None.
         """
         confidence = real_number("confidence", confidence, most=1)
+        if self._inputs and (name := compared_quantity(contrast, self._design)):
+            return self._with_factor(name, *self._inputs).test(
+                contrast, at=at, confidence=confidence
+            )
         asked = as_contrast(contrast, self._design, at)
         with np.errstate(divide="ignore", invalid="ignore"):
             columns = self._f_test(asked) if asked.is_term else self._t_test(asked, confidence)
@@ -94,17 +108,27 @@ class LinearFit:
         table.attrs["factor"] = asked.factor
         return table
 
+    def _with_factor(self, name: str, values: Array, trend: Array | bool) -> "LinearFit":
+        if name not in self._factor_fits:
+            design = self._design.with_factor(name)
+            note(f"to compare its levels, the model is fitted again with {name!r} as a factor")
+            self._factor_fits[name] = LinearFit(values, self.features, design, trend=trend)
+        return self._factor_fits[name]
+
     def _t_test(self, contrast: Contrast, confidence: float) -> dict[str, Array]:
         effect, unscaled = (array[:, 0] for array in self._fit.estimate(contrast.weights))
         error = np.sqrt(unscaled * self.variances["posterior"].to_numpy())
-        # The features cannot lend more degrees of freedom than they have.
+        # The total degrees of freedom cannot exceed those of all features pooled.
         df = np.minimum(self._fit.df_residual + self.df_prior, self._fit.df_residual.sum())
         distinct_df, which = np.unique(df, return_inverse=True)
-        t, reach = effect / error, error * special.stdtrit(distinct_df, (1 + confidence) / 2)[which]
+        t, margin = (
+            effect / error,
+            error * special.stdtrit(distinct_df, (1 + confidence) / 2)[which],
+        )
         return {
             "effect": effect,
-            "ci_low": effect - reach,
-            "ci_high": effect + reach,
+            "ci_low": effect - margin,
+            "ci_high": effect + margin,
             "mean": self._mean,
             "t": t,
             "p_value": 2 * special.stdtr(df, -np.abs(t)),
