@@ -17,24 +17,16 @@ _HOMES = {
     "read_gmt": "io.gmt",
     "write_gmt": "io.gmt",
     "read_go": "io.go",
-    "load_model": "subtypes.model_file",
-    "save_model": "subtypes.model_file",
-    "load_projector": "projection.estimator",
-    "load_reference": "scores.reference_file",
-    "save_projector": "projection.estimator",
-    "save_reference": "scores.reference_file",
     "read_samples": "io.sample_table",
-    "stream_scores": "scores.streaming",
     "read_cube": "io.stores",
     "write_cube": "io.stores",
-    "write_report": "report.html.write",
     "goseq": "projection.enrichment",
     "AxisProjector": "projection.estimator",
     "Placement": "projection.estimator",
-    "GsepdResult": "projection.result",
-    "gsepd": "workflows.gsepd",
-    "gsepd_pairs": "workflows.gsepd",
+    "load_projector": "projection.estimator",
+    "save_projector": "projection.estimator",
     "project": "projection.project",
+    "GsepdResult": "projection.result",
     "Projection": "projection.result",
     "plot_calibration": "report.figures.evaluation_figures",
     "plot_confusion": "report.figures.evaluation_figures",
@@ -48,22 +40,25 @@ _HOMES = {
     "plot_subtypes": "report.figures.subtype_heatmap",
     "plot_volcano": "report.figures.volcano",
     "plot_walk": "report.figures.walk_plot",
+    "write_report": "report.html.write",
     "PathwayScorer": "scores.estimator",
     "gsva": "scores.methods.gsva",
     "plage": "scores.methods.plage",
-    "PathwayScores": "scores.result",
     "singscore": "scores.methods.singscore",
     "ssgsea": "scores.methods.ssgsea",
     "ucell": "scores.methods.ucell",
-    "Walk": "scores.walk",
     "combined_z_scores": "scores.methods.z_scores",
+    "load_reference": "scores.reference_file",
+    "save_reference": "scores.reference_file",
+    "PathwayScores": "scores.result",
+    "stream_scores": "scores.streaming",
+    "Walk": "scores.walk",
     "LinearFit": "stats.linear_model",
-    "fit_linear_model": "workflows.linear_models",
     "filter_by_expression": "stats.normalization",
     "log_cpm": "stats.normalization",
-    "tmm_factors": "stats.normalization",
-    "limma_voom": "workflows.linear_models",
+    "tmm_factors": "stats.tmm",
     "SubtypeClassifier": "subtypes.classifier",
+    "TSPFeatures": "subtypes.classifier",
     "Subtypes": "subtypes.discovery",
     "discover_subtypes": "subtypes.discovery",
     "accuracy_by_missing": "subtypes.evaluation",
@@ -71,7 +66,17 @@ _HOMES = {
     "evaluate": "subtypes.evaluation",
     "split_samples": "subtypes.evaluation",
     "Evaluation": "subtypes.evaluation_result",
-    "TSPFeatures": "subtypes.classifier",
+    "load_model": "subtypes.model_file",
+    "save_model": "subtypes.model_file",
+    "Check": "workflows.check",
+    "check": "workflows.check",
+    "Comparison": "workflows.compare",
+    "compare": "workflows.compare",
+    "gsepd": "workflows.gsepd",
+    "gsepd_pairs": "workflows.gsepd",
+    "fit_linear_model": "workflows.linear_models",
+    "limma_voom": "workflows.linear_models",
+    "score": "workflows.score",
 }
 __all__ = list(_HOMES)
 
@@ -125,7 +130,7 @@ if TYPE_CHECKING:
     from setwise.stats.linear_model import LinearFit as LinearFit
     from setwise.stats.normalization import filter_by_expression as filter_by_expression
     from setwise.stats.normalization import log_cpm as log_cpm
-    from setwise.stats.normalization import tmm_factors as tmm_factors
+    from setwise.stats.tmm import tmm_factors as tmm_factors
     from setwise.subtypes.classifier import SubtypeClassifier as SubtypeClassifier
     from setwise.subtypes.classifier import TSPFeatures as TSPFeatures
     from setwise.subtypes.discovery import Subtypes as Subtypes
@@ -137,10 +142,15 @@ if TYPE_CHECKING:
     from setwise.subtypes.evaluation_result import Evaluation as Evaluation
     from setwise.subtypes.model_file import load_model as load_model
     from setwise.subtypes.model_file import save_model as save_model
+    from setwise.workflows.check import Check as Check
+    from setwise.workflows.check import check as check
+    from setwise.workflows.compare import Comparison as Comparison
+    from setwise.workflows.compare import compare as compare
     from setwise.workflows.gsepd import gsepd as gsepd
     from setwise.workflows.gsepd import gsepd_pairs as gsepd_pairs
     from setwise.workflows.linear_models import fit_linear_model as fit_linear_model
     from setwise.workflows.linear_models import limma_voom as limma_voom
+    from setwise.workflows.score import score as score
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,9 @@
 """Phrases for errors and notes, and the logger that says how input was understood."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 def format_list(items: Iterable[object], most: int = 5) -> str:
@@ -17,7 +19,22 @@ def counted(count: int, noun: str) -> str:
 
 
 LOGGER = logging.getLogger("setwise")
+_collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
 
 
 def note(message: str) -> None:
+    """Say how the input was understood. The command line prints it, and results keep it."""
     LOGGER.info(message)
+    for notes in _collectors.get():
+        if message not in notes:
+            notes.append(message)
+
+
+@contextmanager
+def collecting_notes() -> Iterator[list[str]]:
+    notes: list[str] = []
+    token = _collectors.set((*_collectors.get(), notes))
+    try:
+        yield notes
+    finally:
+        _collectors.reset(token)

@@ -1,1 +1,1 @@
-"""The command line: read, call, write."""
+"""The command line: each command parses, calls one workflow, and writes."""

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from setwise.cli import options
+from setwise.cli.display import print_lines
+from setwise.messages import note
 
 
 def check(
@@ -18,8 +20,22 @@ def check(
     ignore_case: options.IgnoreCase = False,
     layer: options.Layer = None,
     samples: options.Samples = None,
+    where: options.Where = None,
 ) -> None:
     """Tell what the files hold, which method suits them, and how each set is covered."""
-    from setwise.cli.checking import run_check
+    given = dict(locals())
+    from setwise import check
+    from setwise.cli.outputs import Run
+    from setwise.io.atomic import write_atomically
+    from setwise.io.result_formats import check_table_name, table_content
 
-    run_check(expression, sets, output, genes, ignore_case, layer, samples)
+    if output:
+        check_table_name(output)
+    Run(given, [output])
+    found = check(expression, sets, **options.reading(given))
+    print_lines(found.lines())
+    if found.mismatch:
+        raise ValueError(found.mismatch)
+    if output:
+        write_atomically({output: table_content(output, found.coverage.reset_index())})
+        note(f"wrote {output}")

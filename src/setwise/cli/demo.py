@@ -1,91 +1,59 @@
-"""`setwise demo`."""
+"""`setwise demo`: it prints commands, and runs them on the data that comes with setwise."""
 
 import shlex
 from pathlib import Path
+from string import Template
 from typing import Annotated, Literal
 
 import typer
 
 from setwise.cli import options
-from setwise.cli.display import listening, say, showing_progress
-from setwise.cli.subtype_demo import run_subtype_demo
+from setwise.cli.display import say
 
 DATA = Path(__file__).parent.parent / "demo_data"
-_FILES = {
-    "expression": "airway-counts.tsv.gz",
-    "sets": "go-bp.gmt.gz",
-    "genes": "airway-genes.tsv.gz",
-    "samples": "airway-samples.tsv",
+_AIRWAY = """$data/airway-counts.tsv.gz --sets $data/go-bp.gmt.gz
+--genes $data/airway-genes.tsv.gz --samples $data/airway-samples.tsv
+--design '~ cell_line + treatment' --contrast treatment dexamethasone untreated"""
+_LEUKEMIA = "$data/leukemia-expression.tsv.gz"
+_LABELLED = f"{_LEUKEMIA} --samples $data/leukemia-samples.tsv\n--label molecular --where split"
+_DEMOS = {
+    "pathways": (
+        "Airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).",
+        f"project {_AIRWAY}\n--top 20 --details 0 -o $out/projection",
+        f"compare {_AIRWAY}\n--top 20 --min-size 10 -o $out --report $out/report.html",
+    ),
+    "subtypes": (
+        "Molecular subtypes of acute lymphoblastic leukemia (Chiaretti et al. 2004).",
+        f"train {_LABELLED} train -o $out/model.json.gz",
+        # The first patient that the model does not train on.
+        f"predict {_LEUKEMIA} --model $out/model.json.gz\n--explain P04008 -o $out/pairs.tsv",
+        f"evaluate {_LABELLED} valid --model $out/model.json.gz\n"
+        "-o $out/evaluation --report $out/evaluation/report.html",
+    ),
 }
-_DESIGN, _CONTRAST = "~ cell_line + treatment", ("treatment", "dexamethasone", "untreated")
-_MIN_SIZE, _TOP = 10, 20
-_REPORT = "report.html"
 
 
 def demo(
+    context: typer.Context,
     topic: Annotated[
         Literal["pathways", "subtypes"],
         typer.Argument(
-            help="pathways finds the Gene Ontology processes that dexamethasone changes; "
-            "subtypes trains and measures a classifier of leukemias."
+            help="pathways finds the processes that dexamethasone changes; subtypes trains and "
+            "measures a classifier of leukemias."
         ),
     ] = "pathways",
     output: options.Folder = Path("setwise-demo"),
 ) -> None:
     """Run an analysis of real data that comes with setwise."""
-    if topic == "subtypes":
-        run_subtype_demo(DATA, output)
-    else:
-        _run_pathway_demo(output)
-
-
-def _run_pathway_demo(output: Path) -> None:
-    say("Airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).")
+    title, *commands = _DEMOS[topic]
+    folders = {"data": str(DATA), "out": str(output)}
+    say(title)
     say("The same by hand:")
-    print(_commands(output), flush=True)
-
-    from setwise.cli.comparison import Question, add_comparisons, compare_groups
-    from setwise.cli.inputs import load_inputs
-    from setwise.cli.methods import Method
-    from setwise.cli.outputs import ResultFolder
-    from setwise.cli.projecting import add_projections, project_inputs
-    from setwise.data.matching import SizeRange
-
-    files = {kind: str(DATA / name) for kind, name in _FILES.items()}
-    compared = ResultFolder(output, files, False, str(output / _REPORT))
-    projected = ResultFolder(output / "projection", files, False)
-    counts, sets, genes, samples = files.values()
-    question = Question(_DESIGN, _CONTRAST, "none", {})
-    with listening(compared.messages.append), showing_progress("Preparing"):
-        inputs = load_inputs([counts], [sets], genes, "auto", False, samples)
-        comparisons = compare_groups(
-            inputs, Method("gsva", {}, SizeRange(_MIN_SIZE, None)), question, None, None
-        )
-        projections = project_inputs(inputs, _CONTRAST[0], [_CONTRAST[1:]], _DESIGN, "voom", None)
-    add_comparisons(compared, comparisons, question, _TOP)
-    add_projections(projected, projections, _TOP, details=0, is_nested=False)
-    comparison, (projection,) = comparisons[None], projections.values()
-    compared.add_page(
-        {"Pathway scores": comparison.scores, "Projection": projection},
-        test={"Pathway scores": comparison.test, "Projection": None},
-        title="Dexamethasone in airway smooth muscle cells",
-        settings=vars(question),
-    )
-    projected.write()
-    compared.write()
-
-
-def _commands(output: Path) -> str:
-    inputs = '"$data/{expression}" --sets "$data/{sets}" \\\n'
-    inputs += '  --genes "$data/{genes}" --samples "$data/{samples}" \\\n'
-    shared = (
-        inputs.format(**_FILES) + f"  {shlex.join(['--design', _DESIGN, '--contrast', *_CONTRAST])}"
-    )
-    paths = output, output / "projection", output / _REPORT
-    compared, projected, report = (shlex.quote(str(path)) for path in paths)
-    return (
-        f"data={shlex.quote(str(DATA))}\n"
-        f"setwise compare {shared} \\\n  --top {_TOP} --min-size {_MIN_SIZE} -o {compared} \\\n"
-        f"  --report {report}\n"
-        f"setwise project {shared} \\\n  --top {_TOP} --details 0 -o {projected}\n"
-    )
+    lines = [f"{name}={shlex.quote(folder)}" for name, folder in folders.items()]
+    for command in commands:
+        quoted = command.replace("$data", '"$data"').replace("$out", '"$out"')
+        lines.append("setwise " + quoted.replace("\n", " \\\n  "))
+    print(*lines, "", sep="\n", flush=True)
+    for command in commands:
+        words = [Template(word).substitute(folders) for word in shlex.split(command)]
+        context.find_root().command.main(words, "setwise", standalone_mode=False)

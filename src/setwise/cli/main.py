@@ -11,13 +11,14 @@ import typer
 
 from setwise import __version__
 from setwise.cli.check import check
+from setwise.cli.classifier import evaluate, predict, train
 from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
 from setwise.cli.project import project
 from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
-from setwise.cli.subtypes import evaluate, predict, subtypes, train
+from setwise.cli.subtypes import subtypes
 
 app = typer.Typer(
     add_completion=False,

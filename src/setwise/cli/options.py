@@ -1,12 +1,20 @@
 """Arguments and options that several commands share. Nothing slow may be imported here."""
 
+import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-MethodName = Literal["gsva", "ssgsea", "zscore", "plage", "ucell", "singscore"]
-ValuesKind = Literal["auto", "counts", "cells", "as-is"]
+from setwise.scores.method_table import (
+    METHOD_OPTIONS,
+    METHODS,
+    Function,
+    Option,
+    find_method,
+    with_method_options,
+)
 
 
 def option(name: str, help: str, **settings: Any) -> Any:
@@ -31,12 +39,25 @@ Genes = Annotated[
 ]
 IgnoreCase = Annotated[bool, option("--ignore-case", "Match ids regardless of letter case.")]
 Values = Annotated[
-    ValuesKind,
+    Literal["auto", "counts", "cells", "unlogged", "intensities", "as-is"],
     option(
         "--values",
         "Bulk counts are filtered and scored as TMM log-CPM, counts of cells as log(1 + counts "
-        "per 10,000). auto takes whole numbers of at least 0 as one of the two.",
+        "per 10,000), TPM and other unlogged values as log2(x + 1), and intensities as log2 with 0 "
+        "as missing. auto tells from the values.",
     ),
+]
+ExpressionFilter = Annotated[
+    Literal["auto", "edger", "none"],
+    option(
+        "--expression-filter",
+        "Of bulk counts, auto keeps the genes that the design's smallest group, or else a tenth of "
+        "the samples, express; edger those that all samples express.",
+    ),
+]
+Where = Annotated[
+    tuple[str, str] | None,
+    option("--where", "Use only the samples with this level.", metavar="COLUMN LEVEL"),
 ]
 Samples = Annotated[
     str | None,
@@ -60,71 +81,21 @@ Layer = Annotated[
 ReportFile = Annotated[
     str | None, option("--report", "Also write one page to read or send.", metavar="FILE.html")
 ]
-Method = Annotated[MethodName | None, option("--method", "How to score.  [default: gsva]")]
-_MIN_SIZE = "--min-size", "Leave out sets with fewer matched genes."
-MinSize = Annotated[int, option(*_MIN_SIZE, min=1)]
-LeastSize = Annotated[int | None, option(*_MIN_SIZE, min=1)]
-MaxSize = Annotated[
-    int | None, option("--max-size", "Leave out sets with more matched genes.", min=1)
+_WORDS: Any = Literal[tuple(["auto", *(method.word for method in METHODS.values())])]
+Method = Annotated[
+    _WORDS | None, option("--method", "How to score.  [default: auto, which is gsva]")
 ]
-Kernel = Annotated[
-    Literal["auto", "gaussian", "poisson", "none"] | None,
-    option(
-        "--kernel",
-        "GSVA: how a gene's distribution is estimated. poisson scores the counts themselves.  "
-        "[default: auto]",
-    ),
-]
-MinSamplesWithoutKernel = Annotated[
+MinSize = Annotated[
     int | None,
     option(
-        "--min-samples-without-kernel",
-        "GSVA: the number of samples from which auto means none.  [default: 200]",
+        "--min-size",
+        "Leave out sets with fewer matched genes.  [default: those that keep fewer than 5, and "
+        "under half]",
         min=1,
     ),
 ]
-Exponent = Annotated[
-    float | None,
-    option("--exponent", "The power of the rank weights.  [default: GSVA 1, ssGSEA 0.25]", min=0),
-]
-ScoreType = Annotated[
-    Literal["difference", "kuiper", "max_deviation"] | None,
-    option("--score-type", "GSVA: how the walk's extremes make a score.  [default: difference]"),
-]
-Normalize = Annotated[
-    bool | None,
-    option(
-        "--normalize/--no-normalize",
-        "ssGSEA: divide by the range of all scores.  [default: normalize]",
-    ),
-]
-Ties = Annotated[
-    Literal["order", "average", "min"] | None,
-    option(
-        "--ties",
-        "Equal values. ssGSEA: order, as in R, or average, which suits cells. singscore: average "
-        "or min.  [default: the first]",
-    ),
-]
-MaxRank = Annotated[
-    int | None, option("--max-rank", "UCell: how many ranks count.  [default: 1500]", min=2)
-]
-DownWeight = Annotated[
-    float | None, option("--down-weight", "UCell: the weight of down genes.  [default: 1]", min=0)
-]
-AbsentGenes = Annotated[
-    Literal["undetected", "skip"] | None,
-    option("--absent-genes", "UCell: a set's genes that the data lacks.  [default: undetected]"),
-]
-Center = Annotated[
-    bool | None, option("--center/--no-center", "singscore: centre on 0.  [default: center]")
-]
-PairSets = Annotated[
-    bool | None,
-    option(
-        "--pair-sets/--no-pair-sets",
-        "UCell, singscore: score X_UP and X_DN as one signature.  [default: pair-sets]",
-    ),
+MaxSize = Annotated[
+    int | None, option("--max-size", "Leave out sets with more matched genes.", min=1)
 ]
 Memory = Annotated[
     float,
@@ -141,4 +112,57 @@ Scheduler = Annotated[
 ]
 Threads = Annotated[
     int | None, option("--threads", "Never changes a score.  [default: all cores]", min=1)
+]
+
+
+def flag_of(name: str, value: Any = True) -> str:
+    return f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+
+
+def with_method_flags(command: Function) -> Function:
+    """Give a command that takes `**method_options` a flag for each option of any method."""
+
+    def annotation(name: str, row: Option) -> Any:
+        flag = f"{flag_of(name)}/{flag_of(name, False)}" if row.kind is bool else flag_of(name)
+        limit = {} if row.least is None else {"min": row.least}
+        return Annotated[row.kind | None, option(flag, row.help, **limit)]
+
+    return with_method_options(command, annotation)
+
+
+def reading(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a command's arguments, those that say how its data is read, as the library takes them."""
+    names = "samples", "genes", "ignore_case", "layer", "values"
+    where = given.get("where")
+    return {
+        "where": where and dict([where]),
+        **{name: given[name] for name in names if name in given},
+    }
+
+
+def scoring(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The same for those that say how it is scored. Options that clash are bad usage."""
+    method = given["method"] or "auto"
+    own = {name: given[name] for name in METHOD_OPTIONS if given[name] is not None}
+    chosen = find_method("gsva" if method == "auto" else method)
+    for name in own.keys() - set(chosen.options):
+        hint = flag_of(name, own[name])
+        raise typer.BadParameter(f"--method {chosen.word} has no such option", param_hint=hint)
+    if (given["max_size"] or math.inf) < (given["min_size"] or 1):
+        raise typer.BadParameter("it is below --min-size", param_hint="--max-size")
+    try:
+        chosen.new_scorer(own)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    names = "group", "min_cells", "expression_filter", "min_size", "max_size"
+    return {
+        "method": method,
+        "n_threads": given["threads"],
+        **{name: given[name] for name in names},
+        **own,
+    }
+
+
+Cohort = Annotated[
+    str | None, option("--cohort", "The sample column that holds the cohorts.", metavar="COLUMN")
 ]

@@ -1,16 +1,24 @@
 """`setwise project`."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import setwise
 from setwise.cli import options
-from setwise.cli.display import listening, showing_progress
 from setwise.cli.options import option
+
+if TYPE_CHECKING:
+    from setwise import GsepdResult
+    from setwise.cli.outputs import ResultFolder
+
+_SETS_LISTED = 10
 
 
 def project(
-    counts: Annotated[
+    expression: Annotated[
         list[str],
         typer.Argument(metavar="COUNTS", help="Tables of counts with genes in rows, or one cube."),
     ],
@@ -48,7 +56,7 @@ def project(
     max_enrichment_p: Annotated[
         float, option("--max-enrichment-p", "An enriched set's largest adjusted p.", min=0, max=1)
     ] = 0.05,
-    min_size: options.MinSize = 2,
+    min_size: Annotated[int, option("--min-size", "Leave out sets with fewer genes.", min=1)] = 2,
     max_size: options.MaxSize = 30,
     outliers: Annotated[
         tuple[float, float], option("--outliers", "Flag beta_z above these.", metavar="Z Z")
@@ -60,40 +68,114 @@ def project(
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,
+    where: options.Where = None,
     group: options.Group = None,
     min_cells: options.MinCells = None,
+    expression_filter: options.ExpressionFilter = "auto",
     threads: options.Threads = None,
 ) -> None:
     """Place each sample between two conditions, in the sets rich in differential genes."""
-    from setwise.cli.inputs import load_inputs
-    from setwise.cli.outputs import ResultFolder
-    from setwise.cli.projecting import add_projections, project_inputs
-    from setwise.workflows.gsepd import TESTS
-
+    given = dict(locals())
     if (contrast is None) == (all_pairs is None):
         raise typer.BadParameter("give either this or --all-pairs", param_hint="--contrast")
+    from setwise.cli.outputs import ResultFolder
+    from setwise.workflows.gsepd import TESTS, gsepd_pairs
+
     table = None if differential in TESTS else differential
-    files = {"expression": counts, "sets": sets, "genes": genes, "samples": samples}
-    files |= {"lengths": lengths, "differential": table}
-    folder = ResultFolder(output, files, ignore_case, report)
-    with listening(folder.messages.append), showing_progress("Preparing"):
-        inputs = load_inputs(counts, sets, genes, values, ignore_case, samples, layer)
-        results = project_inputs(
-            inputs,
+    folder = ResultFolder(output, {**given, "differential": table})
+    with folder.working():
+        results = gsepd_pairs(
+            expression,
+            sets,
             contrast[0] if contrast else str(all_pairs),
             [contrast[1:]] if contrast else None,
-            design,
-            differential,
-            lengths,
+            design=design,
+            differential=differential,
+            lengths=lengths and Path(lengths),
             max_p=max_p,
             min_effect=min_effect,
             max_enrichment_p=max_enrichment_p,
             min_size=min_size,
             max_size=max_size,
             outlier_thresholds=outliers,
+            group=group,
+            min_cells=min_cells,
+            expression_filter=expression_filter,
             n_threads=threads,
-            **inputs.cube_options(group, min_cells),
+            **options.reading(given),
         )
-    add_projections(folder, results, top, details, is_nested=contrast is None)
+    _add_projections(folder, results, top, details, is_nested=contrast is None)
     folder.add_page(results if all_pairs else next(iter(results.values())))
     folder.write()
+
+
+def _add_projections(
+    folder: "ResultFolder",
+    results: Mapping[tuple[Any, Any], "GsepdResult"],
+    top: int,
+    details: int,
+    is_nested: bool,
+) -> None:
+    from setwise.io.result_folder import folder_names
+    from setwise.workflows.score import left_out_by_reason
+
+    names = folder_names(f"{level}-vs-{reference}" for level, reference in results)
+    for name, result in zip(names, results.values(), strict=True):
+        record = {
+            "method": "gsepd",
+            "tested": result.contrast,
+            "settings": result.settings,
+            "outlier_thresholds": result.projection.outlier_thresholds,
+            "smallest_p_value": result.projection.smallest_p_value,
+            "left_out": left_out_by_reason(result.projection),
+            "advice": result.advice,
+        }
+        files = _tables(result) | _figures(result, top, details)
+        folder.add(f"{name}/" if is_nested else "", files, record, _findings(result))
+
+
+def _tables(result: "GsepdResult") -> dict[str, Any]:
+    from setwise.io.results import table_lines, tsv_lines
+    from setwise.projection.result import MATRICES
+
+    projection = result.projection
+    by_p = result.enrichment.filter(regex="^p_").min(axis=1).sort_values(kind="stable").index
+    tables = {
+        "ranking": result.ranking,
+        "genes": result.genes.sort_values(["adjusted_p_value", "p_value"]),
+        "enrichment": result.enrichment.loc[by_p],
+        "axis_shares": projection.axis_shares.set_index("gene_set"),
+        "outliers": projection.outliers.T,
+    }
+    return {
+        **{f"{name}.tsv": table_lines(table.reset_index()) for name, table in tables.items()},
+        **{f"{name}.tsv": tsv_lines(getattr(projection, name).T) for name in MATRICES},
+    }
+
+
+def _figures(result: "GsepdResult", top: int, details: int) -> dict[str, Any]:
+    from setwise.io.figures import png
+    from setwise.io.result_folder import folder_names
+
+    projection, ranking = result.projection, result.ranking
+    drawable = ranking.index[ranking["same_genes_as"] == ""].drop(
+        projection.undefined.index, "ignore"
+    )
+    if drawable.empty:
+        return {}
+    figures = {"alpha.png": png(setwise.plot_projection(projection, top=top))}
+    for name, stem in zip(drawable[:details], folder_names(drawable[:details]), strict=True):
+        figures[f"sets/{stem}.png"] = png(setwise.plot_set_projection(projection, name))
+        figures[f"sets/{stem}.genes.png"] = png(setwise.plot_set_genes(projection, name))
+    return figures
+
+
+def _findings(result: "GsepdResult") -> list[str]:
+    best = result.ranking[result.ranking["same_genes_as"] == ""].head(_SETS_LISTED)
+    rows = [
+        f"  {row.v_measure:9.2f}  {row.adjusted_p_value:10.1e}  {row.held_out_accuracy:8.2f}  "
+        f"{row.Index} {row.description}"
+        for row in best.itertuples()
+    ]
+    heading = ["  V-measure  adjusted p  held out  set"] if rows else []
+    return [result.summary(), *heading, *rows, *result.advice]

@@ -1,13 +1,20 @@
 """`setwise score`."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
 
 from setwise.cli import options
+from setwise.cli.display import print_result
 from setwise.cli.options import option
+from setwise.messages import format_list, note
+from setwise.scores.method_table import METHOD_OPTIONS
+
+_FIXED_BY_REFERENCE = ("sets", "save_reference", "method", "min_size", "max_size", *METHOD_OPTIONS)
 
 
+@options.with_method_flags
 def score(
     expression: options.ExpressionFiles,
     sets: Annotated[list[str] | None, options.SETS] = None,
@@ -29,6 +36,9 @@ def score(
             "--save-reference", "Keep this cohort to score new samples against.", metavar="FILE"
         ),
     ] = None,
+    exact_reference: Annotated[
+        bool, option("--exact-reference", "Save its exact values. The file is then patient data.")
+    ] = False,
     reference: Annotated[
         str | None,
         option(
@@ -41,27 +51,72 @@ def score(
     values: options.Values = "auto",
     layer: options.Layer = None,
     samples: options.Samples = None,
+    where: options.Where = None,
     group: options.Group = None,
     min_cells: options.MinCells = None,
-    min_size: options.LeastSize = None,
+    expression_filter: options.ExpressionFilter = "auto",
+    min_size: options.MinSize = None,
     max_size: options.MaxSize = None,
-    kernel: options.Kernel = None,
-    min_samples_without_kernel: options.MinSamplesWithoutKernel = None,
-    exponent: options.Exponent = None,
-    score_type: options.ScoreType = None,
-    normalize: options.Normalize = None,
-    ties: options.Ties = None,
-    max_rank: options.MaxRank = None,
-    down_weight: options.DownWeight = None,
-    absent_genes: options.AbsentGenes = None,
-    center: options.Center = None,
-    pair_sets: options.PairSets = None,
     threads: options.Threads = None,
     memory: options.Memory = 2,
     scheduler: options.Scheduler = None,
+    **method_options: Any,
 ) -> None:
     """Score gene sets in every sample, and write a table of sets x samples."""
-    arguments = dict(locals())
-    from setwise.cli.scoring import run_score
+    given = {**locals(), **method_options}
+    _check_choice_of_sets(given)
+    scoring = options.scoring(given)
+    from setwise import score
+    from setwise.cli.outputs import STANDARD_OUTPUT, Run, score_record
+    from setwise.io.archive import check_archive_name
+    from setwise.io.atomic import write_atomically, written_together
+    from setwise.io.result_formats import check_matrix_name, matrix_content
+    from setwise.io.results import record_lines, record_path, tsv_lines
+    from setwise.scores.streaming import is_store_name, store_content
 
-    run_score(arguments)
+    is_printed, is_store = output in STANDARD_OUTPUT, is_store_name(output)
+    if not (is_printed or is_store):
+        check_matrix_name(output)
+    if save_reference:
+        check_archive_name(save_reference)
+    outputs = [] if is_printed else [output, str(record_path(output))]
+    run = Run(given, [*outputs, save_reference])
+    is_streamed = is_store and not (report or reference or save_reference)
+
+    with run.working(), written_together():
+        result = score(
+            expression,
+            sets,
+            reference=reference,
+            save_reference=save_reference,
+            exact_reference=exact_reference,
+            stream_to=output if is_streamed else None,
+            memory_gb=memory,
+            scheduler=scheduler,
+            **options.reading(given),
+            **scoring,
+        )
+        files = run.page(result)
+        if is_store and not is_streamed:
+            files[output] = store_content(output, result)
+        elif outputs and not is_store:
+            table, descriptions = result.to_frame().T, result.gene_sets.descriptions
+            files[output] = matrix_content(output, table, descriptions)
+        if outputs:
+            files[outputs[1]] = record_lines({**score_record(result), **run.record})
+        write_atomically(files)
+    if run.outputs:
+        note(f"wrote {format_list(run.outputs)}")
+    if is_printed:
+        print_result(tsv_lines(result.to_frame().T))
+
+
+def _check_choice_of_sets(given: Mapping[str, Any]) -> None:
+    if not given["reference"] and not given["sets"]:
+        raise typer.BadParameter("give either this or --reference", param_hint="--sets")
+    if given["exact_reference"] and not given["save_reference"]:
+        raise typer.BadParameter("it needs --save-reference", param_hint="--exact-reference")
+    for name in _FIXED_BY_REFERENCE if given["reference"] else ():
+        if given[name] is not None:
+            flag = options.flag_of(name)
+            raise typer.BadParameter("a reference has its own sets and method", param_hint=flag)

@@ -1,13 +1,15 @@
-"""`setwise subtypes`, `train`, `predict` and `evaluate`."""
+"""`setwise subtypes`."""
 
-from typing import Annotated
-
-import typer
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
 from setwise.cli import options
-from setwise.cli import subtype_options as shared
-from setwise.cli.display import listening, showing_progress
 from setwise.cli.options import option
+from setwise.messages import counted, format_list, note
+
+if TYPE_CHECKING:
+    from setwise import Subtypes
+    from setwise.cli.outputs import ResultFolder
 
 
 def subtypes(
@@ -15,7 +17,7 @@ def subtypes(
     sets: options.Sets,
     output: options.Folder,
     samples: options.Samples = None,
-    cohort: shared.Cohort = None,
+    cohort: options.Cohort = None,
     name: Annotated[
         list[str] | None,
         option(
@@ -24,130 +26,59 @@ def subtypes(
             metavar="LEVELS=NAME",
         ),
     ] = None,
-    where: shared.Where = None,
+    where: options.Where = None,
     genes: options.Genes = None,
     ignore_case: options.IgnoreCase = False,
     layer: options.Layer = None,
 ) -> None:
     """Label samples by which gene sets are high in them, within each cohort."""
-    from setwise.cli.discovering import add_subtypes, discover, given_names
+    given, names = dict(locals()), _given_names(name or [])
     from setwise.cli.outputs import ResultFolder
-    from setwise.cli.subtype_inputs import Sources
+    from setwise.workflows.subtypes import discover, load_samples
 
-    sources, names = Sources.of(locals()), given_names(name or [])
-    folder = ResultFolder(output, sources.files, ignore_case)
-    with listening(folder.messages.append), showing_progress("Preparing"):
-        data = sources.read()
-        found = discover(data, cohort, names)
-    add_subtypes(folder, found, data, {"cohort": cohort, "where": where})
+    folder = ResultFolder(output, given)
+    with folder.working():
+        dataset, gene_sets = load_samples(expression, sets, **options.reading(given))
+        found = discover(dataset, gene_sets, cohort, names)
+    _add_subtypes(folder, found, dataset.samples, {"cohort": cohort, "where": where})
     folder.write()
 
 
-def train(
-    expression: options.ExpressionFiles,
-    label: shared.Labels,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="FILE", help="The model, such as model.json.gz."),
-    ],
-    samples: options.Samples = None,
-    sets: shared.PanelSets = None,
-    where: shared.Where = None,
-    genes: options.Genes = None,
-    ignore_case: options.IgnoreCase = False,
-    layer: options.Layer = None,
-    max_genes: shared.MaxGenes = None,
-    submodels: shared.Submodels = None,
-    impute: shared.Impute = None,
-    max_missing: shared.MaxMissing = None,
-    seed: shared.Seed = None,
-    threads: options.Threads = None,
+def _given_names(arguments: Iterable[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for argument in arguments:
+        levels, _, name = argument.partition("=")
+        if not name:
+            raise ValueError(f"--name takes LEVELS=NAME, as in high,low=PAD-II; not {argument!r}")
+        if names.setdefault(levels, name) != name:
+            raise ValueError(f"--name gives {levels!r} two names")
+    return names
+
+
+def _add_subtypes(
+    folder: "ResultFolder", found: "Subtypes", samples: Any, asked: Mapping[str, Any]
 ) -> None:
-    """Train a model that calls one sample's subtype, on any platform."""
-    from setwise.cli.classifying import train_and_save
-    from setwise.cli.subtype_inputs import Sources
+    """The table keeps the samples' own columns, so that it can be `--samples` for training."""
+    from setwise.data.samples import with_annotations
+    from setwise.io.figures import png
+    from setwise.io.results import table_lines
+    from setwise.report.figures.subtype_heatmap import plot_subtypes
 
-    settings = shared.classifier_settings(locals())
-    with showing_progress("Preparing"):
-        train_and_save(Sources.of(locals()), label, settings, output)
-
-
-def predict(
-    expression: options.ExpressionFiles,
-    model: Annotated[str, shared.MODEL],
-    output: Annotated[
-        str,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help="TSV, CSV or xlsx; - is standard output."
-        ),
-    ] = "-",
-    explain: Annotated[
-        str | None,
-        option(
-            "--explain",
-            "In place of the calls, list the gene pairs that decided this sample's.",
-            metavar="SAMPLE",
-        ),
-    ] = None,
-    report: options.ReportFile = None,
-    genes: options.Genes = None,
-    ignore_case: options.IgnoreCase = False,
-    layer: options.Layer = None,
-    max_missing: shared.MaxMissing = None,
-    threads: options.Threads = None,
-) -> None:
-    """Call each sample's subtype from its own values alone."""
-    from setwise.cli.classifying import predict_and_write
-    from setwise.cli.subtype_inputs import Sources
-
-    settings = shared.classifier_settings(locals())
-    predict_and_write(Sources.of(locals()), model, settings, explain, output, report)
-
-
-def evaluate(
-    expression: options.ExpressionFiles,
-    label: shared.Labels,
-    output: options.Folder,
-    samples: options.Samples = None,
-    model: Annotated[str | None, shared.MODEL] = None,
-    cohort: shared.Cohort = None,
-    leave_cohorts_out: Annotated[
-        bool,
-        option("--leave-cohorts-out", "Call each cohort with a model trained on the others."),
-    ] = False,
-    report: options.ReportFile = None,
-    sets: shared.PanelSets = None,
-    where: shared.Where = None,
-    genes: options.Genes = None,
-    ignore_case: options.IgnoreCase = False,
-    layer: options.Layer = None,
-    max_genes: shared.MaxGenes = None,
-    submodels: shared.Submodels = None,
-    impute: shared.Impute = None,
-    max_missing: shared.MaxMissing = None,
-    seed: shared.Seed = None,
-    threads: options.Threads = None,
-) -> None:
-    """Measure a model on labelled samples that it did not train on.
-
-    Without --model, one is trained on 70% of the samples and measured on the rest.
-    """
-    if model and (leave_cohorts_out or sets or max_genes or submodels or impute):
-        raise typer.BadParameter(
-            "the model is trained already, so --leave-cohorts-out, --sets, --max-genes, "
-            "--submodels and --impute do not apply",
-            param_hint="--model",
-        )
-    if leave_cohorts_out and cohort is None:
-        raise typer.BadParameter("it needs --cohort", param_hint="--leave-cohorts-out")
-
-    from setwise.cli.evaluating import add_assessment, assess
-    from setwise.cli.outputs import ResultFolder
-    from setwise.cli.subtype_inputs import Sources
-
-    sources, settings = Sources.of(locals()), shared.classifier_settings(locals())
-    folder = ResultFolder(output, sources.files, ignore_case, report)
-    with listening(folder.messages.append), showing_progress("Preparing"):
-        assessment = assess(sources, label, cohort, leave_cohorts_out, settings)
-    add_assessment(folder, assessment, {"label": label, "cohort": cohort, "where": where})
-    folder.write()
+    own = samples.set_index("sample_id")
+    labels = found.to_frame().drop(columns="cohort")
+    if len(replaced := own.columns.intersection(labels.columns)):
+        note(f"in subtypes.tsv, new columns replace the sample table's {format_list(replaced)}")
+    files = {
+        "subtypes.tsv": table_lines(with_annotations(own, labels).reset_index()),
+        "heatmap.png": png(plot_subtypes(found)),
+    }
+    sizes, cohorts = found.labels.value_counts(), counted(found.cohorts.nunique(), "cohort")
+    findings = [
+        f"{counted(sizes.sum(), 'sample')} labelled in {cohorts}",
+        f"  samples  subtype (levels of {', '.join(found.gene_sets)})",
+    ]
+    for name in dict.fromkeys(found.names.values()):
+        levels = " or ".join(key for key, known in found.names.items() if known == name)
+        findings.append(f"  {sizes.get(name, 0):7,}  {name} ({levels})")
+    record = {**asked, "names": found.names, "genes": dict(found.gene_sets)}
+    folder.add("", files, record, findings)

@@ -1,1 +1,1 @@
-"""Gene sets, expression values, and the one door that every input passes."""
+"""The nouns: gene sets, data sets and cubes; validating them, and matching their ids."""

@@ -1,8 +1,9 @@
-"""The one door for expression values: any supported input becomes an `Dataset`."""
+"""Validating expression values and their ids: any supported input becomes a `Dataset`."""
 
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,27 +25,31 @@ def as_dataset(
     gene_ids: Any = None,
     sample_ids: Any = None,
     layer: str | None = None,
-    merge_genes: str | None = None,
+    warns_of_scaling: bool = True,
 ) -> Dataset:
-    """Check a samples x genes array, DataFrame, sparse or lazy matrix or AnnData, and its ids."""
-    annotations = None
+    """Validate a samples x genes array, DataFrame, sparse or lazy matrix or AnnData, and its ids.
+
+    Gene ids may still repeat.
+    """
+    annotations = features = None
     if is_anndata(data):
         data, layer = raw_as_layer(data, layer)
-        gene_ids = feature_column(loaded_table(data.var), gene_ids, data.var_names)
-        sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
-        if layer is None and data.raw is not None and _has_negatives(data.X):
+        if warns_of_scaling and layer is None and data.raw is not None and _has_negatives(data.X):
             warnings.warn(
                 "X has negative values, as after scaling, and .raw is not used; pass layer='raw' "
                 "for the values from before",
                 stacklevel=4,
             )
+        var = loaded_table(data.var)
+        gene_ids, features = feature_column(var, gene_ids, data.var_names), features_table(var)
+        sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
         annotations, data = loaded_table(data.obs), anndata_matrix(data, layer)
     elif layer is not None:
         raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
     if isinstance(data, pd.DataFrame):
         gene_ids = relabelled("gene_ids", gene_ids, data.columns)
         sample_ids = relabelled("sample_ids", sample_ids, data.index)
-
+        features = pd.DataFrame({"feature_id": data.columns.array})
     values = as_matrix(data, may_be_lazy=True)
     # pandas' integers become floats here if one is missing.
     dtypes = set(data.dtypes) if isinstance(data, pd.DataFrame) else [values.dtype]
@@ -52,25 +57,32 @@ def as_dataset(
     if gene_ids is None:
         raise ValueError("gene_ids is needed for an array: one id per column")
     samples = sample_table(sample_ids, values.shape, annotations)
-    values, ids = distinct_genes(values, as_gene_ids(gene_ids, values.shape), merge_genes)
-    settings = {"merge_genes": merge_genes} if merge_genes else {}
-    return Dataset(
-        values, ids, samples, np.arange(len(ids)), is_integer and merge_genes != "mean", settings
-    )
+    ids = as_gene_ids(gene_ids, values.shape)
+    features = pd.DataFrame({"feature_id": ids}, dtype=object) if features is None else features
+    return Dataset(values, ids, samples, np.arange(len(ids)), is_integer, features=features)
 
 
-def distinct_genes(
-    values: Any, ids: NDArray[np.object_], merge_genes: str | None
-) -> tuple[Any, NDArray[np.object_]]:
+def with_gene_ids(dataset: Dataset, gene_ids: Any) -> Dataset:
+    """Take other ids: a column of the features, a mapping from `feature_id`, or an id per gene."""
+    if gene_ids is None:
+        return dataset
+    chosen = feature_column(dataset.features, gene_ids, pd.Index(dataset.features["feature_id"]))
+    return replace(dataset, gene_ids=as_gene_ids(chosen, (dataset.n_samples, dataset.n_genes)))
+
+
+def with_distinct_genes(dataset: Dataset, merge_genes: str | None = None) -> Dataset:
     """Merge the genes that share an id by a rule or, without one, refuse them."""
+    ids = dataset.gene_ids
     if merge_genes is not None:
-        return merge_repeated_genes(values, ids, merge_genes)
+        merged = dataset.with_genes(*merge_repeated_genes(dataset.matrix, ids, merge_genes))
+        is_integer = dataset.is_integer and merge_genes != "mean"
+        return replace(merged, is_integer=is_integer).with_settings(merge_genes=merge_genes)
     if repeated := repeated_ids(ids[pd.notna(ids)]):
         raise ValueError(
             f"an id names two or more genes: {format_list(repeated)}; pass merge_genes='sum' for "
             "counts, or 'max' or 'mean' for log values"
         )
-    return values, ids
+    return dataset
 
 
 def is_anndata(data: Any) -> bool:
@@ -242,3 +254,17 @@ def _listed(name: str, ids: Any, shape: tuple[int, int], axis: int) -> NDArray[n
 
 def _shape(shape: tuple[int, int]) -> str:
     return f"{counted(shape[0], 'sample')} x {counted(shape[1], 'gene')}"
+
+
+def features_table(var: pd.DataFrame) -> pd.DataFrame:
+    features = var.reset_index(drop=True)
+    if "feature_id" in features:
+        theirs = features.pop("feature_id")
+        if theirs.tolist() != var.index.tolist():
+            features.insert(0, unused_name("var_feature_id", features), theirs)
+    features.insert(0, "feature_id", var.index.tolist())
+    return features
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    return unused_name(f"cube_{name}", taken) if name in taken else name

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.coercion import as_gene_ids, as_matrix, is_sparse, sample_table
+from setwise.data.dataset import Dataset
 from setwise.data.samples import joined_samples, joined_table, places_by_id
 from setwise.messages import counted, format_list
 from setwise.validation import repeated_ids
@@ -137,18 +138,17 @@ class Cube:
             n_cells=None if self.n_cells is None else self.n_cells[cells],
         )
 
-    def group_place(self, group: str | None) -> int:
-        """Find a group on the first axis. The only group need not be named."""
-        if group is None and len(self.groups) > 1:
-            raise ValueError(
-                f"the cube has several groups, so name one: {format_list(self.groups, 12)}"
-            )
-        return int(_places("group", [self.groups[0] if group is None else group], self.groups)[0])
+    def to_dataset(self) -> Dataset:
+        """Give all groups, with a row per group and sample."""
+        ids = as_gene_ids(self.features["feature_id"], (1, len(self.features)))
+        own = {"features": self.features, "groups": self.groups, "n_cells": self.n_cells}
+        counts = self.counts.reshape(-1, len(ids))
+        return Dataset.of(counts, ids, self.samples, is_cells=False, **own)
 
     def to_frame(self, group: str | None = None) -> pd.DataFrame:
         """Give a samples x genes copy of one group's counts."""
         return pd.DataFrame(
-            self.counts[self.group_place(group)],
+            self.counts[group_place(self.groups, group)],
             pd.Index(self.samples["sample_id"]),
             pd.Index(self.features["feature_id"]),
             copy=True,
@@ -162,6 +162,15 @@ class Cube:
             f"  samples: {format_list(self.samples, 12)}\n  features: "
             f"{format_list(self.features, 12)}"
         )
+
+
+def group_place(groups: Sequence[str], group: str | None) -> int:
+    """Find a group on a cube's first axis. The only group need not be named."""
+    if group is None and len(groups) > 1:
+        raise ValueError(
+            f"the cube has several groups, so name one (--group): {format_list(groups, 12)}"
+        )
+    return int(_places("group", [groups[0] if group is None else group], groups)[0])
 
 
 def checked_counts(values: Any, sample_ids: pd.Index) -> NDArray[Any]:

@@ -1,12 +1,12 @@
 """A cube as an AnnData, which is its stored form."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from setwise.data.coercion import as_matrix, is_anndata
+from setwise.data.coercion import as_matrix, features_table, is_anndata, unused_name
 from setwise.data.cube import Cube, checked_counts
 from setwise.messages import format_list
 
@@ -24,10 +24,10 @@ def cube_to_anndata(cube: Cube) -> Any:
     n_groups, n_samples, n_genes = cube.counts.shape
     obs = cube.samples.iloc[np.tile(np.arange(n_samples), n_groups)].reset_index(drop=True)
     # The sample table may well have a column "group" of its own.
-    columns = {"group_column": _unused("group", obs)}
+    columns = {"group_column": unused_name("group", obs)}
     obs[columns["group_column"]] = pd.Categorical(np.repeat(cube.groups, n_samples), cube.groups)
     if cube.n_cells is not None:
-        columns["n_cells_column"] = _unused("n_cells", obs)
+        columns["n_cells_column"] = unused_name("n_cells", obs)
         obs[columns["n_cells_column"]] = cube.n_cells.flatten()
     obs.index = obs.index.astype(str)
     var = cube.features.drop(columns="feature_id")
@@ -82,17 +82,3 @@ def cube_from_anndata(adata: Any) -> Cube:
     samples = adata.obs.drop(columns=own).drop_duplicates("sample_id").reset_index(drop=True)
     samples["sample_id"] = list(map(str, sample_ids))
     return Cube(counts, tuple(map(str, groups)), samples, features_table(adata.var), n_cells)
-
-
-def features_table(var: pd.DataFrame) -> pd.DataFrame:
-    features = var.reset_index(drop=True)
-    if "feature_id" in features:
-        theirs = features.pop("feature_id")
-        if theirs.tolist() != var.index.tolist():
-            features.insert(0, _unused("var_feature_id", features), theirs)
-    features.insert(0, "feature_id", var.index.tolist())
-    return features
-
-
-def _unused(name: str, taken: Collection[str]) -> str:
-    return _unused(f"cube_{name}", taken) if name in taken else name

@@ -16,18 +16,28 @@ from setwise.data.id_mismatch import check_overlap
 from setwise.kernels.members import count_found, keep_found
 from setwise.validation import whole_number
 
+# A pathway's name on one or two of its genes would mislead.
+_ENOUGH_GENES = 5
+SHRUNKEN = f"fewer than {_ENOUGH_GENES} of its genes remain, and under half"
+
 
 @dataclass(frozen=True)
 class SizeRange:
-    """How many matched genes a set may have."""
+    """How many matched genes a set may have, and whether it may have lost nearly all."""
 
     min_size: int
     max_size: int | None
+    drops_shrunken: bool = False
 
     @classmethod
     def checked(cls, min_size: Any, max_size: Any) -> "SizeRange":
-        least = whole_number("min_size", min_size, 1)
-        return cls(least, None if max_size is None else whole_number("max_size", max_size, least))
+        least = 1 if min_size is None else whole_number("min_size", min_size, 1)
+        most = None if max_size is None else whole_number("max_size", max_size, least)
+        return cls(least, most, drops_shrunken=min_size is None)
+
+    def settings(self) -> dict[str, Any]:
+        shrunken = {"drops_shrunken_sets": True} if self.drops_shrunken else {}
+        return {"min_size": self.min_size, "max_size": self.max_size, **shrunken}
 
     def __str__(self) -> str:
         if self.max_size is None:
@@ -121,7 +131,12 @@ def match_ids(
             f"no gene of any set is among the genes used: all were left out ({reasons})"
         )
     too_few, too_many = n_found < sizes.min_size, n_found > (sizes.max_size or np.inf)
-    is_kept = ~(too_few | too_many)
+    is_shrunken = sizes.drops_shrunken & (n_found < np.minimum(_ENOUGH_GENES, sets.sizes / 2))
+    is_kept = ~(too_few | too_many | is_shrunken)
+    if is_shrunken.all():
+        raise ValueError(
+            f"no set can be scored: of each, {SHRUNKEN}; min_size (--min-size 1) keeps such sets"
+        )
     if not is_kept.any():
         raise ValueError(
             f"no set has {sizes} genes among the genes used (min_size, max_size); "
@@ -132,9 +147,13 @@ def match_ids(
     offsets = np.concatenate([[0], np.cumsum(n_found[is_kept])])
     members = np.empty(offsets[-1], np.int32)
     keep_found(sets.members, sets.offsets, places, is_kept, members)
-    reason = np.select(
-        [n_found == 0, too_few], ["no gene matched", "fewer than min_size"], "more than max_size"
-    )
+    reasons = {
+        f"its genes were left out ({reason})": (n_found == 0) & _has_any(sets, genes)
+        for reason, genes in (left_out.items() if not n_found.all() else ())
+    }
+    reasons |= {"no gene matched": n_found == 0, "fewer than min_size": too_few}
+    reasons[SHRUNKEN] = is_shrunken
+    reason = np.select(list(reasons.values()), list(reasons), "more than max_size")
     left_out_sets = {"gene_set": names, "n_genes": n_found, "reason": reason}
     left_out_genes = {**left_out, "not in the data": np.array(absent, dtype=object)}
     return Match(
@@ -148,3 +167,8 @@ def match_ids(
         ),
         pd.DataFrame({name: column[~is_kept] for name, column in left_out_sets.items()}),
     )
+
+
+def _has_any(sets: GeneSets, gene_ids: NDArray[np.object_]) -> NDArray[np.bool_]:
+    is_among = pd.Index(sets.vocabulary, dtype=object).isin(gene_ids)[sets.members]
+    return np.diff(np.r_[0, is_among.cumsum()][sets.offsets]) > 0

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from setwise.data.coercion import (
     anndata_matrix,
     as_matrix,
+    features_table,
     is_anndata,
     is_sparse,
     loaded_table,
@@ -19,7 +20,6 @@ from setwise.data.coercion import (
     sample_table,
 )
 from setwise.data.cube import Cube
-from setwise.data.cube_format import features_table
 from setwise.data.samples import sample_column
 from setwise.engine.blocks import map_blocks, reported, slices, thread_count
 from setwise.engine.lazy import Lazy, is_dask
@@ -66,12 +66,16 @@ def sum_cells(
     add = _add_genes if getattr(matrix, "format", None) == "csc" else _add_cells
     add = _add_on_dask if is_dask(matrix) else add
     if not add(matrix, rows, sums, threads):
-        layers = f": {format_list(adata.layers)}" if adata.layers else ""
+        # A file that is read one matrix at a time names its others.
+        others = adata.uns.get(
+            "other_matrices", [*adata.layers, *["raw"] * (adata.raw is not None)]
+        )
+        advice = f"if raw counts are in {format_list(others, 12)}, name them with --layer (layer=)"
         raise ValueError(
             f"the values in {'X' if layer is None else f'layer {layer!r}'} are not counts (whole "
-            f"numbers of at least 0); if they are normalised, name the layer of raw counts{layers}"
-            + ("; layer='raw' may hold them" if adata.raw is not None else "")
+            f"numbers of at least 0); {advice if len(others) else 'there is no other matrix'}"
         )
+
     annotations = _constant_columns(obs[is_labelled], in_sample)
     pooled = [
         name

@@ -15,6 +15,7 @@ from setwise.engine.lazy import Lazy
 UNLOGGED_FROM, _UNSCALED_FROM = 64, 300
 # Cells are many, shallow and mostly zeros. A bulk library has over a million reads.
 FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
+FEWEST_CELL_GENES = 100
 # Without counts to tell the depth by, it takes more zeros than whole annotations give in bulk.
 _LEAST_ZEROS, _LEAST_ZEROS_OF_LOGS = 0.6, 0.8
 # A targeted panel has fewer zeros, but then very few counts.
@@ -50,10 +51,6 @@ def holds_counts(values: NDArray[Any], may_be_missing: bool = False) -> bool:
 def scales_differ(highest: float, highest_elsewhere: float) -> bool:
     """Whether these are plainly logs, and the other values plainly not."""
     return 10 * highest < _UNSCALED_FROM < highest_elsewhere
-
-
-def are_barcodes(sample_ids: Sequence[str]) -> bool:
-    return len(sample_ids) > 0 and all(map(_BARCODE.search, sample_ids[:_SAMPLES_LOOKED_AT]))
 
 
 class ValueKind:
@@ -125,6 +122,11 @@ class ValueKind:
     def share_zeros(self) -> float:
         return float((self._some_values == 0).mean())
 
+    @property
+    def has_barcodes(self) -> bool:
+        ids = self._sample_ids[:_SAMPLES_LOOKED_AT]
+        return len(ids) > 0 and all(map(_BARCODE.search, ids))
+
     @cached_property
     def is_cells(self) -> bool:
         if self._source.shape[0] < FEWEST_CELLS:
@@ -136,7 +138,7 @@ class ValueKind:
             return bool(np.median(self._totals) < deepest)
         # Scaling a gene leaves its zeros tied at its lowest value.
         share_lowest = (values == np.fmin.reduce(values, axis=0)).mean()
-        return are_barcodes(self._sample_ids) or bool(share_lowest > _LEAST_ZEROS_OF_LOGS)
+        return self.has_barcodes or bool(share_lowest > _LEAST_ZEROS_OF_LOGS)
 
     @property
     def is_scaled_cells(self) -> bool:

@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.coercion import is_anndata
+from setwise.data.coercion import is_anndata, with_distinct_genes
 from setwise.data.cube import Cube
-from setwise.data.dataset import Dataset, in_memory
+from setwise.data.dataset import Dataset
 from setwise.data.id_mismatch import visible_cause
 from setwise.data.summary import GeneSummary, is_infinite, refuse_infinite
 from setwise.engine.sample_blocks import Block
 from setwise.messages import counted, format_list
 from setwise.preprocess.normalizing import (
-    CELL_LOGS,
+    AS_IS,
+    BULK_SCALES,
     LOG_CPM,
-    compact_counts,
-    group_counts,
+    VALUES,
+    cube_counts,
+    filtered,
     prepare,
-    without_low_counts,
 )
 from setwise.stats.counts import as_counts
 from setwise.stats.normalization import scaled_logs
@@ -30,8 +31,6 @@ from setwise.stats.tmm import TmmReference
 from setwise.validation import choice
 
 Values = NDArray[np.float64]
-VALUES = ("as_is", "log_cpm", "counts", CELL_LOGS)
-
 # A sample like the n others is beyond their range in 2 / (n + 1) of the genes, on average. Genes
 # move together, so single samples stray well above that.
 _LEEWAY_FACTOR, _LEEWAY, _ALWAYS_OUTSIDE = 1.5, 0.15, 0.9
@@ -81,12 +80,15 @@ class Reading:
     merge_genes: str | None
     group: str | None
     min_cells: int
+    expression_filter: bool | str = True
 
     @classmethod
     def of(cls, estimator: Any, values: str | None, data: Any) -> "Reading":
-        values = values or ("log_cpm" if isinstance(data, Cube) else "as_is")
+        values = values or ("log_cpm" if isinstance(data, Cube) else AS_IS)
         names = "gene_ids", "layer", "merge_genes", "group", "min_cells"
-        return cls(choice("values", values, VALUES), *(getattr(estimator, name) for name in names))
+        rule = getattr(estimator, "expression_filter", True)
+        options: list[Any] = [*(getattr(estimator, name) for name in names), rule]
+        return cls(choice("values", values, VALUES), *options)
 
     def dataset(self, data: Any) -> Dataset:
         """Counts are not yet filtered or normalised."""
@@ -98,25 +100,24 @@ class Reading:
         fits = has_table if isinstance(self.gene_ids, str) else is_unnamed or _maps(self.gene_ids)
         gene_ids = self.gene_ids if fits else None
         if isinstance(data, Cube):
-            return group_counts(data, self.group, self.min_cells, gene_ids, self.merge_genes)
+            return cube_counts(data, self.group, self.min_cells, gene_ids, self.merge_genes)
         layer = self.layer if has_table else None
-        values = CELL_LOGS if self.values == CELL_LOGS else LOG_CPM
+        values = LOG_CPM if self.values in (AS_IS, *BULK_SCALES) else self.values
         return prepare(data, gene_ids, None, layer, self.merge_genes, values=values)
 
     def cohort(self, data: Any) -> tuple[Dataset, "GenesRead"]:
         """Give the values as they are to be used, and how they came from the data."""
         given = self.dataset(data)
-        if self.values not in ("log_cpm", "counts"):
+        if self.values not in BULK_SCALES:
             return given, GenesRead(given.gene_ids, given.columns, None)
-        loaded = in_memory(given)
-        counts = loaded.matrix if isinstance(loaded.matrix, np.ndarray) else loaded.matrix.toarray()
-        kept = without_low_counts(replace(loaded, matrix=counts))
-        used, scale = compact_counts(kept, True), None
+        kept = filtered(given.as_array(), self.expression_filter)
+        used, scale = with_distinct_genes(kept.as_array()), None
         if self.values == "log_cpm":
             scale = CountScale.of(counts := used.sample_block(slice(None)))
             used = replace(used, matrix=scale.log_cpm(counts), is_integer=False)
-        used = replace(used, settings={**used.settings, "values": self.values})
-        return used, GenesRead(given.gene_ids, kept.columns, scale)
+        return used.with_settings(values=self.values), GenesRead(
+            given.gene_ids, kept.columns, scale
+        )
 
 
 class GenesRead(NamedTuple):

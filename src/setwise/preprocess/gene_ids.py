@@ -1,22 +1,25 @@
 """Giving a file's genes and the gene sets one spelling of each id, and a line for each change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from setwise.data.coercion import with_distinct_genes
+from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.id_mismatch import without_version
-from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.data.signatures import without_sign
-from setwise.io.columns import loose, unversioned
+from setwise.io.columns import loose, loose_ids, unversioned
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
-from setwise.io.table_cells import is_missing
+from setwise.io.table_cells import is_missing, plain_name
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
+
+_KEPT = {"max": "maximum", "mean": "mean"}
 
 
 def sought_ids(gene_sets: GeneSets) -> list[str]:
@@ -26,22 +29,41 @@ def sought_ids(gene_sets: GeneSets) -> list[str]:
     return ids + [without_sign(id_) for id_ in ids if id_.endswith(signs)]
 
 
+def with_best_ids(dataset: Dataset, known_ids: Collection[str]) -> Dataset:
+    """Of the columns about the genes, take the one that best matches `known_ids`."""
+    if dataset.features.shape[1] == 1:
+        return dataset
+    columns = gene_columns(dataset.features)
+    ids = columns[best_id_column(columns, loose_ids(known_ids))]
+    return replace(dataset, gene_ids=np.array([id_ or None for id_ in ids], dtype=object))
+
+
 def spelled_alike(
-    gene_ids: Sequence[str], gene_sets: GeneSets, id_table: IdTable | None, ignore_case: bool
-) -> tuple[list[str | None], GeneSets]:
-    """Give each gene's id as the sets would write it, or None; and the sets, spelled alike."""
+    dataset: Dataset, gene_sets: GeneSets, id_table: IdTable | None, ignore_case: bool
+) -> tuple[Dataset, GeneSets]:
+    """Give the genes the ids that the sets would write; and the sets, spelled alike."""
+    given, features = [id_ or "" for id_ in dataset.gene_ids], dataset.features
     # One "NA" may be a gene's name. Several are genes that lack one, and must not be merged.
-    nameless = {id_ for id_ in repeated_ids(gene_ids) if is_missing(id_) or DATE.fullmatch(id_)}
-    ids = ["" if id_ in nameless else id_ for id_ in gene_ids]
+    nameless = {id_ for id_ in repeated_ids(given) if is_missing(id_) or DATE.fullmatch(id_)}
+    ids = ["" if id_ in nameless else id_ for id_ in given]
     if id_table:
         spell = loose if ignore_case else unversioned
         ids = id_table.translate(ids, sought_ids(gene_sets), spell)
+        if length_column(features) is None and (lengths := id_table.lengths(given)) is not None:
+            longest = lengths.rename(unversioned).groupby(level=0).max()
+            features = features.assign(length=longest.reindex(map(unversioned, given)).to_numpy())
     if ignore_case:
         ids, gene_sets = _respelled(ids, gene_sets, str.upper)
     if _versions_keep_apart(set(ids), set(sought_ids(gene_sets))):
         note("versions such as '.12' are dropped from Ensembl and RefSeq ids, to match the sets")
         ids, gene_sets = _respelled(ids, gene_sets, without_version)
-    return [id_ or None for id_ in ids], gene_sets
+    new = np.array([id_ or None for id_ in ids], dtype=object)
+    features = features.assign(matched_id=pd.Series(new, features.index, dtype=object))
+    return replace(dataset, gene_ids=new, features=features), gene_sets
+
+
+def length_column(features: pd.DataFrame) -> Any:
+    return next((name for name in features if plain_name(str(name)) == "length"), None)
 
 
 def _versions_keep_apart(ours: set[str], theirs: set[str]) -> bool:
@@ -63,15 +85,43 @@ def _respelled(
     return list(map(spell, ids)), gene_sets
 
 
-def merge_rows(values: Any, ids: NDArray[np.object_], how: str) -> tuple[Any, NDArray[np.object_]]:
-    """Merge the genes of a samples x genes matrix that share an id, by "sum" or "max"."""
-    repeated = repeated_ids(ids[pd.notna(ids)])
-    if not repeated:
-        return values, ids
-    values, merged = merge_repeated_genes(values, ids, how)
-    rule = "their counts are summed" if how == "sum" else "each sample's maximum is kept"
+def merged_genes(dataset: Dataset, how: str | None) -> Dataset:
+    """Merge the genes that share an id. By default counts are summed, and others' maximum kept."""
+    ids = dataset.gene_ids
+    if not (repeated := repeated_ids(ids[pd.notna(ids)])):
+        return dataset
+    are_counts = dataset.values in ("counts", "cells") or (
+        dataset.values == "as-is" and dataset.kind.is_whole
+    )
+    how = how or ("sum" if are_counts else "max")
+    merged = with_distinct_genes(dataset, how)
+    rule = "their counts are summed" if how == "sum" else f"each sample's {_KEPT[how]} is kept"
     note(
-        f"{len(ids) - len(merged) + len(repeated):,} rows that share an id are merged into "
+        f"{len(ids) - merged.n_genes + len(repeated):,} rows that share an id are merged into "
         f"{counted(len(repeated), 'gene')}, and {rule}: {format_list(repeated, 3)}"
     )
-    return values, merged
+    return merged
+
+
+def with_every_gene_named(dataset: Dataset, taken: Iterable[str] = ()) -> Dataset:
+    """A gene without the kind of id asked for keeps its own, unless that is taken."""
+    ids, features = dataset.gene_ids.copy(), dataset.features
+    # pandas 3 looks for text among many others ten times faster in objects.
+    own = pd.Index(features["feature_id"], dtype=object)
+    is_spare = own.notna() & ~own.duplicated(keep=False) & ~own.isin(["", *taken, *ids])
+    unnamed = np.flatnonzero(pd.isna(features.get("matched_id", ids)))
+    ids[pd.isna(ids)] = [own[row] if is_spare[row] else f"(gene {row + 1})" for row in unnamed]
+    return replace(dataset, gene_ids=ids)
+
+
+def by_matched_id(dataset: Dataset, table: Any) -> Any:
+    """Index a table of genes as the dataset does, if it has the ids that the genes came with."""
+    features = dataset.features
+    matched = features["matched_id"].fillna(features["feature_id"])
+    new_ids = dict(zip(map(unversioned, map(str, features["feature_id"])), matched, strict=True))
+    labels = list(map(str, table.index))
+    mapped = [new_ids.get(unversioned(label)) for label in labels]
+    if len(list(filter(None, mapped))) >= len(set(dataset.gene_ids).intersection(labels)):
+        labels = [new or old for new, old in zip(mapped, labels, strict=True)]
+    index = pd.Index(labels, dtype=object, name="gene_id")
+    return table.set_axis(index)[~index.duplicated()]

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from setwise.data.dataset import in_memory
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange
 from setwise.engine.blocks import thread_count
@@ -107,7 +106,7 @@ class AxisProjector(TransformerMixin, BaseEstimator):
         reading, threads = Reading.of(self, self.values, X), thread_count(self.n_threads)
         (values, read), sizes = reading.cohort(X), SizeRange.checked(self.min_size, self.max_size)
         cohort = TwoClasses.fit(
-            in_memory(values), self.gene_sets, y, self.reference, self.test, sizes, threads
+            values.in_memory(), self.gene_sets, y, self.reference, self.test, sizes, threads
         )
         used, axes = cohort.dataset.select(cohort.genes), cohort.axes
         self.fitted_ = FittedAxes(
@@ -126,7 +125,7 @@ class AxisProjector(TransformerMixin, BaseEstimator):
     def place(self, X: Any) -> Placement:
         check_is_fitted(self)
         fitted, baseline = self.fitted_, self.fitted_.baseline
-        new = in_memory(Reading.of(self, self.values_, X).dataset(X))
+        new = Reading.of(self, self.values_, X).dataset(X).in_memory()
         places = baseline.places(new)
         is_absent = places[baseline.used] < 0
         axes = replace(fitted.axes, difference=fitted.axes.difference * ~is_absent)

@@ -1,14 +1,13 @@
 """Projection of samples on the axis between two classes (the method of GSEPD)."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.dataset import Dataset, in_memory
+from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
 from setwise.engine.blocks import map_sets, thread_count
 from setwise.kernels.axis import Array
@@ -76,7 +75,7 @@ def project(
         expression_filter,
     )
     return project_expression(
-        in_memory(dataset),
+        dataset.in_memory(),
         gene_sets,
         classes,
         reference,
@@ -131,7 +130,7 @@ def project_expression(
         samples=dataset.samples,
         gene_sets=match.gene_sets,
         outlier_thresholds=tuple(thresholds),
-        settings={"min_variance": min_variance, **asdict(sizes), **dataset.settings},
+        settings={"min_variance": min_variance, **sizes.settings(), **dataset.settings},
         left_out_genes=match.left_out_genes,
         left_out_sets=match.left_out_sets,
         left_out_samples=dataset.left_out_samples,

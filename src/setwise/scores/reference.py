@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.dataset import Dataset, in_memory
+from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.id_mismatch import visible_cause
 from setwise.data.matching import MatchedSets, SizeRange
@@ -65,7 +65,7 @@ class Reference:
             match.gene_sets,
             match.members,
             scorer.learn(cohort),
-            {**asdict(sizes), **used.settings, "reference_samples": used.n_samples},
+            {**sizes.settings(), **used.settings, "reference_samples": used.n_samples},
             match.left_out_genes,
             match.left_out_sets,
         )
@@ -139,7 +139,7 @@ class Reference:
             )
         if sample.n_samples != 1:
             raise ValueError(f"a walk is of one sample, not {counted(sample.n_samples, 'sample')}")
-        sample, number = in_memory(sample), list(self.gene_sets).index(gene_set)
+        sample, number = sample.in_memory(), list(self.gene_sets).index(gene_set)
         block = Block(sample.matrix, sample.columns)
         _, values = next(self.baseline.aligned(block, self.baseline.places(sample), 1))
         genes, weights, ties = self.scorer.ranking(Block(values, np.arange(values.size)))

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Sized
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -116,7 +115,7 @@ def result_of(scorer: Scorer, cohort: Cohort, sizes: SizeRange, scores: Values) 
         dataset.samples,
         match.gene_sets,
         scorer.name,
-        {**scorer.settings(), **asdict(sizes), **dataset.settings},
+        {**scorer.settings(), **sizes.settings(), **dataset.settings},
         match.left_out_genes,
         match.left_out_sets,
         dataset.left_out_samples,

@@ -7,12 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.engine.memory import require_memory
-from setwise.messages import counted, format_list
 from setwise.stats.counts import Counts, as_counts
 from setwise.stats.tmm import tmm_factors
 from setwise.validation import real_number
 
-__all__ = ["filter_by_expression", "kept_genes", "log_cpm", "tmm_factors"]
+__all__ = ["filter_by_expression", "log_cpm", "tmm_factors"]
 
 PRIOR_COUNT = 2
 
@@ -63,22 +62,6 @@ def scaled_logs(
         return np.log2((counts + priors) / ((effective_sizes[:, None] + 2 * priors) / 1e6))
 
 
-def kept_genes(counts: pd.DataFrame, design: Any = None, group: Any = None) -> NDArray[np.bool_]:
-    """Apply the expression filter, and make sure that what it keeps can be normalised."""
-    keep = filter_by_expression(counts, design, group).to_numpy()
-    if not keep.any():
-        raise ValueError(
-            f"the expression filter keeps none of the {counted(len(keep), 'gene')}: "
-            "none has about 10 counts in enough samples"
-        )
-    if (empty := ~counts.to_numpy().any(axis=1, where=keep)).any():
-        raise ValueError(
-            "these samples have no counts in the genes that the expression filter keeps, and must "
-            f"be left out: {format_list(counts.index[empty])}"
-        )
-    return keep
-
-
 # A leverage of 1/4 must ask for four samples, whichever way it was rounded.
 _SAMPLE_SIZE_ROUNDING = 1e-10
 _TOTAL_ROUNDING = 1e-14
@@ -89,6 +72,7 @@ def filter_by_expression(
     design: Any = None,
     group: Any = None,
     *,
+    group_size: float | None = None,
     library_sizes: Any = None,
     min_count: float = 10,
     min_total_count: float = 15,
@@ -105,6 +89,7 @@ def filter_by_expression(
         design: A numeric samples x coefficients matrix. The smallest group then has one over the
             largest leverage for its size. Not used if `group` is given.
         group: A label per sample.
+        group_size: Without either, the size to assume for the smallest group.
         library_sizes: A size per sample; by default its total count.
         min_count: A worthwhile count in a library of median size; it is scaled for the others.
         min_total_count: The least total of a gene over all samples.
@@ -122,6 +107,8 @@ def filter_by_expression(
     sizes = checked.library_sizes(library_sizes)
 
     enough = _smallest_group(checked, design, group)
+    if group_size is not None and design is None and group is None:
+        enough = real_number("group_size", group_size)
     if enough > large_n:
         enough = large_n + (enough - large_n) * min_prop
     # The order of operations decides for a count of exactly min_count in the median library.

@@ -6,20 +6,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.coercion import as_matrix, is_anndata, is_sparse, sample_table
+from setwise.data.coercion import (
+    as_matrix,
+    is_anndata,
+    is_sparse,
+    sample_table,
+    with_distinct_genes,
+    with_gene_ids,
+)
 from setwise.data.cube import Cube
 from setwise.data.dataset import Dataset
 from setwise.data.samples import has_ids, joined_samples, places_by_id, with_annotations
+from setwise.data.value_kind import FEWEST_CELL_GENES, ValueKind
 from setwise.engine.memory import require_memory
 from setwise.messages import counted, format_list
-from setwise.preprocess.normalizing import MIN_CELLS, expressed, group_counts, labelled, named_genes
+from setwise.preprocess.gene_ids import with_every_gene_named
+from setwise.preprocess.normalizing import MIN_CELLS, in_group, normalized
+from setwise.scores.result import PathwayScores
 from setwise.stats.counts import as_counts
 from setwise.stats.design import Design, as_design
 from setwise.stats.least_squares import Array
 from setwise.stats.linear_model import LinearFit
 from setwise.stats.tmm import tmm_factors
 from setwise.stats.voom import SPAN, voom
-from setwise.validation import choice, flag, real_number, refuse_masked, whole_number
+from setwise.validation import choice, flag, real_number, refuse_masked
 
 
 def limma_voom(
@@ -30,7 +40,7 @@ def limma_voom(
     gene_ids: Any = None,
     merge_genes: str | None = None,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     span: float = SPAN,
 ) -> LinearFit:
     """Fit each gene of a cube's group: expression filter, TMM, voom, then a moderated model.
@@ -46,21 +56,16 @@ def limma_voom(
     if not isinstance(cube, Cube):
         raise TypeError(f"limma_voom takes a Cube, not {type(cube).__name__}; see Cube.from_bulk")
     span = real_number("span", span, most=1)
-    counts = group_counts(
-        cube,
-        group,
-        whole_number("min_cells", min_cells, 0),
-        named_genes(cube, gene_ids),
-        merge_genes,
-    )
-    checked = as_design(design, counts.samples)
-    is_filtered = flag("expression_filter", expression_filter)
-    return fit_counts(expressed(counts, is_filtered, checked.matrix.to_numpy()), checked, span)
+    counts = with_every_gene_named(with_gene_ids(cube.to_dataset(), gene_ids))
+    counts = in_group(counts, group, min_cells)
+    counts = counts if merge_genes is None else with_distinct_genes(counts, merge_genes)
+    model = as_design(design, counts.samples)
+    return fit_counts(normalized(counts, "counts", expression_filter, model.matrix), model, span)
 
 
 def fit_counts(counts: Dataset, design: Design, span: float = SPAN) -> LinearFit:
     require_memory(3 * 8 * counts.matrix.size, "voom")
-    libraries = as_counts(labelled(counts))
+    libraries = as_counts(counts.to_frame())
     sizes = libraries.sample_totals * np.asarray(tmm_factors(libraries))
     values, weights = voom(counts.matrix, sizes, design.matrix.to_numpy(), span)
     return LinearFit(values, pd.Index(counts.gene_ids, name="gene_id"), design, weights)
@@ -73,24 +78,33 @@ def fit_linear_model(
     *,
     weights: Any = None,
     trend: Any = False,
+    independent_cells: bool = False,
 ) -> LinearFit:
     """Fit a linear model to each feature, and moderate the variances by empirical Bayes.
 
     Args:
         values: `PathwayScores`, or a samples x features DataFrame or array. NaN is left out.
         design: An R-style formula over the sample table, such as "~ donor + treatment", or a
-            samples x coefficients matrix. A formula runs as code: never take one from a stranger.
+            samples x coefficients matrix.
         samples: A table with `sample_id`, joined by id; for an array, in the order of its rows.
             Scores bring their own, to which these columns are added.
         weights: Precision weights, one per sample or one per value. Labelled ones are joined by id.
         trend: Let the prior variance follow a covariate: "mean" (or True), "size" for the square
             root of each set's size, or a number per feature.
+        independent_cells: Fit rows that look like single cells. Cells of one donor are not
+            independent, so their p-values would be far too small.
 
     Raises:
         ValueError: The design is confounded, leaves no residual degrees of freedom, or uses a
-            covariate that is absent or has gaps; or samples cannot be joined.
+            covariate that is absent or has gaps; or samples cannot be joined, or are cells.
     """
     given = as_model_input(values, samples)
+    if not flag("independent_cells", independent_cells) and _are_cells(values, given):
+        raise ValueError(
+            "these look like cells, which are no independent samples: sum their counts by sample "
+            "with Cube.from_cells, and pass the cube to setwise.compare. If each row is an "
+            "independent sample, say independent_cells=True"
+        )
     checked = given.design(design)
     return LinearFit(
         given.values, given.features, checked, given.weights(weights), given.covariate(trend)
@@ -158,6 +172,14 @@ class ModelInput:
         return places_by_id(name, labels, self.features.tolist(), "feature")
 
 
+def _are_cells(values: Any, given: ModelInput) -> bool:
+    if isinstance(values, PathwayScores):
+        return values.is_cells
+    kind = ValueKind(given.values, given.samples["sample_id"].array)
+    # A table of a few small whole numbers, such as grades, has the totals of a cell too.
+    return kind.is_cells and (kind.has_barcodes or given.values.shape[1] >= FEWEST_CELL_GENES)
+
+
 def as_model_input(data: Any, samples: pd.DataFrame | None) -> ModelInput:
     if isinstance(data, Cube) or is_anndata(data):
         raise TypeError(
@@ -165,8 +187,7 @@ def as_model_input(data: Any, samples: pd.DataFrame | None) -> ModelInput:
             "use limma_voom, and for an AnnData its to_df() and obs"
         )
     own = sizes = None
-    # PathwayScores, known by what it offers, as statistics do not import pathways.
-    if hasattr(data, "gene_sets"):
+    if isinstance(data, PathwayScores):
         data, own, sizes = data.to_frame(), data.samples, data.n_genes
     matrix = as_matrix(data)
     values = np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float64)

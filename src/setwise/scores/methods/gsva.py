@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.dataset import Dataset, in_memory
+from setwise.data.dataset import Dataset
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.summary import GeneSummary
 from setwise.engine.by_gene import ByGene
@@ -69,7 +69,7 @@ class GsvaScorer(Scorer):
         return np.dtype(dataset.float_type).itemsize * n_sorted
 
     def learn(self, cohort: Cohort) -> Learned:
-        dataset, threads = in_memory(cohort.dataset, cohort.blocks), cohort.workers.n_threads
+        dataset, threads = cohort.dataset.in_memory(cohort.blocks), cohort.workers.n_threads
         kernel, summary = self._kernel_for(dataset), cohort.summary
         learned = {"kernel": np.array([KERNELS.index(kernel)])}
         if kernel == "gaussian":
@@ -95,7 +95,7 @@ class GsvaScorer(Scorer):
         dataset, sets, n_observed = cohort.dataset, cohort.sets, cohort.summary.n_observed
         if (kernel := self._kernel_for(dataset)) != "none":
             self._use(sets, kernel, estimate := KernelEstimate(kernel, n_observed))
-            values = in_memory(dataset, cohort.blocks)
+            values = dataset.in_memory(cohort.blocks)
             self._fitted: Any = estimate.own_sums(values, cohort.workers.n_threads)
         elif counted := vars(self).pop("_counted", None):
             self._fitted = counted.by_block

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.dataset import Dataset, in_memory
+from setwise.data.dataset import Dataset
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.data.summary import GeneSummary
 from setwise.engine.blocks import map_sets
@@ -69,7 +69,7 @@ def _groups(sets: MatchedSets, most_genes: int) -> Iterator[NDArray[np.int64]]:
 
 def _weights(cohort: Cohort, members: NDArray[np.int32], offsets: Any, start: Values) -> Values:
     (genes, members), threads = compacted(members), cohort.workers.n_threads
-    values = in_memory(cohort.dataset.select(genes), cohort.blocks).by_gene(np.float64, threads)
+    values = cohort.dataset.select(genes).in_memory(cohort.blocks).by_gene(np.float64, threads)
     values -= cohort.summary.mean[genes, None]
     values /= cohort.summary.sd[genes, None]
     weights = np.empty(len(members))

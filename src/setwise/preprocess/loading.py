@@ -1,0 +1,263 @@
+"""The first steps of every workflow: read the data, join its samples, judge it, match its ids."""
+
+import logging
+import os
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setwise.data.coercion import as_dataset, is_anndata, with_gene_ids
+from setwise.data.cube import Cube
+from setwise.data.cube_format import is_cube
+from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import GeneSets
+from setwise.data.samples import find_level, joined_samples, sample_column, with_annotations
+from setwise.data.value_kind import MOST_GENES_WITH_GAPS, ValueKind
+from setwise.engine.lazy import Lazy
+from setwise.io.annotated import AnnotatedExpression
+from setwise.io.expression import read_annotated_expression
+from setwise.io.gene_sets import read_gene_sets
+from setwise.io.id_table import read_id_table
+from setwise.io.libraries import import_extra
+from setwise.io.matrices import declared_bytes
+from setwise.io.sample_table import read_samples
+from setwise.io.stores import annotated_from_anndata, is_store, opened_anndata, read_cube
+from setwise.io.text import STANDARD_INPUT, name_of
+from setwise.messages import counted, format_list, note
+from setwise.preprocess.gene_ids import merged_genes, sought_ids, spelled_alike, with_best_ids
+from setwise.preprocess.normalizing import SCALES, as_bulk_counts
+from setwise.validation import choice
+
+_SECONDS_TO_CONNECT = 20
+SCALED_CELLS = (
+    "these look like cells whose genes are scaled, so that ranks within a cell mean little; name "
+    "the counts or log values with --layer, which is often raw"
+)
+_TREATMENTS = {
+    "counts": "so they are filtered and normalised as bulk counts",
+    "cells": "so each cell's become log(1 + counts per 10,000)",
+    "unlogged": "so they become log2(x + 1)",
+    "intensities": "so they become log2(x), with 0 as missing",
+}
+
+
+@dataclass(frozen=True)
+class Disk:
+    """Lets a large file's values stay on disk, or on a Dask cluster, until `opened` closes."""
+
+    opened: ExitStack
+    memory_gb: float
+    scheduler: str | None = None
+
+    def open(self, path: Any, layer: str | None) -> Any:
+        """Give an AnnData whose matrix is stored, or with a scheduler a Dask array."""
+        # A cluster's workers have another working folder.
+        path = Path(path).absolute() if self.scheduler else path
+        adata = self.opened.enter_context(opened_anndata(path, layer))
+        if not self.scheduler or is_cube(adata):
+            return adata
+        from anndata.experimental import read_elem_lazy
+
+        distributed = import_extra("distributed", '"dask[array,distributed]"', "--scheduler")
+        try:
+            client = distributed.Client(self.scheduler, timeout=_SECONDS_TO_CONNECT)
+        except OSError as error:
+            raise ValueError(f"no Dask scheduler answers at {self.scheduler}: {error}") from None
+        self.opened.enter_context(client)
+        # After Ctrl-C, the waits that Dask abandons would each be logged with a traceback.
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+        matrix = read_elem_lazy(getattr(adata.X, "group", adata.X))
+        return type(adata)(matrix, obs=adata.obs, var=adata.var, uns=adata.uns)
+
+    def keeps(self, stored: Any) -> bool:
+        if self.scheduler:
+            return True
+        return declared_bytes(getattr(stored, "group", stored)) > self.memory_gb * 1e9 / 4
+
+
+def paths_in(given: Any) -> list[Any]:
+    """The paths, if this is one or a list of them."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    return list(listed) if all(isinstance(one, str | os.PathLike) for one in listed) else []
+
+
+def load(
+    data: Any,
+    gene_sets: Any,
+    *,
+    values: str = "auto",
+    samples: Any = None,
+    where: Mapping[str, Any] | None = None,
+    genes: Any = None,
+    gene_ids: Any = None,
+    ignore_case: bool = False,
+    merge_genes: str | None = None,
+    layer: str | None = None,
+    disk: Disk | None = None,
+    keeps_gaps: bool = False,
+) -> tuple[Dataset, GeneSets]:
+    """Give the values, not yet normalised, and the sets, with distinct ids that are spelled alike.
+
+    `setwise.score` describes the arguments. `keeps_gaps` allows missing counts.
+    """
+    choice("values", values, ("auto", *SCALES))
+    given = (path for source in (data, gene_sets, genes, samples) for path in paths_in(source))
+    if list(given).count(STANDARD_INPUT) > 1:
+        raise ValueError("standard input (-) can stand for one file only")
+    sets = read_gene_sets(*paths) if (paths := paths_in(gene_sets)) else GeneSets(gene_sets)
+    id_table = None if genes is None else read_id_table(genes)
+    known_ids = [*sought_ids(sets), *(id_table.ids() if id_table else ())]
+
+    dataset = _read(data, known_ids, gene_ids, layer, disk)
+    note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, 'sample')}")
+    if samples is not None:
+        dataset = _with_sample_table(dataset, samples)
+    dataset = _with_values_judged(dataset, values)
+    for column, levels in (where or {}).items():
+        dataset = _where(dataset, column, levels)
+
+    dataset, sets = spelled_alike(dataset, sets, id_table, ignore_case)
+    if dataset.values == "counts" and not dataset.groups and not keeps_gaps:
+        dataset = as_bulk_counts(_complete_genes(dataset.as_array()))
+    return merged_genes(dataset, merge_genes), sets
+
+
+def load_for_genes(data: Any, wanted: Sequence[str], **options: Any) -> Dataset:
+    """As `load`, spelling the genes as a saved model or reference does."""
+    # Matching may respell the sets too. A set for each gene keeps the way back.
+    dataset, sets = load(data, {gene: [gene] for gene in wanted}, **options)
+    own = dict(zip(sets.vocabulary[sets.members], sets, strict=True))
+    return replace(dataset, gene_ids=np.array([own.get(id_, id_) for id_ in dataset.gene_ids], "O"))
+
+
+def independent_samples(dataset: Dataset, values: str) -> Dataset:
+    """Refuse cells. Whoever says what else the values are has said that they are samples."""
+    if dataset.holds_cells and values in ("auto", "cells"):
+        raise ValueError(
+            "these look like cells, which are no independent samples: sum their counts first with "
+            "setwise pseudobulk (Cube.from_cells). If they are bulk samples, say --values counts "
+            "or as-is"
+        )
+    return replace(dataset, is_cells=False)
+
+
+def _read(
+    data: Any, known_ids: Collection[str], gene_ids: Any, layer: str | None, disk: Disk | None
+) -> Dataset:
+    paths = paths_in(data)
+    if len(paths) == 1 and is_store(paths[0]):
+        with ExitStack() as opened:
+            adata = (disk or Disk(opened, np.inf)).open(paths[0], layer)
+            if is_cube(adata):
+                return _read(read_cube(paths[0]), known_ids, gene_ids, None, None)
+            if disk and disk.keeps(adata.X):
+                read = annotated_from_anndata(adata, known_ids)
+                return _of_file(replace(read, matrix=Lazy.of(adata.X)), gene_ids)
+    elif disk and disk.scheduler:
+        raise ValueError("--scheduler needs one h5ad file or zarr store that the workers can read")
+    if paths:
+        data = read_annotated_expression(*paths, known_ids=known_ids, layer=layer)
+    if isinstance(data, AnnotatedExpression):
+        return _of_file(data, gene_ids)
+    if is_anndata(data) and is_cube(data):
+        data = Cube.from_anndata(data)
+    if isinstance(data, pd.Series):
+        data = data.to_frame().T
+    if isinstance(data, pd.DataFrame) and gene_ids is None and _has_genes_in_rows(data, known_ids):
+        note("the table has genes in rows, so it is turned round")
+        data = data.T
+    if isinstance(data, Cube):
+        dataset = with_gene_ids(data.to_dataset(), gene_ids)
+    else:
+        dataset = as_dataset(data, gene_ids=gene_ids, layer=layer, warns_of_scaling=False)
+    return with_best_ids(dataset, known_ids) if gene_ids is None else dataset
+
+
+def _of_file(read: AnnotatedExpression, gene_ids: Any) -> Dataset:
+    features = read.genes.rename_axis(None).assign(feature_id=read.gene_ids).reset_index(drop=True)
+    ids = [id_ or None for id_ in read.gene_ids]
+    return with_gene_ids(Dataset.of(read.matrix, ids, read.samples, features=features), gene_ids)
+
+
+def _has_genes_in_rows(table: pd.DataFrame, known_ids: Collection[str]) -> bool:
+    known = set(known_ids)
+    # Samples' numbers match Entrez ids by chance.
+    in_rows = sum(label in known and not label.isdigit() for label in table.index)
+    return in_rows > 2 * len(known.intersection(table.columns))
+
+
+def _with_sample_table(dataset: Dataset, samples: Any) -> Dataset:
+    ids, name = dataset.samples["sample_id"].tolist(), "the sample table"
+    if isinstance(samples, str | os.PathLike):
+        samples, name = read_samples(samples, ids), name_of(samples)
+    joined = joined_samples(samples, ids)
+    listed = pd.Index(samples.get("sample_id", samples.index)).astype(str)
+    if len(spare := listed[~listed.isin([*ids, ""])]):
+        note(f"{name} lists samples that have no values, which are ignored: {format_list(spare)}")
+    return replace(dataset, samples=with_annotations(dataset.samples, joined))
+
+
+def _where(dataset: Dataset, name: str, levels: Any) -> Dataset:
+    column = sample_column(dataset.samples, name)
+    listed = list(levels) if pd.api.types.is_list_like(levels) else [levels]
+    dataset = dataset.without_samples(~column.isin([find_level(column, one) for one in listed]))
+    chosen = " or ".join(map(str, listed))
+    note(f"using {counted(dataset.n_samples, 'sample')} with {name} = {chosen}")
+    return dataset
+
+
+def _with_values_judged(dataset: Dataset, values: str) -> Dataset:
+    if dataset.groups:
+        if values not in ("auto", "counts", "as-is"):
+            raise ValueError(f"a cube holds counts, so --values {values} does not apply")
+        return replace(dataset, values="counts" if values == "auto" else values)
+    kind = dataset.kind
+    if values == "auto":
+        values, is_cells = _usual_values(kind), kind.is_cells
+    else:
+        # Values that stay as they are may still be of cells.
+        is_cells = values == "cells" or (values == "as-is" and kind.is_cells)
+    is_integer = kind.is_whole and not kind.n_missing
+    return replace(dataset, values=values, is_cells=is_cells, is_integer=is_integer)
+
+
+def _usual_values(kind: ValueKind) -> str:
+    if kind.is_scaled_cells:
+        raise ValueError(f"{SCALED_CELLS}; --values as-is scores them nonetheless")
+    if kind.usual_values is None:
+        raise ValueError(
+            f"the values run from {kind.low:,.0f} to {kind.high:,.0f}, so they are no logs, and "
+            "the negative ones have none; --values intensities takes those as missing, and "
+            "--values as-is keeps all as they are"
+        )
+    if kind.usual_values != "as-is":
+        note(
+            f"the values look like {kind.name}, {_TREATMENTS[kind.usual_values]} "
+            "(--values says otherwise)"
+        )
+    return kind.usual_values
+
+
+def _complete_genes(counts: Dataset) -> Dataset:
+    """Libraries can be compared only over the genes that are counted in all of them."""
+    if not counts.kind.n_missing:
+        return counts
+    is_missing = np.isnan(counts.matrix)
+    has_gap, samples = is_missing.any(axis=0), counts.samples["sample_id"][is_missing.any(axis=1)]
+    finding = (
+        f"counts are missing for {counted(has_gap.sum(), 'gene')} "
+        f"({format_list(counts.gene_ids[has_gap], 3)}) in {format_list(samples, 3)}"
+    )
+    if has_gap.mean() > MOST_GENES_WITH_GAPS:
+        raise ValueError(
+            f"{finding}; write 0 where none was counted, or score the values unnormalised with "
+            "--values as-is"
+        )
+    warnings.warn(f"{finding}, so those genes are left out", stacklevel=4)
+    return replace(counts.without(has_gap, "missing counts"), features=counts.features[~has_gap])
