@@ -33,12 +33,19 @@ def test_the_cohort_is_placed_as_by_project():
 def test_a_sample_is_placed_alike_alone_and_after_saving(tmp_path):
     new, fitted = table(1), projector()
     expected = fitted.place(new)
-    fitted.save(tmp_path / "axes.json.gz")
+    with pytest.warns(UserWarning, match="patient data"):
+        fitted.save(tmp_path / "axes.json.gz", exact=True)
     for path in (tmp_path / "axes.json.gz", DATA / "projection-format-1.json.gz"):
         alone = setwise.AxisProjector.load(path).place(new.iloc[4][::-1])
         compare = assert_array_equal if path.parent == tmp_path else assert_allclose
         for name in MATRICES:
             compare(getattr(alone, name), getattr(expected, name)[4:5])
+
+
+def test_a_kept_file_of_format_2_gives_the_same_places():
+    placed = setwise.AxisProjector.load(DATA / "projection-format-2.json.gz").place(table(1))
+    assert_allclose(placed.alpha.iloc[0], [0.1092807619, 0.3904049425, 51.3721853135], atol=1e-9)
+    assert_allclose(placed.beta_z.iloc[0], [-0.986868782, -1.3738153731, 0.0], atol=1e-9)
 
 
 def test_without_some_genes_the_axis_runs_through_the_others():

@@ -45,7 +45,8 @@ def test_a_sample_scores_alike_alone_in_any_batch_and_after_saving(scorer, tmp_p
     fitted, new = scorer.estimator().fit(table[:40]), table[40:]
     expected = fitted.transform(new)
     assert np.isfinite(expected).mean() > 0.5
-    fitted.save(tmp_path / "reference.json.gz")
+    with pytest.warns(UserWarning, match="patient data"):
+        fitted.save(tmp_path / "reference.json.gz", exact=True)
     for estimator in (fitted, PathwayScorer.load(tmp_path / "reference.json.gz")):
         assert_array_equal(estimator.transform(new.iloc[3]), expected[3:4])
         assert_array_equal(estimator.transform(table[::-1])[:35], expected[::-1])
@@ -153,7 +154,8 @@ def test_counts_keep_their_filter_and_their_scale(tmp_path):
     fitted = PathwayScorer(THREE, "combined_z_scores").fit(setwise.Cube.from_bulk(counts))
     plain = setwise.combined_z_scores(setwise.Cube.from_bulk(counts), THREE)
     assert dict(fitted.gene_sets_) == dict(plain.gene_sets)
-    fitted.save(tmp_path / "counts.json.gz")
+    with pytest.warns(UserWarning, match="patient data"):
+        fitted.save(tmp_path / "counts.json.gz", exact=True)
     loaded, expected = PathwayScorer.load(tmp_path / "counts.json.gz"), fitted.transform(new)
     assert_array_equal(loaded.transform(new.iloc[2]), expected[2:3])
 
@@ -213,9 +215,17 @@ def test_a_kept_file_of_format_1_gives_the_same_scores():
     assert_allclose(loaded.transform(new), expected.transform(new), atol=1e-9)
 
 
+def test_a_kept_file_of_format_2_gives_the_same_scores():
+    loaded, new = PathwayScorer.load(DATA / "reference-format-2.json.gz"), counts_table(2, seed=1)
+    assert_allclose(
+        loaded.transform(new)[0], [0.0385983173, 0.3259506489, -0.2357772637], atol=1e-9
+    )
+    assert loaded.scores(new).settings["reference_blurred"]
+
+
 @pytest.mark.parametrize("method", ["gsva", "ssgsea", "plage", "ucell"])
 def test_a_damaged_file_gives_an_error_or_scores_but_no_crash(method, tmp_path):
-    table, path, rng = normal_table(5, 60), tmp_path / "r.gz", np.random.default_rng(0)
+    table, path, rng = normal_table(10, 60), tmp_path / "r.gz", np.random.default_rng(0)
     PathwayScorer(THREE, method).fit(table).save(path)
     text, n_refused = gzip.decompress(path.read_bytes()), 0
     for _ in range(150):
@@ -228,7 +238,7 @@ def test_a_damaged_file_gives_an_error_or_scores_but_no_crash(method, tmp_path):
             n_refused += str(path) in str(error)
         else:
             with warnings.catch_warnings(action="ignore"):
-                assert loaded.transform(table).shape == (5, 3)
+                assert loaded.transform(table).shape == (10, 3)
     assert n_refused > 10
 
 

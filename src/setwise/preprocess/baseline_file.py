@@ -1,5 +1,6 @@
 """What the files of references and of projections share: the cohort's genes, and the sets."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +14,9 @@ from setwise.io.archive import (
     packed_array,
     unpacked_array,
 )
+from setwise.io.text import PathLike
 from setwise.preprocess.baseline import Baseline, CountScale
-from setwise.validation import whole_number
+from setwise.validation import flag, whole_number
 
 # Unpacked. GSVA keeps every value, so this holds 20,000 genes of 15,000 samples.
 MOST_BYTES = 3200 << 20
@@ -22,14 +24,34 @@ MOST_BYTES = 3200 << 20
 _FEWEST_SAMPLES = 3
 
 
-def baseline_content(
-    estimator: Any, baseline: Baseline, sets: GeneSets, members: NDArray[np.int32]
-) -> dict[str, Any]:
+def needs_blurring(baseline: Baseline, is_blurred: bool, exact: bool, path: PathLike) -> bool:
+    """Check that a cohort can be saved as asked. One from a blurred file is saved as it is."""
     if baseline.n_samples < _FEWEST_SAMPLES:
         raise ValueError(
             f"a cohort of fewer than {_FEWEST_SAMPLES} samples cannot be saved, as the file would "
             "give their values away"
         )
+    if flag("exact", exact):
+        if is_blurred:
+            raise ValueError(
+                "exact values cannot be saved, as these come from a blurred file; fit the cohort "
+                "again"
+            )
+        warnings.warn(
+            f"{path} keeps exact values, which can be traced to single samples: treat the file as "
+            "patient data",
+            stacklevel=4,
+        )
+    return not (exact or is_blurred)
+
+
+def holds_blurred(content: Mapping[str, Any]) -> bool:
+    return content["format_version"] > 1 and not flag("exact", content["exact"])
+
+
+def baseline_content(
+    estimator: Any, baseline: Baseline, sets: GeneSets, members: NDArray[np.int32], exact: bool
+) -> dict[str, Any]:
     names = "min_size", "max_size", "layer", "merge_genes", "group", "min_cells"
     column = estimator.gene_ids if isinstance(estimator.gene_ids, str) else None
     scale = baseline.scale and {
@@ -37,6 +59,7 @@ def baseline_content(
         "mean_library": packed_array(baseline.scale.mean_library),
     }
     return {
+        "exact": bool(exact),
         "options": {
             **{name: getattr(estimator, name) for name in names},
             "values": estimator.values_,

@@ -30,14 +30,17 @@ from setwise.preprocess.baseline import VALUES, Baseline, Reading
 from setwise.preprocess.baseline_file import (
     MOST_BYTES,
     baseline_content,
+    holds_blurred,
+    needs_blurring,
     read_baseline,
     unpacked_floats,
 )
+from setwise.preprocess.blurring import Noise, blur_baseline, blur_by_set, blur_moments
 from setwise.preprocess.normalizing import MIN_CELLS
 from setwise.projection.axes import Axes, TwoClasses, centre_and_spread
 from setwise.validation import choice
 
-AXES_FORMAT = 1
+AXES_FORMAT = 2
 _AXES = "projection"
 _FEWEST_IN_CLASS = 2
 
@@ -71,6 +74,7 @@ class FittedAxes:
     beta_centre: Array
     beta_spread: Array
     smaller_class: int
+    is_blurred: bool = False
 
 
 class AxisProjector(TransformerMixin, BaseEstimator):
@@ -150,29 +154,52 @@ class AxisProjector(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array(list(self.fitted_.gene_sets), dtype=object)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file of compressed JSON, which holds no sample's id and no sample's profile."""
-        save_projector(self, path)
+    def save(self, path: str | os.PathLike[str], exact: bool = False) -> None:
+        """Write one file of compressed JSON, with no sample's id and with the axes blurred.
+
+        With `exact`, the file places samples as this projector does, and is patient data.
+        """
+        save_projector(self, path, exact)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "AxisProjector":
         return load_projector(path)
 
 
-def save_projector(projector: "AxisProjector", path: PathLike) -> None:
+def save_projector(projector: "AxisProjector", path: PathLike, exact: bool = False) -> None:
     """Save a fitted projector, as `AxisProjector.save` does."""
     check_is_fitted(projector)
-    fitted, axes = projector.fitted_, projector.fitted_.axes
+    fitted = projector.fitted_
     if fitted.smaller_class < _FEWEST_IN_CLASS:
         raise ValueError("a class of one sample cannot be saved: its centroid is its profile")
+    if needs_blurring(fitted.baseline, fitted.is_blurred, exact, path):
+        fitted = _blurred(fitted)
+    axes = fitted.axes
     content = {
-        **baseline_content(projector, fitted.baseline, fitted.gene_sets, axes.members),
+        **baseline_content(projector, fitted.baseline, fitted.gene_sets, axes.members, exact),
         "classes": {"reference": str(projector.reference), "test": str(projector.test)},
         "smaller_class": fitted.smaller_class,
         "by_gene": packed_array(np.array([axes.origin, axes.sd, axes.difference])),
         "by_set": packed_array(np.array([fitted.beta_centre, fitted.beta_spread])),
     }
     write_atomically({path: archive_content(path, _AXES, AXES_FORMAT, content, MOST_BYTES)})
+
+
+def _blurred(fitted: FittedAxes) -> FittedAxes:
+    axes, baseline, spread = fitted.axes, fitted.baseline, fitted.beta_spread
+    noise = Noise(baseline, [axes.origin, axes.sd, axes.difference])
+    centroids = np.array([axes.origin, axes.origin + axes.difference * axes.sd])
+    (origin, end), sd = blur_moments(centroids, axes.sd, fitted.smaller_class, baseline, noise)
+    # Where the centroids coincide, noise must not make up an axis.
+    difference = np.where(np.isclose(axes.difference, 0), 0, (end - origin) / sd)
+    return replace(
+        fitted,
+        baseline=blur_baseline(baseline, noise),
+        axes=replace(axes, origin=origin, sd=sd, difference=difference),
+        beta_centre=blur_by_set(fitted.beta_centre, spread, baseline.n_samples, noise),
+        beta_spread=np.abs(blur_by_set(spread, spread, baseline.n_samples, noise)),
+        is_blurred=True,
+    )
 
 
 def load_projector(path: PathLike) -> "AxisProjector":
@@ -187,6 +214,12 @@ def load_projector(path: PathLike) -> "AxisProjector":
         centre, spread = unpacked_floats(content["by_set"], 2, len(sets))
         axes = Axes(origin, sd, difference, matched.members, matched.offsets)
         projector.fitted_ = FittedAxes(
-            baseline, sets, axes, centre, spread, int(content["smaller_class"])
+            baseline,
+            sets,
+            axes,
+            centre,
+            spread,
+            int(content["smaller_class"]),
+            holds_blurred(content),
         )
     return projector

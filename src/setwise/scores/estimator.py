@@ -116,9 +116,12 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array(list(self.gene_sets_), dtype=object)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file of compressed JSON, which holds no sample's id and no sample's profile."""
-        save_reference(self, path)
+    def save(self, path: str | os.PathLike[str], exact: bool = False) -> None:
+        """Write one file of compressed JSON, with no sample's id and with the values blurred.
+
+        With `exact`, the file gives this scorer's scores to the last bit, and is patient data.
+        """
+        save_reference(self, path, exact)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "PathwayScorer":
