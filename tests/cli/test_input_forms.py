@@ -20,7 +20,7 @@ GENES = INPUTS.parent / "airway" / "genes.tsv.gz"
         ("annotated.tsv", "entrez.gmt", "those of column 'entrez'"),
         ("clean.tsv", "untidy.gmt", ""),
         ("clean.tsv", "no-descriptions.gmt", "no descriptions"),
-        ("clean.tsv", "weights.gmt", "weights, which are not used"),
+        ("clean.tsv", "weights.gmt", ""),
         ("clean.tsv", "sets.gmx", ""),
         ("clean.tsv", "sets-long.csv", ""),
         ("entrez.tsv", "entrez.gmt", ""),

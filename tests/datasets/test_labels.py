@@ -34,9 +34,11 @@ def test_entrez_ids_read_as_floats_are_diagnosed():
         setwise.gsva(VALUES, {"set": ["1", "2"]}, gene_ids=np.arange(6.0).astype(str))
 
 
-def test_weights_are_not_dropped_in_silence():
-    with pytest.raises(TypeError, match="has weights"):
-        setwise.gsva(VALUES, {"set": {"a": 1, "b": -1}})
+def test_weights_do_not_change_a_method_that_uses_none():
+    weighted, plain = (
+        setwise.gsva(VALUES, {"set": own}) for own in ({"a": 1, "b": -1}, ["a", "b"])
+    )
+    assert weighted.to_frame().equals(plain.to_frame())
 
 
 def test_counts_with_genes_in_rows_are_pointed_out():

@@ -68,10 +68,42 @@ def test_a_workbook(workbook):
     }
 
 
-def test_weights_and_descriptions(saved, notes):
+def test_weights_and_descriptions(saved):
     sets = read_gene_sets(saved("source,target,weight,description\nA,B,1,Text\nA,C,-1,Text\n"))
     assert (dict(sets), sets.descriptions["A"]) == ({"A": ("B", "C")}, "Text")
-    assert "weights, which are not used: genes of either sign" in notes.text
+    assert sets.weights.tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.gmt", "s\tna\tTP53,1.5\tMYC, -2e-1\tTP53,1.50\n", [1.5, -0.2]),
+        ("a.gmt", "s\tna\tTP53\tMYC,-2\n", [1, -2]),
+        ("a.gmt", "s\tTP53,3\tMYC,2\nt\tMYC,1\tTP53,1\n", [3, 2]),
+        ("a.gmx", "s\tt\nna\tna\nTP53,3\tFOS\nMYC,2\n", [3, 2]),
+        ("a.csv", "tf;target;mor\ns;TP53;0,5\ns;NA;NA\ns;MYC;-1\n", [0.5, -1]),
+        ("a.csv", "set,gene,Direction\ns,TP53,Up\ns,MYC,down-regulated\n", [1, -1]),
+        ("a.csv", "set,gene,sign,weight\ns,TP53,+,2\ns,MYC,-,3\n", [2, -3]),
+        ("a.csv", "set,gene,sign,weight\ns,TP53,+,2\ns,MYC,-,-3\n", [2, -3]),
+        ("a.csv", "set,genes,weight\ns,TP53;MYC,2\n", [2, 2]),
+    ],
+)
+def test_weights_are_kept(saved, name, text, expected):
+    weights = read_gene_sets(saved(text, name)).weights_of("s")
+    assert weights == dict(zip(["TP53", "MYC"], expected, strict=True))
+
+
+def test_a_comma_in_an_id_is_no_weight(saved):
+    sets = read_gene_sets(saved("s\tone, 2\tA,B\tMYC\n", "a.gmt"))
+    assert (sets["s"], sets.weights) == (("A,B", "MYC"), None)
+
+
+def test_merged_files_keep_their_weights(saved):
+    weighted, plain = saved("a\tna\tMYC,2\n", "1.gmt"), saved("b\tna\tFOS\tJUN\n", "2.gmt")
+    assert read_gene_sets(plain, weighted, weighted).weights.tolist() == [1, 1, 2]
+    assert read_gene_sets(plain, plain).weights is None
+    with pytest.raises(ValueError, match="'a' has other weights"):
+        read_gene_sets(weighted, saved("a\tna\tMYC\n", "3.gmt"))
 
 
 def test_files_are_merged_unless_they_disagree(saved):
@@ -98,6 +130,14 @@ def test_files_are_merged_unless_they_disagree(saved):
         ("a.gmx", "a\tb\nna\tna\nMYC\tFOS\tJUN\n", "column 3 has no set name"),
         ("a.json", '{"a":["MYC"],"a":["FOS"]}', "to different sets"),
         ("a.json", '{"a":{"genes":1}}', "no list of genes"),
+        ("a.gmt", "a\tna\tMYC,nan\n", "line 1: 'MYC,nan' needs a finite weight"),
+        ("a.gmt", "a\tna\tMYC,1e999\n", "finite weight"),
+        ("a.gmt", "a\tna\tFOS,1\tMYC,high\n", "'MYC,high' needs a finite weight"),
+        ("a.gmt", "a\tna\tMYC,1\tMYC,2\n", "'MYC' has two weights in the set 'a'"),
+        ("a.gmt", "a\tna\tMYC,1\na\tna\tMYC,2\n", "to different sets"),
+        ("a.csv", "set,gene,weight\na,MYC,1\na,FOS,inf\n", "line 3: 'inf' in column 'weight'"),
+        ("a.csv", "set,gene,direction\na,MYC,both\n", "'both' in column 'direction' is no weight"),
+        ("a.csv", "set,gene,mor\na,MYC,1\na,MYC,-1\n", "line 3: 'MYC' has two weights"),
         ("a.json", "[" * 5000, "not JSON"),
     ],
 )

@@ -77,6 +77,17 @@ def test_what_is_written_reads_back(tmp_path_factory, mapping, description, name
     assert read.descriptions == sets.descriptions
 
 
+weights = st.dictionaries(names | st.just("A,1"), st.floats(allow_nan=False, allow_infinity=False))
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(st.dictionaries(names, weights, min_size=1, max_size=3))
+def test_weights_read_back_exactly(tmp_path_factory, mapping):
+    write_gmt(mapping, path := tmp_path_factory.getbasetemp() / "weights.gmt")
+    read = read_gmt(path)
+    assert {name: read.weights_of(name) for name in read} == mapping
+
+
 def test_names_that_would_break_the_file_are_refused(tmp_path):
     with pytest.raises(ValueError, match="a tab"):
         write_gmt({"a": ["TP53\tMYC"]}, tmp_path / "sets.gmt")

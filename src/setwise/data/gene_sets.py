@@ -1,14 +1,18 @@
 """An ordered, read-only collection of gene sets."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, count
+from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.long_sets import sets_of_frame
 from setwise.messages import counted, format_list
 from setwise.validation import refuse_masked
 
@@ -17,7 +21,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     """A mapping of set name to gene ids that keeps its order and cannot be changed.
 
     Args:
-        sets: Set name to gene ids, all of them strings. A repeated gene is kept once.
+        sets: Set name to gene ids, all of them strings. A repeated gene is kept once. A set
+            may map its genes to weights, as in `{"TP53": 1.5}`; genes of the other sets then
+            weigh 1. Or a DataFrame with a row per set and gene, headed like `source`, `target`
+            and `weight`, `gs_name` and `gene_symbol`, or `set` and `gene`.
         descriptions: Set name to free text, for the sets that have one.
         source: Where the collection comes from, such as a file name.
 
@@ -25,18 +32,22 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         vocabulary: The distinct gene ids, so that matching looks each one up only once.
         members: The genes of all sets, end to end, as indices into `vocabulary`.
         offsets: Set `i` is `members[offsets[i]:offsets[i + 1]]`.
+        weights: The weight of each of `members`, or None if no set has weights.
     """
 
     def __init__(
         self,
-        sets: Mapping[str, Iterable[str]],
+        sets: Mapping[str, Iterable[str]] | pd.DataFrame,
         descriptions: Mapping[str, str] | None = None,
         source: str | None = None,
     ) -> None:
+        if isinstance(sets, pd.DataFrame):
+            sets, described = sets_of_frame(sets)
+            descriptions = described if descriptions is None else descriptions
         if not isinstance(sets, Mapping):
             raise TypeError(
-                "gene sets must be a GeneSets or a mapping of set name to gene ids, not "
-                f"{type(sets).__name__}; read_gmt() reads them from a file"
+                "gene sets must be a GeneSets, a long DataFrame or a mapping of set name to gene "
+                f"ids, not {type(sets).__name__}; read_gmt() reads them from a file"
             )
         if isinstance(sets, GeneSets):
             descriptions = sets.descriptions if descriptions is None else descriptions
@@ -45,12 +56,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         offsets = np.cumsum([0, *map(len, distinct)])
         numbers: dict[str, int] = defaultdict(count().__next__)
         members = np.fromiter(map(numbers.__getitem__, chain(*distinct)), np.int32, offsets[-1])
-        if odd := [gene for gene in numbers if not isinstance(gene, str)]:
-            raise TypeError(
-                f"the sets' gene ids must be strings, but these are not: {format_list(odd)}"
-            )
+        _require_strings(numbers)
         vocabulary = np.array(list(map(str, numbers)), dtype=object)
-        self._hold(list(sets), vocabulary, members, offsets, descriptions or {}, source)
+        weights = sets.weights if isinstance(sets, GeneSets) else _given_weights(sets, distinct)
+        self._hold(list(sets), vocabulary, members, offsets, weights, descriptions or {}, source)
 
     def _hold(
         self,
@@ -58,6 +67,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         vocabulary: NDArray[np.object_],
         members: NDArray[np.int32],
         offsets: NDArray[np.int64],
+        weights: NDArray[np.float64] | None,
         descriptions: Mapping[str, str],
         source: str | None,
     ) -> None:
@@ -65,12 +75,14 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         self._descriptions = {name: descriptions.get(name, "") for name in names}
         self._source = source
         self.vocabulary, self.members, self.offsets = vocabulary, members, offsets
-        for array in (vocabulary, members, offsets):
-            array.flags.writeable = False
+        self.weights = weights
+        for array in (vocabulary, members, offsets, weights):
+            if array is not None:
+                array.flags.writeable = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickling drops the arrays' read-only flags."""
-        arrays = state["vocabulary"], state["members"], state["offsets"]
+        arrays = state["vocabulary"], state["members"], state["offsets"], state.get("weights")
         self._hold(list(state["_numbers"]), *arrays, state["_descriptions"], state["_source"])
 
     def regrouped(
@@ -79,11 +91,58 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         vocabulary: NDArray[np.object_],
         members: NDArray[np.int32],
         offsets: NDArray[np.int64],
+        weights: NDArray[np.float64] | None = None,
     ) -> "GeneSets":
-        """Give some of these sets with other members, keeping descriptions and source."""
+        """Give some of these sets with other members and weights. Descriptions and source stay."""
+        if weights is not None and len(weights) != len(members):
+            raise ValueError(f"there are {len(weights):,} weights for {len(members):,} members")
         other = object.__new__(GeneSets)
-        other._hold(names, vocabulary, members, offsets, self._descriptions, self._source)
+        weights = None if weights is None else np.asarray(weights, np.float64)
+        other._hold(names, vocabulary, members, offsets, weights, self._descriptions, self._source)
         return other
+
+    def renamed(
+        self, new_ids: Mapping[str, str | None] | Callable[[str], str | None]
+    ) -> "GeneSets":
+        """Give the same sets with other gene ids.
+
+        Genes of a set that get the same id are kept once, with the mean of their weights.
+
+        Args:
+            new_ids: A function or a mapping from old id to new. None or "" drops the gene, and
+                an id that the mapping lacks stays as it is.
+        """
+        old = self.vocabulary.tolist()
+        new = list(map(new_ids, old) if callable(new_ids) else map(new_ids.get, old, old))
+        if new == old:
+            return self
+        _require_strings(gene for gene in new if gene is not None)
+        codes, vocabulary = pd.factorize(np.array([gene or None for gene in new], dtype=object))
+        members, weights = codes.astype(np.int32)[self.members], self.weights
+        is_kept = members >= 0
+        # Only an id that several old ones share can repeat within a set.
+        is_shared = (np.bincount(codes + 1)[codes + 1] > 1) & (codes >= 0)
+        if len(places := np.flatnonzero(is_shared[self.members])):
+            set_numbers = np.searchsorted(self.offsets, places, side="right")
+            pairs = set_numbers * len(vocabulary) + members[places]
+            _, firsts, groups = np.unique(pairs, return_index=True, return_inverse=True)
+            is_kept[np.delete(places, firsts)] = False
+            if weights is not None:
+                weights = weights.copy()
+                weights[places[firsts]] = np.bincount(groups, weights[places]) / np.bincount(groups)
+        offsets = self.offsets - np.searchsorted(np.flatnonzero(~is_kept), self.offsets)
+        weights = None if weights is None else weights[is_kept]
+        return self.regrouped(list(self), vocabulary, members[is_kept], offsets, weights)
+
+    def weights_of(self, name: str) -> dict[str, float]:
+        """Give each gene of one set with its weight, which is 1 if there are no weights."""
+        if self.weights is None:
+            return dict.fromkeys(self[name], 1.0)
+        return dict(zip(self[name], self.weights[self._span(name)].tolist(), strict=True))
+
+    def _span(self, name: str) -> slice:
+        number = self._numbers[name]
+        return slice(self.offsets[number], self.offsets[number + 1])
 
     @property
     def descriptions(self) -> Mapping[str, str]:
@@ -102,8 +161,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return sizes
 
     def __getitem__(self, name: str) -> tuple[str, ...]:
-        number = self._numbers[name]
-        return tuple(self.vocabulary[self.members[self.offsets[number] : self.offsets[number + 1]]])
+        return tuple(self.vocabulary[self.members[self._span(name)]])
 
     def __contains__(self, name: object) -> bool:
         return name in self._numbers
@@ -119,13 +177,45 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return f"<GeneSets: {counted(len(self), 'set')}{source}: {format_list(self, 3)}>"
 
 
+def as_gene_sets(sets: Mapping[str, Iterable[str]] | pd.DataFrame) -> GeneSets:
+    """Give a GeneSets as it is, and make one of a mapping or a long DataFrame."""
+    return sets if isinstance(sets, GeneSets) else GeneSets(sets)
+
+
+def _require_strings(genes: Iterable[Any]) -> None:
+    if odd := [gene for gene in genes if not isinstance(gene, str)]:
+        raise TypeError(
+            f"the sets' gene ids must be strings, but these are not: {format_list(odd)}"
+        )
+
+
+def _given_weights(
+    sets: Mapping[str, Any], distinct: Sequence[dict[str, None]]
+) -> NDArray[np.float64] | None:
+    if not any(isinstance(genes, Mapping) and genes for genes in sets.values()):
+        return None
+    weights: list[float] = []
+    for (name, given), genes in zip(sets.items(), distinct, strict=True):
+        weights += _checked_weights(name, given) if isinstance(given, Mapping) else [1] * len(genes)
+    return np.array(weights, np.float64)
+
+
+def _checked_weights(name: str, genes: Mapping[str, Any]) -> Iterable[Any]:
+    weights = genes.values()
+    if not all(issubclass(kind, Real) for kind in set(map(type, weights))):
+        gene = next(gene for gene in genes if not isinstance(genes[gene], Real))
+        raise TypeError(f"set {name!r} must map genes to numbers, but {gene!r} has {genes[gene]!r}")
+    if not all(map(math.isfinite, weights)):
+        gene = next(gene for gene in genes if not math.isfinite(genes[gene]))
+        raise ValueError(f"set {name!r} needs finite weights, but {gene!r} has {genes[gene]}")
+    return weights
+
+
 def _distinct_genes(name: Any, genes: Any) -> dict[str, None]:
     if not isinstance(name, str):
         raise TypeError(f"set names must be strings, not {name!r}")
     if isinstance(genes, str | bytes) or not isinstance(genes, Iterable):
         raise TypeError(f"set {name!r} must be a list of gene ids, not {genes!r}")
-    if isinstance(genes, Mapping):
-        raise TypeError(f"set {name!r} has weights, which no method uses; pass a list of its genes")
     if isinstance(genes, np.ndarray):
         refuse_masked(f"set {name!r}", genes)
     try:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from setwise.data.signatures import without_sign
+from setwise.data.spelling import without_version
 from setwise.messages import format_list
 
 # Shares of the smaller side, so that neither a gene panel nor a single set looks like a mismatch.
@@ -19,12 +20,6 @@ _KINDS = {
     "Entrez ids (or other numbers)": re.compile(r"\d+"),
     "probe ids": re.compile(r".+_[as]t|ILMN_\d+|A_\d+_P\d+"),
 }
-_VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
-
-
-def without_version(gene_id: str) -> str:
-    """Drop the version of an Ensembl or RefSeq id. In other ids a dot is part of the name."""
-    return _VERSIONED.sub(r"\1", gene_id)
 
 
 _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [

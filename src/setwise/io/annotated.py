@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.spelling import n_known
 from setwise.engine.memory import require_memory
 from setwise.io.column_types import typed_column
-from setwise.io.columns import is_label, is_row_numbers, n_known
+from setwise.io.columns import is_label, is_row_numbers
 from setwise.io.table_cells import is_number
 from setwise.messages import note
 

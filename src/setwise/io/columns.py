@@ -1,15 +1,15 @@
 """Which columns of a table hold ids, which describe the genes, and which hold values."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.id_mismatch import without_version
+from setwise.data.spelling import is_missing, plain_name
 from setwise.io.table import Table
-from setwise.io.table_cells import is_id_label, is_missing, is_word, plain_name
+from setwise.io.table_cells import is_id_label, is_word
 from setwise.messages import format_list
 
 _LENGTH = re.compile(
@@ -31,26 +31,6 @@ _MEASURE = re.compile(
     r"tpm|[fr]pkm|numreads|(est|expected)counts?|coverage|unstranded|stranded(first|second)"
     r"|basemean|log2?(fc|foldchange)|lfcse|aveexpr|logcpm|pval(ue)?|padj|adjpval|fdr"
 )
-
-
-def unversioned(gene_id: str) -> str:
-    """Most ids have no dot, and need no regular expression."""
-    return without_version(gene_id) if "." in gene_id else gene_id
-
-
-def loose(gene_id: str) -> str:
-    """A spelling for finding where the ids are; matching them for scores is stricter."""
-    return unversioned(gene_id).upper()
-
-
-def loose_ids(ids: Iterable[str]) -> set[str]:
-    """A call for each id would take most of the time to read an id table."""
-    return {loose(id_) if "." in id_ else id_.upper() for id_ in ids}
-
-
-def n_known(ids: Iterable[str], known: Set[str]) -> int:
-    """How many distinct ids are among `known`, which are in `loose` spelling."""
-    return len(known & loose_ids(ids)) if known else 0
 
 
 def property_columns(header: Sequence[str]) -> set[int]:

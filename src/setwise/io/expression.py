@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.coercion import is_sparse
-from setwise.data.id_mismatch import without_version
+from setwise.data.spelling import loose_ids, without_version
 from setwise.data.value_kind import scales_differ
 from setwise.engine.memory import require_memory
 from setwise.io import tenx
@@ -24,7 +24,6 @@ from setwise.io.annotated import (
     holds_counts,
     widest_type,
 )
-from setwise.io.columns import loose_ids
 from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import read_expression_file
 from setwise.io.matrices import with_checked_values

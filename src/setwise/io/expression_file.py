@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.spelling import plain_name
+from setwise.data.spelling import n_known
 from setwise.io import columns, counters, wrappings
 from setwise.io.annotated import ExpressionFile
 from setwise.io.lines import filled_lines
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, find_table
-from setwise.io.table_cells import is_id_label, is_number, is_word, plain_name
+from setwise.io.table_cells import is_id_label, is_number, is_word
 from setwise.io.text import PathLike, name_of
 from setwise.messages import format_list, note
 
@@ -113,11 +115,11 @@ def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
     headings = table.header[1:]
     is_wide = len(headings) > len(table.rows)
     # Numbered samples match Entrez ids by chance.
-    in_header = columns.n_known((id_ for id_ in headings if is_wide or not id_.isdigit()), known)
+    in_header = n_known((id_ for id_ in headings if is_wide or not id_.isdigit()), known)
     says_samples = is_wide and plain_name(table.header[0]) in ("sample", "samples", "sampleid")
     if not (in_header or says_samples):
         return False
-    in_rows = max(columns.n_known(table.column(i), known) for i in text)
+    in_rows = max(n_known(table.column(i), known) for i in text)
     # Samples can be named after the gene that was knocked out in them.
     is_convincing = 10 * in_header >= min(len(headings), len(known)) and (is_wide or in_header > 2)
     return (in_header > 2 * in_rows and is_convincing) or (says_samples and not in_rows)
@@ -141,7 +143,7 @@ def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> Expres
     candidates = _id_columns(table, described) or {0: table.column(0)}
     id_column = next(iter(candidates))
     if len(candidates) > 1:
-        id_column = max(candidates, key=lambda i: columns.n_known(candidates[i], known))
+        id_column = max(candidates, key=lambda i: n_known(candidates[i], known))
         note(f"the gene ids are those of column {table.header[id_column] or id_column + 1!r}")
     others = sorted(described - {id_column})
     _note_unused(table, set(others), "samples")

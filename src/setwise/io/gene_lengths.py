@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.id_mismatch import without_version
+from setwise.data.spelling import loose_ids, n_known, plain_name, without_version
 from setwise.io.columns import (
     counting_columns,
     is_length_label,
     label_columns,
-    loose_ids,
-    n_known,
     property_columns,
     text_columns,
 )
@@ -21,7 +19,7 @@ from setwise.io.gtf import read_gtf_lengths
 from setwise.io.id_table import as_id
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, read_table
-from setwise.io.table_cells import is_number, plain_name
+from setwise.io.table_cells import is_number
 from setwise.io.text import PathLike, format_suffix, name_of
 from setwise.messages import format_list, note
 

@@ -8,12 +8,13 @@ from itertools import dropwhile
 from typing import Any
 
 from setwise.data.gene_sets import GeneSets
+from setwise.data.spelling import without_zero_decimal
 from setwise.io import long_sets
 from setwise.io.delimiters import find_delimiter, spread
 from setwise.io.gmt import gmt_sets, is_description, read_gmt
 from setwise.io.libraries import blaming_file
 from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
-from setwise.io.table_cells import composed, is_id_label, is_number, tidied, without_zero_decimal
+from setwise.io.table_cells import composed, is_id_label, is_number, tidied
 from setwise.io.text import PathLike, format_suffix, name_of, read_bytes, stem_of
 from setwise.messages import counted, note
 
@@ -26,6 +27,7 @@ def read_gene_sets(*paths: PathLike) -> GeneSets:
     A name that ends in .gmt, .gmx or .json (MSigDB's) gives the layout. Any other text file or
     workbook may hold a row per set, a column per set, a row per set and gene (as from msigdbr or
     decoupler), or a plain list, which is one set named after the file. "-" is standard input.
+    Weights are kept; if only some files have them, the genes of the others weigh 1.
 
     Raises:
         ValueError: A file's layout is unclear, or one name is given to different sets.
@@ -35,13 +37,17 @@ def read_gene_sets(*paths: PathLike) -> GeneSets:
     collections = list(map(_read_file, paths))
     if len(collections) == 1:
         return collections[0]
-    sets: dict[str, tuple[str, ...]] = {}
+    is_weighted = any(collection.weights is not None for collection in collections)
+    sets: dict[str, Any] = {}
     for collection in collections:
-        for name, genes in collection.items():
-            if set(sets.setdefault(name, genes)) != set(genes):
+        for name in collection:
+            genes = collection.weights_of(name) if is_weighted else collection[name]
+            known = sets.setdefault(name, genes)
+            if set(known) != set(genes) or (is_weighted and known != genes):
+                what = "weights" if set(known) == set(genes) else "genes"
                 first = next(earlier for earlier in collections if name in earlier)
                 raise ValueError(
-                    f"the set {name!r} has other genes in {collection.source} than in "
+                    f"the set {name!r} has other {what} in {collection.source} than in "
                     f"{first.source}; rename or remove one"
                 )
     descriptions = ChainMap(*(dict(collection.descriptions) for collection in collections))

@@ -1,18 +1,24 @@
 """GMT files: on each line a set's name, its description and its genes, between tabs."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from setwise.data.gene_sets import GeneSets
+import pandas as pd
+
+from setwise.data.gene_sets import GeneSets, as_gene_sets
+from setwise.data.long_sets import two_weights_error
+from setwise.data.spelling import is_missing
 from setwise.io.atomic import write_atomically
-from setwise.io.table_cells import as_cell, is_missing, tidied
+from setwise.io.table_cells import as_cell, tidied
 from setwise.io.text import PathLike, format_suffix, name_of, read_lines
 from setwise.messages import format_list, note
 
 _LAYOUT = "a GMT file has a line per set: its name, a description and its genes, between tabs"
-_WEIGHT = re.compile(r", ?[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?(?=\s*(?:\t|$))")
+_WEIGHT = re.compile(r" ?[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity|nan))")
 _PROSE = re.compile(r".*[\s:/].*|[A-Z]?[a-z]{6,}|(?i:kegg|reactome|hallmark|custom|go|bp|mf|cc)")
 
 
@@ -21,13 +27,14 @@ class _Row(NamedTuple):
     name: str
     second: str
     rest: list[str]
+    has_commas: bool
 
 
 def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
     """Read gene sets from a GMT file, plain or ending in .gz, .bz2 or .xz.
 
     A repeated gene is kept once, as is a set repeated with the same genes. Weights, as in
-    "TP53,1.0", are dropped.
+    "TP53,1.0", are kept; a gene without one weighs 1.
 
     Args:
         path: A UTF-8 file, or "-" for standard input.
@@ -35,7 +42,8 @@ def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
             By default the file's own genes decide.
 
     Raises:
-        ValueError: The file is not GMT, or gives one name to different sets.
+        ValueError: The file is not GMT, gives one name to different sets, or has a weight
+            that is no finite number.
     """
     name = name_of(path)
     if format_suffix(path) == ".gmx":
@@ -56,16 +64,16 @@ def gmt_sets(
         is_gene = _which_seconds_are_genes(name, rows)
     else:
         is_gene = [not descriptions] * len(rows)
-    sets: dict[str, list[str]] = {}
+    sets: dict[str, list[str] | dict[str, float]] = {}
     described, lines = {}, {}
     for row, starts_early in zip(rows, is_gene, strict=True):
-        genes = (
-            [_WEIGHT.sub("", row.second), *row.rest] if starts_early and row.second else row.rest
-        )
+        cells = [row.second, *row.rest] if starts_early and row.second else row.rest
+        where = f"{name}, {unit} {row.line}"
+        genes = _with_weights(where, row.name, cells) if row.has_commas else cells
         if row.name not in sets:
             sets[row.name], lines[row.name] = genes, row.line
             described[row.name] = "" if starts_early or is_missing(row.second) else row.second
-        elif set(genes) != set(sets[row.name]):
+        elif _as_weighted(genes) != _as_weighted(sets[row.name]):
             raise ValueError(
                 f"{name}: {unit}s {lines[row.name]} and {row.line} give the name {row.name!r} to "
                 "different sets; rename or remove one"
@@ -73,8 +81,34 @@ def gmt_sets(
     return GeneSets(sets, described, name)
 
 
+def _with_weights(where: str, set_name: str, cells: list[str]) -> list[str] | dict[str, float]:
+    """In a set without any weight, a comma is part of the id."""
+    split = list(map(_gene_and_weight, cells))
+    if all(weight is None for _, weight in split):
+        return cells
+    weights: dict[str, float] = {}
+    for cell, (gene, weight) in zip(cells, split, strict=True):
+        if weight is None:
+            weight = math.nan if "," in cell else 1.0
+        if not math.isfinite(weight):
+            raise ValueError(f"{where}: {cell!r} needs a finite weight, as in 'TP53,1.5'")
+        if weights.setdefault(gene, weight) != weight:
+            raise two_weights_error(where, set_name, gene, weights[gene], weight)
+    return weights
+
+
+@lru_cache(maxsize=1 << 16)
+def _gene_and_weight(cell: str) -> tuple[str, float | None]:
+    gene, _, weight = cell.rpartition(",")
+    return (gene, float(weight)) if gene and _WEIGHT.fullmatch(weight) else (cell, None)
+
+
+def _as_weighted(genes: list[str] | dict[str, float]) -> dict[str, float]:
+    return genes if isinstance(genes, dict) else dict.fromkeys(genes, 1.0)
+
+
 def _rows(name: str, numbered: Iterable[tuple[int, str]], unit: str) -> list[_Row]:
-    rows, has_weights = [], False
+    rows = []
     for number, line in numbered:
         if not line.strip() or (line.startswith("#") and "\t" not in line.rstrip()):
             continue
@@ -84,17 +118,15 @@ def _rows(name: str, numbered: Iterable[tuple[int, str]], unit: str) -> list[_Ro
         genes = rest.split("\t")
         if _needs_tidying(rest):
             genes = list(map(_unquoted, genes))
-            bare = [_WEIGHT.sub("", gene) for gene in genes]
-            has_weights, genes = has_weights or bare != genes, bare
-        rows.append(_Row(number, _unquoted(first), _unquoted(second), list(filter(None, genes))))
-    if has_weights:
-        note(f"{name} gives its genes weights, which are not used")
+        has_commas = "," in second or "," in rest
+        genes = list(filter(None, genes))
+        rows.append(_Row(number, _unquoted(first), _unquoted(second), genes, has_commas))
     return rows
 
 
 def _needs_tidying(genes: str) -> bool:
     """Spaces other than " " are not printable. A regular expression takes five times as long."""
-    return any(mark in genes for mark in "\"', ") or not genes.replace("\t", "").isprintable()
+    return any(mark in genes for mark in "\"' ") or not genes.replace("\t", "").isprintable()
 
 
 def _unquoted(cell: str) -> str:
@@ -121,14 +153,15 @@ def is_description(cell: str) -> bool:
 
 def _which_seconds_are_genes(name: str, rows: Sequence[_Row]) -> list[bool]:
     """In doubt take a gene: a stray word matches nothing, but a lost gene changes a score."""
-    seconds = [_WEIGHT.sub("", row.second) for row in rows]
+    seconds = [_gene_and_weight(row.second)[0] for row in rows]
     unclear = [
         not (second == row.name or is_description(second))
         for second, row in zip(seconds, rows, strict=True)
     ]
     if not any(unclear):
         return unclear
-    genes = set[str]().union(*(row.rest for row in rows))
+    cells = set[str]().union(*(row.rest for row in rows))
+    genes = {_gene_and_weight(cell)[0] for cell in cells}
     shapes = set(map(_shape, genes))
     recurs = [is_open and second in genes for is_open, second in zip(unclear, seconds, strict=True)]
     n_alike = sum(
@@ -158,16 +191,16 @@ def _shape(gene: str) -> tuple[bool, bool, bool]:
     return gene[0].isdigit(), gene.islower(), "_" in gene
 
 
-def write_gmt(gene_sets: Mapping[str, Iterable[str]], path: PathLike) -> None:
+def write_gmt(gene_sets: Mapping[str, Iterable[str]] | pd.DataFrame, path: PathLike) -> None:
     """Write a GMT file atomically, compressed if its name ends in .gz, .bz2 or .xz.
 
-    A set without a description gets "na". A name that a spreadsheet would run as a formula gets
-    a quote before it, which `read_gmt` removes.
+    A set without a description gets "na", and weights are written as in "TP53,1.5". A name that a
+    spreadsheet would run as a formula gets a quote before it, which `read_gmt` removes.
 
     Raises:
         ValueError: A name or an id is empty, or holds a tab or a line break.
     """
-    sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
+    sets = as_gene_sets(gene_sets)
     names = [*sets, *sets.vocabulary]
     if unfit := [name for name in names if not name.strip() or re.search(r"[\t\r\n\0]", name)]:
         raise ValueError(
@@ -177,7 +210,10 @@ def write_gmt(gene_sets: Mapping[str, Iterable[str]], path: PathLike) -> None:
 
     def line(name: str) -> bytes:
         description = as_cell(" ".join(sets.descriptions[name].split())) or "na"
-        cells = [fields[name], description, *map(fields.__getitem__, sets[name])]
-        return "\t".join(cells).encode() + b"\n"
+        if sets.weights is None:
+            genes = list(map(fields.__getitem__, sets[name]))
+        else:
+            genes = [as_cell(f"{gene},{weight}") for gene, weight in sets.weights_of(name).items()]
+        return "\t".join([fields[name], description, *genes]).encode() + b"\n"
 
     write_atomically({path: map(line, sets)})

@@ -7,9 +7,9 @@ from itertools import chain
 
 import pandas as pd
 
-from setwise.io.columns import is_row_numbers, loose_ids, n_known, property_columns
+from setwise.data.spelling import is_missing, loose_ids, n_known, plain_name, without_zero_decimal
+from setwise.io.columns import is_row_numbers, property_columns
 from setwise.io.table import read_table
-from setwise.io.table_cells import is_missing, plain_name, without_zero_decimal
 from setwise.io.text import PathLike
 from setwise.messages import counted, format_list, note
 

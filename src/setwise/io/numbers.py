@@ -11,8 +11,9 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
 
+from setwise.data.spelling import is_missing
 from setwise.io.delimiters import spread
-from setwise.io.table_cells import is_missing, is_number
+from setwise.io.table_cells import is_number
 
 Locate = Callable[[int, int], str]
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from setwise.data.spelling import n_known
 from setwise.engine.memory import require_memory
 from setwise.io.annotated import ExpressionFile, holds_counts
-from setwise.io.columns import is_label, n_known
+from setwise.io.columns import is_label
 from setwise.io.expression_file import from_table
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.lines import Lines

@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from setwise.data.spelling import plain_name
 from setwise.io.cls import read_cls
 from setwise.io.column_types import typed_column
 from setwise.io.table import read_table
-from setwise.io.table_cells import is_id_label, is_word, plain_name
+from setwise.io.table_cells import is_id_label, is_word
 from setwise.io.text import PathLike, format_suffix
 from setwise.messages import format_list, note
 from setwise.validation import repeated_ids

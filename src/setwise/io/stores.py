@@ -11,14 +11,14 @@ import pandas as pd
 
 from setwise.data.coercion import sample_table
 from setwise.data.cube import Cube
+from setwise.data.spelling import loose_ids, without_zero_decimal
 from setwise.engine.memory import require_memory
 from setwise.io import limits
 from setwise.io.annotated import AnnotatedExpression, ExpressionFile
 from setwise.io.atomic import ZARR_MARKS, write_atomically
-from setwise.io.columns import loose_ids
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
-from setwise.io.table_cells import stored_name, without_zero_decimal
+from setwise.io.table_cells import stored_name
 from setwise.io.text import PathLike, format_suffix
 from setwise.messages import format_list
 from setwise.validation import repeated_ids

@@ -3,14 +3,16 @@
 import re
 import unicodedata
 
-MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
+from setwise.data.spelling import (
+    is_missing,
+    plain_name,
+)
 
 _NUMBER = re.compile(
     r"[-+\u2212]?(?:(?:\d(?:[\d.,]|['\s]\d{3})*|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I
 )
 # Quotes that are there already count, so that `tidied` restores every name.
 _FORMULA = re.compile(r"'*(?:=|[-+@].)", re.S)
-_PUNCTUATION = re.compile(r"[\W_]")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 _ID_LABEL = re.compile(
     r"(ensembl|entrez|ncbi|hgnc|hugo|mgi|external|official|refseq)?"
@@ -24,11 +26,6 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def plain_name(name: str) -> str:
-    """Give "geneid" for "Gene ID", "gene_id" and the like."""
-    return _PUNCTUATION.sub("", name.lower())
-
-
 def is_id_label(name: str) -> bool:
     """Whether it is a usual heading for a column of ids, such as "gene_id" or "Symbol"."""
     plain = plain_name(name)
@@ -38,10 +35,6 @@ def is_id_label(name: str) -> bool:
 def stored_name(name: object) -> str:
     """Spell a name from a binary file as it would be read from text."""
     return composed(str(name).strip())
-
-
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
 
 
 def is_number(cell: str) -> bool:
@@ -71,8 +64,3 @@ def as_cell(name: str, delimiter: str = "\t") -> str:
     cell = guarded(name)
     needs_quotes = _NEEDS_QUOTES.search(cell) or (delimiter != "\t" and {",", ";"} & set(cell))
     return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell
-
-
-def without_zero_decimal(cell: str) -> str:
-    """pandas writes Entrez ids as "7157.0" when some are missing."""
-    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell

@@ -16,6 +16,11 @@ from setwise.io.columns import loose, loose_ids, unversioned
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
 from setwise.io.table_cells import is_missing, plain_name
+from setwise.data.repeated_genes import merge_repeated_genes
+from setwise.data.signatures import without_sign
+from setwise.data.spelling import is_missing, loose, unversioned, without_version
+from setwise.io.expression import DATE
+from setwise.io.id_table import IdTable
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
 

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.dataset import Dataset
-from setwise.io.columns import loose_ids, n_known
+from setwise.data.spelling import loose_ids, n_known, plain_name
 from setwise.io.numbers import parse_numbers
 from setwise.io.table import read_table
-from setwise.io.table_cells import plain_name
 from setwise.io.text import PathLike
 from setwise.messages import format_list
 from setwise.stats.contrasts import as_contrast

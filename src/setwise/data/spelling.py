@@ -1,0 +1,49 @@
+"""How ids and headings are spelled, and which column of a table holds the known ids."""
+
+import re
+from collections.abc import Iterable, Set
+
+MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
+_PUNCTUATION = re.compile(r"[\W_]")
+
+
+def plain_name(name: str) -> str:
+    """Give "geneid" for "Gene ID", "gene_id" and the like."""
+    return _PUNCTUATION.sub("", name.lower())
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def without_zero_decimal(cell: str) -> str:
+    """pandas writes Entrez ids as "7157.0" when some are missing."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
+def unversioned(gene_id: str) -> str:
+    """Most ids have no dot, and need no regular expression."""
+    return without_version(gene_id) if "." in gene_id else gene_id
+
+
+def loose(gene_id: str) -> str:
+    """A spelling for finding where the ids are; matching them for scores is stricter."""
+    return unversioned(gene_id).upper()
+
+
+def loose_ids(ids: Iterable[str]) -> set[str]:
+    """A call for each id would take most of the time to read an id table."""
+    return {loose(id_) if "." in id_ else id_.upper() for id_ in ids}
+
+
+def n_known(ids: Iterable[str], known: Set[str]) -> int:
+    """How many distinct ids are among `known`, which are in `loose` spelling."""
+    return len(known & loose_ids(ids)) if known else 0
+
+
+_VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
+
+
+def without_version(gene_id: str) -> str:
+    """Drop the version of an Ensembl or RefSeq id. In other ids a dot is part of the name."""
+    return _VERSIONED.sub(r"\1", gene_id)
