@@ -1,10 +1,14 @@
 """How ids and headings are spelled, and which column of a table holds the known ids."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
+from operator import itemgetter
+from typing import TypeVar
 
 MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
 _PUNCTUATION = re.compile(r"[\W_]")
+_VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
+_Key = TypeVar("_Key")
 
 
 def plain_name(name: str) -> str:
@@ -21,8 +25,13 @@ def without_zero_decimal(cell: str) -> str:
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
+def without_version(gene_id: str) -> str:
+    """Drop the version of an Ensembl or RefSeq id. In other ids a dot is part of the name."""
+    return _VERSIONED.sub(r"\1", gene_id)
+
+
 def unversioned(gene_id: str) -> str:
-    """Most ids have no dot, and need no regular expression."""
+    """As `without_version`, but fast for ids without a dot."""
     return without_version(gene_id) if "." in gene_id else gene_id
 
 
@@ -32,7 +41,7 @@ def loose(gene_id: str) -> str:
 
 
 def loose_ids(ids: Iterable[str]) -> set[str]:
-    """A call for each id would take most of the time to read an id table."""
+    """Give ids in `loose` spelling. Most skip the call, which would dominate reading time."""
     return {loose(id_) if "." in id_ else id_.upper() for id_ in ids}
 
 
@@ -41,9 +50,14 @@ def n_known(ids: Iterable[str], known: Set[str]) -> int:
     return len(known & loose_ids(ids)) if known else 0
 
 
-_VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
+def best_id_column(
+    columns: Mapping[_Key, Iterable[str]], known: Set[str], exact: bool = False
+) -> tuple[_Key, int]:
+    """Give the column that holds most of `known`, the first of equals, and how many it holds.
 
-
-def without_version(gene_id: str) -> str:
-    """Drop the version of an Ensembl or RefSeq id. In other ids a dot is part of the name."""
-    return _VERSIONED.sub(r"\1", gene_id)
+    `known` is in `loose` spelling, unless ids are to match in `exact` spelling.
+    """
+    matches = {
+        key: len(known & set(ids)) if exact else n_known(ids, known) for key, ids in columns.items()
+    }
+    return max(matches.items(), key=itemgetter(1))

@@ -1,21 +1,20 @@
 """Expression values with what their file says about the samples and the genes."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.spelling import n_known
+from setwise.data.spelling import best_id_column
+from setwise.data.value_kind import holds_counts
 from setwise.engine.memory import require_memory
 from setwise.io.column_types import typed_column
 from setwise.io.columns import is_label, is_row_numbers
 from setwise.io.table_cells import is_number
 from setwise.messages import note
-
-_VALUES_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,58 +49,51 @@ class AnnotatedExpression:
         return AnnData(self.matrix, obs=obs, var=self.genes.set_axis(self.gene_ids))
 
 
-@dataclass(frozen=True, eq=False)
-class ExpressionFile:
-    """Samples x genes `values`, as an array or a CSR matrix, and the file's other columns.
+def annotate(
+    matrix: Any,
+    sample_ids: list[str],
+    gene_ids: list[str],
+    gene_columns: Mapping[str, list[str]] | None = None,
+    sample_columns: Mapping[str, Any] | None = None,
+) -> AnnotatedExpression:
+    """`sample_columns` are lists of text, whose type is inferred, or columns that have a type."""
+    index = pd.Index(gene_ids, dtype=object, name="gene_id")
+    genes = pd.DataFrame(gene_columns or {}, index, dtype=object)
+    samples = _sample_table(sample_ids, sample_columns or {})
+    return AnnotatedExpression(matrix, sample_ids, gene_ids, genes, samples)
 
-    Attributes:
-        annotations: Those about the genes, as text.
-        sample_fields: Those about the samples: lists of text, or columns that have a type.
-    """
 
-    values: Any
-    sample_ids: list[str]
-    gene_ids: list[str]
-    annotations: dict[str, list[str]]
-    sample_fields: Mapping[str, Any] = field(default_factory=dict)
+def with_samples(
+    data: AnnotatedExpression, sample_ids: list[str], sample_columns: Mapping[str, Any]
+) -> AnnotatedExpression:
+    return replace(data, sample_ids=sample_ids, samples=_sample_table(sample_ids, sample_columns))
 
-    @classmethod
-    def choosing_ids(
-        cls,
-        values: Any,
-        sample_ids: list[str],
-        gene_columns: Mapping[str, list[str]],
-        known: Set[str],
-    ) -> "ExpressionFile":
-        """The gene ids are the column that holds most of `known`, or else the first."""
-        first = next(iter(gene_columns))
-        matches = {
-            name: n_known(cells, known)
-            for name, cells in gene_columns.items()
-            # Numbers are mostly statistics, which would match Entrez ids by chance.
-            if name == first or is_label(name) or not all(map(is_number, filter(None, cells[:20])))
-            if not is_row_numbers(cells)
-        }
-        best = max(matches, key=matches.__getitem__, default=first)
-        if best != first:
-            note(f"the gene ids are those of column {best!r}")
-        others = {name: cells for name, cells in gene_columns.items() if name != best}
-        return cls(values, sample_ids, gene_columns[best], others)
 
-    def sample_table(self) -> pd.DataFrame:
-        fields = {
-            name: typed_column(cells) if isinstance(cells, list) else cells
-            for name, cells in self.sample_fields.items()
-            if name and name != "sample_id"
-        }
-        return pd.DataFrame({"sample_id": self.sample_ids, **fields})
+def _sample_table(sample_ids: list[str], columns: Mapping[str, Any]) -> pd.DataFrame:
+    typed = {
+        name: typed_column(cells) if isinstance(cells, list) else cells
+        for name, cells in columns.items()
+        if name and name != "sample_id"
+    }
+    return pd.DataFrame({"sample_id": sample_ids, **typed})
 
-    def annotated(self) -> AnnotatedExpression:
-        index = pd.Index(self.gene_ids, dtype=object, name="gene_id")
-        genes = pd.DataFrame(self.annotations, index)
-        return AnnotatedExpression(
-            self.values, self.sample_ids, self.gene_ids, genes, self.sample_table()
-        )
+
+def split_gene_ids(
+    gene_columns: Mapping[str, list[str]], known: Set[str]
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Give the column that holds most of `known`, or else the first; then the other columns."""
+    first = next(iter(gene_columns))
+    candidates = {
+        name: cells
+        for name, cells in gene_columns.items()
+        # Numbers are mostly statistics, which would match Entrez ids by chance.
+        if name == first or is_label(name) or not all(map(is_number, filter(None, cells[:20])))
+        if not is_row_numbers(cells)
+    }
+    best = best_id_column(candidates, known)[0] if candidates else first
+    if best != first:
+        note(f"the gene ids are those of column {best!r}")
+    return gene_columns[best], {name: cells for name, cells in gene_columns.items() if name != best}
 
 
 def dense(values: Any) -> NDArray[Any]:
@@ -110,13 +102,6 @@ def dense(values: Any) -> NDArray[Any]:
     n_samples, n_genes = values.shape
     require_memory(8 * n_samples * n_genes, f"a dense table of {n_samples:,} x {n_genes:,} values")
     return values.astype(widest_type(values.data), copy=False).toarray()
-
-
-def holds_counts(values: NDArray[Any]) -> bool:
-    """Whether all are whole numbers of at least 0."""
-    flat = values.ravel(order="K")
-    parts = (flat[i : i + _VALUES_AT_ONCE] for i in range(0, len(flat), _VALUES_AT_ONCE))
-    return all(((part >= 0) & (part < 2.0**53) & (part == np.rint(part))).all() for part in parts)
 
 
 def widest_type(values: NDArray[Any]) -> type:

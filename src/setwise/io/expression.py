@@ -14,15 +14,15 @@ import pandas as pd
 
 from setwise.data.coercion import is_sparse
 from setwise.data.spelling import loose_ids, without_version
-from setwise.data.value_kind import scales_differ
+from setwise.data.value_kind import holds_counts, scales_differ
 from setwise.engine.memory import require_memory
 from setwise.io import tenx
 from setwise.io.annotated import (
     AnnotatedExpression,
-    ExpressionFile,
+    annotate,
     dense,
-    holds_counts,
     widest_type,
+    with_samples,
 )
 from setwise.io.counters import sample_named_by
 from setwise.io.expression_file import read_expression_file
@@ -69,7 +69,7 @@ def read_annotated_expression(
     if not paths:
         raise TypeError("name at least one file of expression values")
     known = loose_ids(known_ids)
-    files = _named_apart([_read_file(path, known, layer) for path in paths], paths)
+    files = _with_distinct_sample_ids([_read_file(path, known, layer) for path in paths], paths)
     joined = files[0] if len(files) == 1 else _joined(files, paths)
     marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]
     if dates := list(filter(DATE.fullmatch, marked)):
@@ -78,12 +78,12 @@ def read_annotated_expression(
             f"{format_list(dates)}",
             stacklevel=3,
         )
-    if isinstance(values := joined.values, np.ndarray):
-        joined = replace(joined, values=values.astype(widest_type(values), copy=False))
-    return joined.annotated()
+    if isinstance(matrix := joined.matrix, np.ndarray):
+        return replace(joined, matrix=matrix.astype(widest_type(matrix), copy=False))
+    return joined
 
 
-def _read_file(path: PathLike, known: Set[str], layer: str | None) -> ExpressionFile:
+def _read_file(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedExpression:
     if is_store(path):
         file = read_store(path, known, layer)
     elif layer is not None:
@@ -97,7 +97,9 @@ def _read_file(path: PathLike, known: Set[str], layer: str | None) -> Expression
     return with_checked_values(name_of(path), file)
 
 
-def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list[ExpressionFile]:
+def _with_distinct_sample_ids(
+    files: list[AnnotatedExpression], paths: Sequence[PathLike]
+) -> list[AnnotatedExpression]:
     """Files of one sample each may all call it "count"; their own names then tell them apart."""
     if len(files) > 1 and all(file.sample_ids == files[0].sample_ids[:1] for file in files):
         for names in (
@@ -105,7 +107,10 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
             [composed(Path(path).absolute().parent.name) for path in paths],
         ):
             if not repeated_ids(names):
-                return [replace(f, sample_ids=[n]) for f, n in zip(files, names, strict=True)]
+                return [
+                    with_samples(file, [name], dict(file.samples))
+                    for file, name in zip(files, names, strict=True)
+                ]
     if len(files) > 1 and all(map(tenx.is_10x, paths)):
         runs = list(map(tenx.run_name, paths))
         if not repeated_ids(runs):
@@ -127,16 +132,16 @@ def _named_apart(files: list[ExpressionFile], paths: Sequence[PathLike]) -> list
     return files
 
 
-def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> ExpressionFile:
+def _joined(files: Sequence[AnnotatedExpression], paths: Sequence[PathLike]) -> AnnotatedExpression:
     """Keep every gene. One that a file lacks is missing in that file's samples."""
     _refuse_mixed_scales(files, paths)
     first = files[0]
     sample_ids = [id_ for file in files for id_ in file.sample_ids]
-    fields = dict(pd.concat([file.sample_table() for file in files], ignore_index=True).items())
+    samples = pd.concat([file.samples for file in files], ignore_index=True)
     if all(file.gene_ids == first.gene_ids for file in files):
-        values = _stacked([file.values for file in files])
-        return ExpressionFile(values, sample_ids, first.gene_ids, first.annotations, fields)
-    keys = [_keys(file.gene_ids) for file in files]
+        values = _stacked([file.matrix for file in files])
+        return AnnotatedExpression(values, sample_ids, first.gene_ids, first.genes, samples)
+    keys = [_join_keys(file.gene_ids) for file in files]
     spelled = dict(zip(chain(*keys), chain(*(file.gene_ids for file in files)), strict=True))
     places = {key: place for place, key in enumerate(spelled)}
     require_memory(8 * len(sample_ids) * len(places), "joining files that list different genes")
@@ -149,7 +154,7 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
                 f"{format_list(first.gene_ids, 3)}, the second {format_list(file.gene_ids, 3)}"
             )
         stop = start + len(file.sample_ids)
-        values[start:stop, [places[key] for key in own]] = dense(file.values)
+        values[start:stop, [places[key] for key in own]] = dense(file.matrix)
         start = stop
     if n_lacking := len(places) - len(set(keys[0]).intersection(*keys)):
         warnings.warn(
@@ -158,8 +163,8 @@ def _joined(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> Expre
             stacklevel=4,
         )
     padding = [""] * (len(places) - len(first.gene_ids))
-    annotations = {name: cells + padding for name, cells in first.annotations.items()}
-    return ExpressionFile(values, sample_ids, list(spelled.values()), annotations, fields)
+    annotations = {name: cells.tolist() + padding for name, cells in first.genes.items()}
+    return annotate(values, sample_ids, list(spelled.values()), annotations, dict(samples))
 
 
 def _stacked(matrices: Sequence[Any]) -> Any:
@@ -170,12 +175,11 @@ def _stacked(matrices: Sequence[Any]) -> Any:
     return sparse.vstack(list(map(sparse.csr_matrix, matrices)), format="csr")
 
 
-def _refuse_mixed_scales(files: Sequence[ExpressionFile], paths: Sequence[PathLike]) -> None:
-    stored = [file.values.data if is_sparse(file.values) else file.values for file in files]
+def _refuse_mixed_scales(files: Sequence[AnnotatedExpression], paths: Sequence[PathLike]) -> None:
+    stored = [file.matrix.data if is_sparse(file.matrix) else file.matrix for file in files]
     highest = [float(np.fmax.reduce(values, axis=None, initial=0)) for values in stored]
     for values, path, high in zip(stored, paths, highest, strict=True):
-        is_whole = holds_counts(np.nan_to_num(values))
-        if not is_whole and scales_differ(high, max(highest)):
+        if scales_differ(high, max(highest)) and not holds_counts(values, may_be_missing=True):
             raise ValueError(
                 f"{name_of(path)} holds log values (up to {high:.3g}), but those of "
                 f"{name_of(paths[highest.index(max(highest))])} reach {max(highest):,.0f}; "
@@ -183,7 +187,7 @@ def _refuse_mixed_scales(files: Sequence[ExpressionFile], paths: Sequence[PathLi
             )
 
 
-def _keys(gene_ids: Iterable[str]) -> list[tuple[str, int]]:
+def _join_keys(gene_ids: Iterable[str]) -> list[tuple[str, int]]:
     """Number the rows of a repeated id, so that none is lost or doubled by the join."""
     seen: Counter[str] = Counter()
     keys = []

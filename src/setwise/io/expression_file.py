@@ -1,36 +1,33 @@
 """One table of expression values: its header, its ids, and which way round it is."""
 
 from collections.abc import Sequence, Set
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.spelling import plain_name
-from setwise.data.spelling import n_known
+from setwise.data.spelling import best_id_column, n_known, plain_name
 from setwise.io import columns, counters, wrappings
-from setwise.io.annotated import ExpressionFile
+from setwise.io.annotated import AnnotatedExpression, annotate, with_samples
 from setwise.io.lines import filled_lines
-from setwise.io.numbers import parse_numbers
 from setwise.io.table import Table, find_table
 from setwise.io.table_cells import is_id_label, is_number, is_word
 from setwise.io.text import PathLike, name_of
 from setwise.messages import format_list, note
 
 
-def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
+def read_expression_file(path: PathLike, known: Set[str]) -> AnnotatedExpression:
     """`known` holds gene ids in loose spelling, which show where the file has its own."""
     name, lines = name_of(path), filled_lines(path)
     if wrappings.is_gct(lines):
         table, n_leading = wrappings.gct_table(name, lines)
-        fields = wrappings.gct_sample_fields(name, lines, n_leading, _with_rows(table))
+        fields = wrappings.gct_sample_fields(name, lines, n_leading, _require_rows(table))
         file = _genes_in_rows(table, set(range(n_leading)), known)
         places = range(len(table.header) - n_leading)
         if len(file.sample_ids) < len(places):
             # A column of totals was left out.
             kept = [i for i in places if table.header[n_leading + i] in file.sample_ids]
             fields = {key: [cells[i] for i in kept] for key, cells in fields.items()}
-        return replace(file, sample_fields=fields)
+        return with_samples(file, file.sample_ids, fields)
     above, inside = wrappings.inside_series_matrix(name, lines)
     table = find_table(name, inside)
     del lines, inside
@@ -39,26 +36,27 @@ def read_expression_file(path: PathLike, known: Set[str]) -> ExpressionFile:
     file = from_table(table, known)
     if not above:
         return file
-    return replace(file, sample_fields=wrappings.series_sample_fields(name, above, file.sample_ids))
+    fields = wrappings.series_sample_fields(name, above, file.sample_ids)
+    return with_samples(file, file.sample_ids, fields)
 
 
-def from_table(table: Table, known: Set[str]) -> ExpressionFile:
+def from_table(table: Table, known: Set[str]) -> AnnotatedExpression:
     """For a table that has a header."""
-    table = _with_rows(counters.without_summary_rows(table))
-    text = _with_first_column(table, columns.text_columns(table))
+    table = _require_rows(counters.without_summary_rows(table))
+    text = _with_leading_id_column(table, columns.text_columns(table))
     if _has_genes_in_header(table, text, known):
         return _samples_in_rows(table, text)
     named = columns.property_columns(table.header) | columns.label_columns(table.header)
     return _genes_in_rows(table, text | named | columns.counting_columns(table), known)
 
 
-def _with_rows(table: Table) -> Table:
+def _require_rows(table: Table) -> Table:
     if not table.rows:
         raise ValueError(f"{table.name} has no rows of values")
     return table
 
 
-def _with_first_column(table: Table, text: Set[int]) -> Set[int]:
+def _with_leading_id_column(table: Table, text: Set[int]) -> Set[int]:
     """A first column of numbers holds ids or row numbers, unless the ids come after the values."""
     heading = table.header[0]
     if 0 in text or not heading or is_id_label(heading) or columns.is_row_numbers(table.column(0)):
@@ -92,7 +90,7 @@ def _lacks_header(table: Table) -> bool:
     )
 
 
-def _one_sample(table: Table, sample_id: str) -> ExpressionFile:
+def _one_sample(table: Table, sample_id: str) -> AnnotatedExpression:
     is_star = counters.is_star(table)
     width = len(table.header)
     # HTSeq can put gene names between the ids and the counts.
@@ -102,13 +100,11 @@ def _one_sample(table: Table, sample_id: str) -> ExpressionFile:
             f"{table.name}, line {table.header_line} holds numbers where the samples' names "
             "should be; add a header, or if these are the names, head the first column 'gene'"
         )
-    table = _with_rows(counters.without_summary_rows(table))
+    table = _require_rows(counters.without_summary_rows(table))
     ids = table.column(0)
     chosen = range(1 if is_star else width - 1, width)
     values = _values(table, chosen, ("gene", ids), ("sample", [sample_id] * len(chosen)))
-    return ExpressionFile(
-        (counters.star_counts(values) if is_star else values).T, [sample_id], ids, {}
-    )
+    return annotate((counters.star_counts(values) if is_star else values).T, [sample_id], ids)
 
 
 def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
@@ -125,7 +121,7 @@ def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
     return (in_header > 2 * in_rows and is_convincing) or (says_samples and not in_rows)
 
 
-def _samples_in_rows(table: Table, text: Set[int]) -> ExpressionFile:
+def _samples_in_rows(table: Table, text: Set[int]) -> AnnotatedExpression:
     note(f"{table.name} has its genes in the header, so its rows are taken as samples")
     chosen = _value_columns(table, text)
     id_column = next(iter(_id_columns(table, text)), 0)
@@ -133,32 +129,32 @@ def _samples_in_rows(table: Table, text: Set[int]) -> ExpressionFile:
     sample_ids, gene_ids = table.column(id_column), [table.header[i] for i in chosen]
     values = _values(table, chosen, ("sample", sample_ids), ("gene", gene_ids))
     fields = {table.header[i]: table.column(i) for i in sorted(text - {id_column})}
-    return ExpressionFile(values, sample_ids, gene_ids, {}, fields)
+    return annotate(values, sample_ids, gene_ids, {}, fields)
 
 
-def _genes_in_rows(table: Table, described: Set[int], known: Set[str]) -> ExpressionFile:
-    chosen = _value_columns(table, described)
+def _genes_in_rows(table: Table, non_values: Set[int], known: Set[str]) -> AnnotatedExpression:
+    chosen = _value_columns(table, non_values)
     sample_ids = counters.without_alignment_paths([table.header[i] for i in chosen])
     columns.refuse_measures(table.name, sample_ids)
-    candidates = _id_columns(table, described) or {0: table.column(0)}
+    candidates = _id_columns(table, non_values) or {0: table.column(0)}
     id_column = next(iter(candidates))
     if len(candidates) > 1:
-        id_column = max(candidates, key=lambda i: n_known(candidates[i], known))
+        id_column = best_id_column(candidates, known)[0]
         note(f"the gene ids are those of column {table.header[id_column] or id_column + 1!r}")
-    others = sorted(described - {id_column})
+    others = sorted(non_values - {id_column})
     _note_unused(table, set(others), "samples")
     gene_ids = candidates[id_column]
-    _refuse_false_ids(table, table.header[id_column], gene_ids, len(chosen), others)
+    _check_gene_ids(table, table.header[id_column], gene_ids, len(chosen), others)
     values = _values(table, chosen, ("gene", gene_ids), ("sample", sample_ids))
     if totals := columns.total_columns(sample_ids, values):
         _note_unused(table, {chosen[i] for i in totals}, "samples")
         values = np.delete(values, totals, axis=1)
         sample_ids = [id_ for i, id_ in enumerate(sample_ids) if i not in totals]
     annotations = {table.header[i]: table.column(i) for i in others if table.header[i]}
-    return ExpressionFile(values.T, sample_ids, gene_ids, annotations)
+    return annotate(values.T, sample_ids, gene_ids, annotations)
 
 
-def _refuse_false_ids(
+def _check_gene_ids(
     table: Table, heading: str, ids: Sequence[str], n_samples: int, others: Sequence[int]
 ) -> None:
     """Row numbers and counts match Entrez ids by chance, and a long table looks like repeats."""
@@ -180,18 +176,19 @@ def _refuse_false_ids(
             )
 
 
-def _id_columns(table: Table, described: Set[int]) -> dict[int, list[str]]:
-    numbers = sorted(described - columns.property_columns(table.header))
+def _id_columns(table: Table, non_values: Set[int]) -> dict[int, list[str]]:
+    numbers = sorted(non_values - columns.property_columns(table.header))
     cells = {i: table.column(i) for i in numbers}
     return {i: ids for i, ids in cells.items() if not columns.is_row_numbers(ids)}
 
 
-def _value_columns(table: Table, described: Set[int]) -> list[int]:
-    chosen = [i for i in range(len(table.header)) if i not in described]
+def _value_columns(table: Table, non_values: Set[int]) -> list[int]:
+    chosen = [i for i in range(len(table.header)) if i not in non_values]
     if not chosen:
         raise ValueError(
             f"{table.name} has no column of values: under {format_list(table.header, 3)}, line "
-            f"{table.row_lines[0]} has {format_list(table.rows[0].split(chr(9)), 3)}"
+            f"{table.row_lines[0]} has "
+            f"{format_list((cells[0] for cells in table.sampled_columns), 3)}"
         )
     return chosen
 
@@ -216,4 +213,4 @@ def _values(
             f"{down[0]} {down[1][i]!r}, {across[0]} {across[1][j]!r}"
         )
 
-    return parse_numbers(table.columns_as_rows(chosen), locate)
+    return table.numbers(chosen, locate)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.spelling import loose_ids, n_known, plain_name, without_version
+from setwise.data.spelling import best_id_column, loose_ids, plain_name, without_version
 from setwise.io.columns import (
     counting_columns,
     is_length_label,
@@ -70,15 +70,14 @@ def read_gene_lengths(
 
 def _best_kind(name: str, kinds: dict[str, list[str]], known: list[str]) -> list[str]:
     wanted = loose_ids(known) - {""}
-    matches = {kind: n_known(labels, wanted) for kind, labels in kinds.items()}
-    best = max(matches, key=matches.__getitem__)
-    if not matches[best]:
+    best, n_matched = best_id_column(kinds, wanted)
+    if not n_matched:
         examples = filter(None, (next(filter(None, labels), "") for labels in kinds.values()))
         raise ValueError(
             f"{name} has none of the genes, such as {format_list(known[:3])}; its ids are like "
             f"{format_list(examples) or 'none'}"
         )
-    note(f"{name} lists {matches[best]:,} of {len(wanted):,} genes, by {best!r}")
+    note(f"{name} lists {n_matched:,} of {len(wanted):,} genes, by {best!r}")
     return kinds[best]
 
 

@@ -7,7 +7,14 @@ from itertools import chain
 
 import pandas as pd
 
-from setwise.data.spelling import is_missing, loose_ids, n_known, plain_name, without_zero_decimal
+from setwise.data.spelling import (
+    best_id_column,
+    is_missing,
+    loose_ids,
+    n_known,
+    plain_name,
+    without_zero_decimal,
+)
 from setwise.io.columns import is_row_numbers, property_columns
 from setwise.io.table import read_table
 from setwise.io.text import PathLike
@@ -26,8 +33,7 @@ class IdTable:
         """Give the table's column of gene lengths, if it has one, by the ids most like these."""
         if self.length_cells is None:
             return None
-        known = loose_ids(gene_ids)
-        ids = max(self.columns, key=lambda column: n_known(column, known))
+        ids = self.columns[best_id_column(dict(enumerate(self.columns)), loose_ids(gene_ids))[0]]
         return pd.to_numeric(pd.Series(self.length_cells, ids), errors="coerce").dropna()
 
     def ids(self) -> Iterator[str]:
@@ -40,13 +46,13 @@ class IdTable:
 
         Ids are compared as `spell` spells them.
         """
-        target = self._best(self.columns, set_ids, "sets")
+        target = self._column_holding(self.columns, set_ids, "sets")
         others = [column for column in self.columns if column is not target]
         own = loose_ids(gene_ids)
         if n_known(target, own) and not any(n_known(column, own) for column in others):
             note(f"{self.name} is not needed: the genes have the sets' kind of id already")
             return list(gene_ids)
-        source = self._best(others, gene_ids, "expression table")
+        source = self._column_holding(others, gene_ids, "expression table")
         choices = defaultdict(set)
         for old, new in zip(source, target, strict=True):
             if old and new:
@@ -70,10 +76,11 @@ class IdTable:
             for gene, ids in zip(gene_ids, found, strict=True)
         ]
 
-    def _best(self, columns: list[list[str]], ids: Collection[str], whose: str) -> list[str]:
-        wanted = loose_ids(ids) - {""}
-        matches = [n_known(column, wanted) for column in columns]
-        if not any(matches):
+    def _column_holding(
+        self, columns: list[list[str]], ids: Collection[str], whose: str
+    ) -> list[str]:
+        best, n_matched = best_id_column(dict(enumerate(columns)), loose_ids(ids) - {""})
+        if not n_matched:
             held = format_list(
                 (next(filter(None, reversed(column)), "") for column in self.columns), 6
             )
@@ -81,7 +88,7 @@ class IdTable:
                 f"no column of {self.name} holds the ids of the {whose}, such as "
                 f"{format_list(ids, 3)}; its columns hold ids like {held}"
             )
-        return columns[matches.index(max(matches))]
+        return columns[best]
 
 
 def read_id_table(path: PathLike) -> IdTable:

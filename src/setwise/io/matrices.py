@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from setwise.data.coercion import is_sparse
-from setwise.io.annotated import ExpressionFile
+from setwise.io.annotated import AnnotatedExpression
 from setwise.io.libraries import blaming_file
 from setwise.io.text import PathLike, compression_of, read_bytes
 
@@ -45,9 +45,9 @@ def declared_bytes(node: Any) -> int:
     return math.prod(node.shape or ()) * each
 
 
-def with_checked_values(name: str, file: ExpressionFile) -> ExpressionFile:
+def with_checked_values(name: str, data: AnnotatedExpression) -> AnnotatedExpression:
     """Hold a stored matrix to the rules for text, and give a sparse one as CSR."""
-    values, shape = file.values, (len(file.sample_ids), len(file.gene_ids))
+    values, shape = data.matrix, (len(data.sample_ids), len(data.gene_ids))
     if values.shape != shape or 0 in shape:
         raise ValueError(
             f"{name} names {shape[0]:,} samples and {shape[1]:,} genes, and has "
@@ -64,7 +64,7 @@ def with_checked_values(name: str, file: ExpressionFile) -> ExpressionFile:
     if np.isinf(values.data if is_sparse(values) else values).any():
         row, column = (places[0] for places in (abs(values) == np.inf).nonzero())
         raise ValueError(
-            f"{name}, gene {file.gene_ids[column]!r}, sample {file.sample_ids[row]!r}: the value "
+            f"{name}, gene {data.gene_ids[column]!r}, sample {data.sample_ids[row]!r}: the value "
             "is infinite; before taking logarithms, add a small count to zeros"
         )
-    return replace(file, values=values)
+    return replace(data, matrix=values)

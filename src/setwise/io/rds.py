@@ -4,33 +4,74 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from setwise.data.spelling import n_known
+from setwise.data.value_kind import holds_counts
 from setwise.engine.memory import require_memory
-from setwise.io.annotated import ExpressionFile, holds_counts
+from setwise.io.annotated import AnnotatedExpression, annotate
 from setwise.io.columns import is_label
+from setwise.io.delimiters import spread
 from setwise.io.expression_file import from_table
 from setwise.io.libraries import blaming_file, import_extra
-from setwise.io.lines import Lines
-from setwise.io.results import table_lines, tsv_lines
-from setwise.io.table import table_of
-from setwise.io.table_cells import composed, stored_name
+from setwise.io.numbers import Locate, parse_numbers
+from setwise.io.table import Table
+from setwise.io.table_cells import stored_name
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
 from setwise.messages import note
 
 _KIND = "a matrix or a data frame from saveRDS"
 _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}
-_BYTES_PER_CELL_OF_TEXT = 50
+# A value is held as R's, as a float and in the finished matrix.
+_BYTES_PER_VALUE = 32
 
 
-def read_rds(path: PathLike, known: Set[str]) -> ExpressionFile:
-    """A dense table is read as text is, so that the same rules find its ids and samples."""
+@dataclass(frozen=True, eq=False)
+class _TypedTable(Table):
+    """A table whose numbers stay numbers. Its `rows` hold only their first cell.
+
+    Attributes:
+        vectors: Each column, as floats or as strings.
+    """
+
+    vectors: list[NDArray[Any]]
+
+    def column(self, number: int) -> list[str]:
+        return _as_text(self.vectors[number])
+
+    def numbers(self, columns: Sequence[int], locate: Locate) -> NDArray[np.float64]:
+        def floats(place: int, vector: NDArray[Any]) -> NDArray[np.float64]:
+            if vector.dtype != object:
+                return vector
+            return parse_numbers(vector.tolist(), lambda row, _: locate(row, place))[:, 0]
+
+        by_column = np.array([floats(place, self.vectors[i]) for place, i in enumerate(columns)])
+        return np.ascontiguousarray(by_column.T)
+
+    @cached_property
+    def sampled_columns(self) -> list[tuple[str, ...]]:
+        """A few cells show that a column holds numbers."""
+        return [
+            tuple(spread(vector.tolist()) if vector.dtype == object else _as_text(vector[:3]))
+            for vector in self.vectors
+        ]
+
+    def keeping_rows(self, numbers: Sequence[int]) -> Table:
+        kept = np.array(numbers, np.intp)
+        return Table.keeping_rows(replace(self, vectors=[v[kept] for v in self.vectors]), numbers)
+
+
+def read_rds(path: PathLike, known: Set[str]) -> AnnotatedExpression:
+    """The rules for a text table find the ids and samples of a dense one."""
     name = str(path)
     rdata = import_extra("rdata", "rdata", f"reading {name}")
     content = read_bytes(path)
@@ -44,17 +85,20 @@ def read_rds(path: PathLike, known: Set[str]) -> ExpressionFile:
         if "dgCMatrix" in classes:
             return _from_sparse(name, attributes, known)
         if "data.frame" in classes:
-            lines = _frame_lines(name, map(converter.convert, stored.value), attributes)
+            header, vectors = _frame_columns(map(converter.convert, stored.value), attributes)
         elif len(attributes.get("dim", ())) == 2 and isinstance(stored.value, np.ndarray):
-            lines = _matrix_lines(name, stored.value, attributes)
+            header, vectors = _matrix_columns(name, stored.value, attributes)
         else:
             held = f"an object of class {classes[0]}" if classes else "no numeric matrix"
             raise ValueError(
                 f"{name} holds {held}; save a matrix, a dgCMatrix or a data frame with saveRDS"
             )
-        texts = [composed(line[:-1].decode()) for line in lines]
-    rows = Lines(list(range(len(texts))), texts).with_tabs(name, "\t")
-    return from_table(table_of(name, rows[0], rows.part(1)), known)
+        if len(vectors) != len(header) or len({vector.shape for vector in vectors}) != 1:
+            raise ValueError(f"{name} has columns that are no plain vectors; unnest them")
+        rows = [f"{cell}\t" for cell in _as_text(vectors[0])]
+    require_memory(len(rows) * len(header) * _BYTES_PER_VALUE, f"reading {name}")
+    row_numbers = list(range(1, len(rows) + 1))
+    return from_table(_TypedTable(name, header, rows, 0, row_numbers, vectors), known)
 
 
 def _unpacked(path: PathLike, content: bytes) -> bytes:
@@ -74,7 +118,7 @@ def _names(name: str, dimnames: Any) -> tuple[list[str], list[str]]:
     return rows, columns
 
 
-def _from_sparse(name: str, slots: Mapping[str, Any], known: Set[str]) -> ExpressionFile:
+def _from_sparse(name: str, slots: Mapping[str, Any], known: Set[str]) -> AnnotatedExpression:
     from scipy import sparse
 
     rows, columns = _names(name, slots["Dimnames"])
@@ -84,41 +128,49 @@ def _from_sparse(name: str, slots: Mapping[str, Any], known: Set[str]) -> Expres
     # Numbered cells match Entrez ids by chance.
     if n_known((id_ for id_ in columns if not id_.isdigit()), known) > 2 * n_known(rows, known) + 2:
         note(f"{name} has its genes in the columns, so its rows are taken as samples")
-        return ExpressionFile(values, rows, columns, {})
-    return ExpressionFile(values.T, columns, rows, {})
+        return annotate(values, rows, columns)
+    return annotate(values.T, columns, rows)
 
 
-def _matrix_lines(name: str, values: Any, attributes: Mapping[str, Any]) -> Iterator[bytes]:
+def _matrix_columns(
+    name: str, values: Any, attributes: Mapping[str, Any]
+) -> tuple[list[str], list[NDArray[Any]]]:
     rows, columns = _names(name, attributes.get("dimnames"))
     if values.dtype.kind not in "iuf":
         raise ValueError(f"{name} holds values of type {values.dtype}, not real numbers")
-    require_memory(values.size * _BYTES_PER_CELL_OF_TEXT, f"reading {name}")
-    numbers = _floats(values).reshape((len(rows), len(columns)), order="F")
-    return tsv_lines(pd.DataFrame(numbers, rows, columns, copy=False))
+    # R stores a matrix column by column.
+    by_column = _floats(values).reshape((len(columns), len(rows)))
+    return ["", *columns], [_vector(np.array(rows, object)), *by_column]
 
 
-def _frame_lines(
-    name: str, vectors: Iterable[Any], attributes: Mapping[str, Any]
-) -> Iterator[bytes]:
-    headings, columns = list(attributes["names"]), list(map(_column, vectors))
+def _frame_columns(
+    vectors: Iterable[Any], attributes: Mapping[str, Any]
+) -> tuple[list[str], list[NDArray[Any]]]:
+    headings, columns = list(map(stored_name, attributes["names"])), list(map(_vector, vectors))
     row_names = attributes["row.names"]
     has_ids = any(map(is_label, headings)) or any(cells.dtype == object for cells in columns)
     # Whole numbers count the rows, or else are Entrez ids. R stores 1 to n as (NA, -n).
     if row_names.dtype.kind not in "iu" or not has_ids:
         if np.ma.is_masked(row_names):
             row_names = np.arange(len(columns[0])) + 1
-        headings, columns = ["", *headings], [row_names, *columns]
-    table = pd.DataFrame(dict(enumerate(columns))).set_axis(headings, axis=1)
-    require_memory(table.size * _BYTES_PER_CELL_OF_TEXT, f"reading {name}")
-    return table_lines(table)
+        return ["", *headings], [_vector(row_names), *columns]
+    return headings, columns
 
 
-def _column(vector: Any) -> Any:
+def _vector(vector: Any) -> NDArray[Any]:
+    """Give floats, or else strings without tabs, where a missing one is empty."""
+    if not isinstance(vector, pd.Categorical) and vector.dtype.kind in "iuf":
+        return _floats(vector)
+    cells = pd.Series(np.asarray(vector, object), dtype=object).fillna("").tolist()
+    return np.array([stored_name(cell).replace("\t", " ") for cell in cells], object)
+
+
+def _as_text(vector: NDArray[Any]) -> list[str]:
     """Whole numbers lose their decimals, since they may be Entrez ids."""
-    if isinstance(vector, pd.Categorical) or vector.dtype.kind not in "iuf":
-        return pd.Series(np.asarray(vector, object)).fillna("").to_numpy()
-    numbers = _floats(vector)
-    return pd.array(numbers, "Int64") if holds_counts(np.nan_to_num(numbers)) else numbers
+    if vector.dtype == object:
+        return vector.tolist()
+    spell = "{:.0f}".format if holds_counts(vector, may_be_missing=True) else repr
+    return ["NA" if math.isnan(number) else spell(number) for number in vector.tolist()]
 
 
 def _floats(values: Any) -> Any:

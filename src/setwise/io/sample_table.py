@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from setwise.data.spelling import plain_name
+from setwise.data.spelling import best_id_column, plain_name
 from setwise.io.cls import read_cls
 from setwise.io.column_types import typed_column
 from setwise.io.table import read_table
@@ -35,15 +35,16 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
         raise ValueError(f"{table.name} has two columns of one name: {format_list(repeated)}")
     cells = [table.column(number) for number in range(len(table.header))]
     known = set(known_ids)
-    id_column = max(
+    likeliest_first = sorted(
         range(len(cells)),
         key=lambda number: (
-            len(known.intersection(cells[number])),
             plain_name(table.header[number]) == "sampleid",
             is_id_label(table.header[number]),
             bool(table.header[number]) or any(map(is_word, cells[number])),
         ),
+        reverse=True,
     )
+    id_column, _ = best_id_column({i: cells[i] for i in likeliest_first}, known, exact=True)
     heading = table.header[id_column]
     if not any(cells[id_column]):
         raise ValueError(f"{table.name} has no sample ids: the column {heading!r} is empty")

@@ -14,7 +14,7 @@ from setwise.data.cube import Cube
 from setwise.data.spelling import loose_ids, without_zero_decimal
 from setwise.engine.memory import require_memory
 from setwise.io import limits
-from setwise.io.annotated import AnnotatedExpression, ExpressionFile
+from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids
 from setwise.io.atomic import ZARR_MARKS, write_atomically
 from setwise.io.libraries import blaming_file, import_extra
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
@@ -97,21 +97,21 @@ def _is_matrix(stored: Any) -> bool:
 
 def annotated_from_anndata(adata: Any, known_ids: Iterable[str] = ()) -> AnnotatedExpression:
     """Give the ids and tables of an AnnData, and its matrix as it is, in memory or on disk."""
-    return _described(adata, loose_ids(known_ids), "the AnnData").annotated()
+    return _annotated(adata, loose_ids(known_ids), "the AnnData")
 
 
-def read_store(path: PathLike, known: Set[str], layer: str | None) -> ExpressionFile:
+def read_store(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedExpression:
     """Load the matrix too."""
     name = str(path)
     with opened_anndata(path, layer) as adata:
-        file, matrix = _described(adata, known, name), adata.X
+        file, matrix = _annotated(adata, known, name), adata.X
         is_sparse = hasattr(matrix, "to_memory")
         require_memory(2 * declared_bytes(matrix.group if is_sparse else matrix), f"reading {name}")
         with blaming_file(name, _KIND):
-            return replace(file, values=matrix.to_memory() if is_sparse else matrix[:])
+            return replace(file, matrix=matrix.to_memory() if is_sparse else matrix[:])
 
 
-def _described(adata: Any, known: Set[str], name: str) -> ExpressionFile:
+def _annotated(adata: Any, known: Set[str], name: str) -> AnnotatedExpression:
     obs, var = adata.obs, adata.var
     if 0 in adata.shape:
         raise ValueError(f"{name} is empty: it has {adata.n_obs:,} x {adata.n_vars:,} values")
@@ -129,8 +129,8 @@ def _described(adata: Any, known: Set[str], name: str) -> ExpressionFile:
         texts = _texts(column)
         is_float = column.dtype.kind == "f"
         columns.setdefault(str(key), list(map(without_zero_decimal, texts)) if is_float else texts)
-    file = ExpressionFile.choosing_ids(adata.X, ids, columns, known)
-    return replace(file, sample_fields=dict(sample_table(ids, adata.shape, obs).items()))
+    samples = sample_table(ids, adata.shape, obs)
+    return annotate(adata.X, ids, *split_gene_ids(columns, known), dict(samples.items()))
 
 
 def _texts(column: Any) -> list[str]:

@@ -9,8 +9,12 @@ from itertools import compress, count, repeat
 from operator import itemgetter
 from statistics import median_high
 
+import numpy as np
+from numpy.typing import NDArray
+
 from setwise.io.delimiters import find_delimiter, spread, with_tabs
 from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
+from setwise.io.numbers import Locate, parse_numbers
 from setwise.io.table_cells import is_id_label, is_number, tidied
 from setwise.io.text import PathLike, name_of
 from setwise.messages import counted, note
@@ -47,6 +51,10 @@ class Table:
             return [row.rsplit("\t", after)[0] for row in rows] if after else rows
         pick = itemgetter(*numbers)
         return ["\t".join(pick(row.split("\t"))) for row in self.rows]
+
+    def numbers(self, columns: Sequence[int], locate: Locate) -> NDArray[np.float64]:
+        """Parse some columns. `locate(row, place in columns)` names a cell for an error."""
+        return parse_numbers(self.columns_as_rows(columns), locate)
 
     @cached_property
     def sampled_columns(self) -> list[tuple[str, ...]]:

@@ -4,7 +4,6 @@ import io
 import re
 import warnings
 from collections.abc import Set
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from setwise.engine.memory import require_memory
 from setwise.io import limits
-from setwise.io.annotated import ExpressionFile
+from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids, with_samples
 from setwise.io.libraries import blaming_file
 from setwise.io.lines import filled_lines
 from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
@@ -31,7 +30,7 @@ def is_10x(path: PathLike) -> bool:
     return format_suffix(path) in (".mtx", ".h5", ".hdf5") or Path(path).is_dir()
 
 
-def read_10x(path: PathLike, known: Set[str]) -> ExpressionFile:
+def read_10x(path: PathLike, known: Set[str]) -> AnnotatedExpression:
     """`path` may also be one matrix in a folder that holds several, as GEO's do."""
     if Path(path).is_dir():
         values, barcodes, features = _from_matrix_market(_only_matrix(Path(path)))
@@ -53,7 +52,7 @@ def read_10x(path: PathLike, known: Set[str]) -> ExpressionFile:
         )
         values = values[:, kept]
         features = {name: [cells[i] for i in kept] for name, cells in features.items()}
-    return ExpressionFile.choosing_ids(values, barcodes, features, known)
+    return annotate(values, barcodes, *split_gene_ids(features, known))
 
 
 def run_name(path: PathLike) -> str:
@@ -64,9 +63,9 @@ def run_name(path: PathLike) -> str:
     return next(filter(None, names), own)
 
 
-def as_part_of_run(file: ExpressionFile, run: str) -> ExpressionFile:
+def as_part_of_run(file: AnnotatedExpression, run: str) -> AnnotatedExpression:
     ids = [f"{run}_{barcode}" for barcode in file.sample_ids]
-    return replace(file, sample_ids=ids, sample_fields={"run": np.full(len(ids), run, object)})
+    return with_samples(file, ids, {"run": np.full(len(ids), run, object)})
 
 
 def _only_matrix(folder: Path) -> Path:

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.dataset import Dataset
-from setwise.data.spelling import loose_ids, n_known, plain_name
-from setwise.io.numbers import parse_numbers
+from setwise.data.spelling import best_id_column, loose_ids, plain_name
 from setwise.io.table import read_table
 from setwise.io.text import PathLike
 from setwise.messages import format_list
@@ -110,10 +109,9 @@ def read_differential(path: PathLike, known_ids: Collection[str]) -> pd.DataFram
             f"{table.name} needs rows of genes with an id, a log2 fold change and an adjusted "
             f"p-value, as DESeq2, edgeR and limma name them; it has {format_list(table.header, 12)}"
         )
-    known = loose_ids(known_ids)
-    ids = max(others, key=lambda column: n_known(column, known))
-    numbers = parse_numbers(
-        table.columns_as_rows(tests),
+    ids = others[best_id_column(dict(enumerate(others)), loose_ids(known_ids))[0]]
+    numbers = table.numbers(
+        tests,
         lambda row, column: f"{table.name}, gene {ids[row]!r}, {table.header[tests[column]]!r}",
     )
     return pd.DataFrame(numbers, ids, [header[number] for number in tests])
