@@ -13,7 +13,7 @@ import setwise
 from benchmarks import report
 from benchmarks.harness import Job, measure
 from setwise.io.atomic import write_atomically
-from setwise.io.result_formats import matrix_content
+from setwise.io.results import matrix_content
 
 TOOLS = ["pandas", "orjson"]
 SHAPES = [(20_000, 1000), (100, 60_000), (60_000, 8)]

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from setwise import read_annotated_expression, read_gene_lengths, read_gene_sets, read_samples
-from setwise.io.gaf import read_gaf
+from setwise.io.go import read_gaf, read_obo
 from setwise.io.id_table import read_id_table
-from setwise.io.obo import read_obo
 from setwise.projection.differential import read_differential
 
 N_TRIES = int(os.environ.get("SETWISE_FUZZ_TRIES", "40"))

@@ -6,10 +6,9 @@ import pytest
 
 from setwise import read_expression, read_gene_lengths, read_gene_sets, read_samples
 from setwise.engine import memory
-from setwise.io import limits
-from setwise.io.gaf import read_gaf
+from setwise.io import guards
+from setwise.io.go import read_gaf, read_obo
 from setwise.io.id_table import read_id_table
-from setwise.io.obo import read_obo
 
 READERS = {
     "a.tsv": read_expression,
@@ -31,7 +30,7 @@ BOMB = gzip.compress((b" " * 999 + b"\n") * 3000)
 
 @pytest.fixture
 def small(monkeypatch):
-    return lambda name, most: monkeypatch.setattr(limits, name, most)
+    return lambda name, most: monkeypatch.setattr(guards, name, most)
 
 
 @pytest.mark.parametrize("name", READERS)

@@ -12,7 +12,7 @@ from python_calamine import CalamineWorkbook
 
 from setwise import read_annotated_expression
 from setwise.io.atomic import write_atomically
-from setwise.io.result_formats import (
+from setwise.io.results import (
     check_matrix_name,
     check_table_name,
     matrix_content,

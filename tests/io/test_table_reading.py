@@ -4,7 +4,7 @@ import lzma
 
 import pytest
 
-from setwise.io.table import read_table
+from setwise.io.tables.table import read_table
 
 HEADER = ["sample_id", "cell line", "dose"]
 ROWS = ["0012\tNA\t1", "b\tMüller, 细胞\t2"]

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.coercion import is_sparse
 from setwise.data.spelling import best_id_column
 from setwise.data.value_kind import holds_counts
 from setwise.engine.memory import require_memory
-from setwise.io.column_types import typed_column
-from setwise.io.columns import is_label, is_row_numbers
-from setwise.io.table_cells import is_number
+from setwise.io.guards import blaming_file
+from setwise.io.tables.cells import is_number
+from setwise.io.tables.columns import is_label, is_row_numbers
+from setwise.io.tables.numbers import typed_column
 from setwise.messages import note
 
 
@@ -106,3 +108,28 @@ def dense(values: Any) -> NDArray[Any]:
 
 def widest_type(values: NDArray[Any]) -> type:
     return np.int64 if holds_counts(values) else np.float64
+
+
+def with_checked_values(name: str, data: AnnotatedExpression) -> AnnotatedExpression:
+    """Hold a stored matrix to the rules for text, and give a sparse one as CSR."""
+    values, shape = data.matrix, (len(data.sample_ids), len(data.gene_ids))
+    if values.shape != shape or 0 in shape:
+        raise ValueError(
+            f"{name} names {shape[0]:,} samples and {shape[1]:,} genes, and has "
+            f"{values.shape[0]:,} x {values.shape[1]:,} values"
+        )
+    if values.dtype.kind not in "iuf":
+        raise ValueError(f"{name} holds values of type {values.dtype}, not real numbers")
+    if is_sparse(values):
+        # Compiled code trusts the indices.
+        with blaming_file(name, "a sparse matrix"):
+            values.check_format()
+        values = values.tocsr()
+        values.sum_duplicates()
+    if np.isinf(values.data if is_sparse(values) else values).any():
+        row, column = (places[0] for places in (abs(values) == np.inf).nonzero())
+        raise ValueError(
+            f"{name}, gene {data.gene_ids[column]!r}, sample {data.sample_ids[row]!r}: the value "
+            "is infinite; before taking logarithms, add a small count to zeros"
+        )
+    return replace(data, matrix=values)

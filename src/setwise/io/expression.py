@@ -22,14 +22,14 @@ from setwise.io.annotated import (
     annotate,
     dense,
     widest_type,
+    with_checked_values,
     with_samples,
 )
-from setwise.io.counters import sample_named_by
-from setwise.io.expression_file import read_expression_file
-from setwise.io.matrices import with_checked_values
+from setwise.io.dialects import sample_named_by
+from setwise.io.expression_table import read_expression_table
 from setwise.io.rds import read_rds
 from setwise.io.stores import is_store, read_store
-from setwise.io.table_cells import composed
+from setwise.io.tables.cells import composed
 from setwise.io.text import PathLike, format_suffix, name_of
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
@@ -93,7 +93,7 @@ def _read_file(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedE
     elif format_suffix(path) == ".rds":
         file = read_rds(path, known)
     else:
-        return read_expression_file(path, known)
+        return read_expression_table(path, known)
     return with_checked_values(name_of(path), file)
 
 

@@ -8,15 +8,30 @@ from itertools import dropwhile
 from typing import Any
 
 from setwise.data.gene_sets import GeneSets
-from setwise.data.spelling import without_zero_decimal
-from setwise.io import long_sets
-from setwise.io.delimiters import find_delimiter, spread
+from setwise.data.long_sets import (
+    GENE_HEADINGS,
+    SET_HEADINGS,
+    WEIGHT_HEADINGS,
+    columns_headed,
+    sets_of_columns,
+)
+from setwise.data.spelling import is_missing, without_zero_decimal
 from setwise.io.gmt import gmt_sets, is_description, read_gmt
-from setwise.io.libraries import blaming_file
-from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
-from setwise.io.table_cells import composed, is_id_label, is_number, tidied
+from setwise.io.guards import blaming_file
+from setwise.io.tables.cells import composed, is_id_label, is_number, tidied
+from setwise.io.tables.columns import counting_columns
+from setwise.io.tables.lines import (
+    COMMENT,
+    Line,
+    Lines,
+    filled_cells,
+    filled_lines,
+    find_delimiter,
+    sampled_lines,
+)
+from setwise.io.tables.table import Table, table_of
 from setwise.io.text import PathLike, format_suffix, name_of, read_bytes, stem_of
-from setwise.messages import counted, note
+from setwise.messages import counted, format_list, note
 
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]")
 
@@ -73,8 +88,8 @@ def _read_file(path: PathLike) -> GeneSets:
     rows = rows.part(n_titles)
     if suffix == ".gmx":
         return _from_columns(name, rows)
-    if long_sets.is_long(rows):
-        return long_sets.long_table_sets(name, rows)
+    if _is_long(rows):
+        return _from_long_table(name, rows)
     if not any("\t" in row.text.strip() for row in rows) or (len(rows) == 1 and delimiter != "\t"):
         cells = [cell for row in rows for cell in filled_cells(row.text)]
         return _from_list(name, stem_of(path, "set"), cells)
@@ -91,7 +106,7 @@ def _delimiter(lines: Sequence[str]) -> str:
         return "\t"
     if "," in top or ";" in top:
         return find_delimiter(lines, ";,")
-    return " " if all(" " in line.strip() for line in spread(lines)) else "\t"
+    return " " if all(" " in line.strip() for line in sampled_lines(lines)) else "\t"
 
 
 def _from_list(name: str, set_name: str, cells: Sequence[str]) -> GeneSets:
@@ -131,9 +146,11 @@ def _has_column_per_set(name: str, grid: Sequence[Sequence[str]]) -> bool:
     described = [
         all(is_description(cell.strip()) for cell in cells) for cells in (second_row, second_column)
     ]
-    looks = set(map(_look, inner))
+    gene_traits = set(map(_spelling_traits, inner))
     named = [
-        _mostly([_look(cell.strip()) not in looks for cell in cells if cell.strip()])
+        _mostly(
+            [_spelling_traits(cell.strip()) not in gene_traits for cell in cells if cell.strip()]
+        )
         for cells in (grid[0][1:], [row[0] for row in grid[1:]])
     ]
     # A line cannot lack its name, and no gene can stand under none.
@@ -151,7 +168,7 @@ def _mostly(flags: Sequence[bool]) -> bool:
     return 2 * sum(flags) > len(flags)
 
 
-def _look(cell: str) -> tuple[bool, ...]:
+def _spelling_traits(cell: str) -> tuple[bool, ...]:
     return is_number(cell), cell.isupper(), cell.islower(), "_" in cell, " " in cell
 
 
@@ -176,3 +193,64 @@ def _from_json(name: str, content: bytes) -> GeneSets:
             raise ValueError(f"{name} gives the name {set_name!r} to different sets")
         descriptions[set_name] = str(fields.get("msigdbURL") or "")
     return GeneSets(sets, descriptions, name)
+
+
+def _is_long(rows: Lines) -> bool:
+    """Whether the header says so, or two columns hold pairs that recur."""
+    header = filled_cells(rows[0].text)
+    if columns_headed(header, SET_HEADINGS) and columns_headed(header, GENE_HEADINGS):
+        return True
+    if len(header) not in (2, 3):
+        return False
+    pairs = list(map(filled_cells, rows.texts))
+    if len(pairs) < 3 or any(len(pair) > 3 for pair in pairs) or len(header) != len(pairs[-1]):
+        return False
+    firsts, seconds = ([pair[i] for pair in pairs if pair[1:]] for i in (0, 1))
+    names_recur = 2 * len(set(firsts)) <= len(firsts) + 1
+    # In a GMT file it is the description that recurs.
+    return names_recur or (
+        len(header) == 2
+        and 2 * len(set(seconds)) <= len(seconds) + 1
+        and not any(is_missing(cell) or is_number(cell) for cell in seconds)
+    )
+
+
+def _from_long_table(name: str, rows: Lines) -> GeneSets:
+    table, roles = _with_roles(table_of(name, rows[0], rows.part(1)))
+    sets, descriptions = sets_of_columns(
+        name, table.header, table.column, roles, lambda row: f"{name}, line {table.row_lines[row]}"
+    )
+    return GeneSets(sets, descriptions, name)
+
+
+def _with_roles(table: Table) -> tuple[Table, tuple[int, int]]:
+    """Give the table, whose first line may prove a row, and the columns of sets and of genes."""
+    sets, genes = (
+        columns_headed(table.header, SET_HEADINGS),
+        columns_headed(table.header, GENE_HEADINGS),
+    )
+    if not (sets and genes):
+        columns = [table.column(i) for i in range(len(table.header))]
+        skipped = counting_columns(table) | set(columns_headed(table.header, WEIGHT_HEADINGS))
+        candidates = [i for i in range(len(columns)) if i not in skipped]
+        if len(candidates) != 2:
+            raise ValueError(
+                f"{table.name} seems to have a row per set and gene, but it is unclear "
+                f"which of {format_list(table.header)} they are; head those columns 'set' and "
+                "'gene'"
+            )
+        # Without a heading to go by, the sets are the fewer.
+        candidates.sort(
+            key=lambda i: (
+                i not in sets,
+                i in genes or is_id_label(table.header[i]),
+                not all(map(is_description, columns[i][:20])),
+                len(set(columns[i])),
+            )
+        )
+        sets, genes = candidates[:1], candidates[1:]
+        if any(table.header[i] in columns[i] for i in candidates):
+            table = table.with_header_as_row()
+    set_heading, gene_heading = (table.header[i] or i + 1 for i in (sets[0], genes[0]))
+    note(f"{table.name}: the sets are in column {set_heading!r}, their genes in {gene_heading!r}")
+    return table, (sets[0], genes[0])

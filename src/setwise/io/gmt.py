@@ -4,7 +4,6 @@ import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,12 +12,13 @@ from setwise.data.gene_sets import GeneSets, as_gene_sets
 from setwise.data.long_sets import two_weights_error
 from setwise.data.spelling import is_missing
 from setwise.io.atomic import write_atomically
-from setwise.io.table_cells import as_cell, tidied
+from setwise.io.tables.cells import as_cell, tidied
 from setwise.io.text import PathLike, format_suffix, name_of, read_lines
 from setwise.messages import format_list, note
 
 _LAYOUT = "a GMT file has a line per set: its name, a description and its genes, between tabs"
 _WEIGHT = re.compile(r" ?[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity|nan))")
+_ALL_WEIGHTED = re.compile(r"(?:[^\t,]++,-?\d++(?:\.\d++)?+\t)++")
 _PROSE = re.compile(r".*[\s:/].*|[A-Z]?[a-z]{6,}|(?i:kegg|reactome|hallmark|custom|go|bp|mf|cc)")
 
 
@@ -83,6 +83,12 @@ def gmt_sets(
 
 def _with_weights(where: str, set_name: str, cells: list[str]) -> list[str] | dict[str, float]:
     """In a set without any weight, a comma is part of the id."""
+    # The usual line is split in one go, which is several times as fast.
+    if _ALL_WEIGHTED.fullmatch(line := "\t".join(cells) + "\t"):
+        parts = line[:-1].replace(",", "\t").split("\t")
+        usual = dict(zip(parts[::2], map(float, parts[1::2]), strict=True))
+        if len(usual) == len(cells) and math.isfinite(sum(usual.values())):
+            return usual
     split = list(map(_gene_and_weight, cells))
     if all(weight is None for _, weight in split):
         return cells
@@ -97,7 +103,6 @@ def _with_weights(where: str, set_name: str, cells: list[str]) -> list[str] | di
     return weights
 
 
-@lru_cache(maxsize=1 << 16)
 def _gene_and_weight(cell: str) -> tuple[str, float | None]:
     gene, _, weight = cell.rpartition(",")
     return (gene, float(weight)) if gene and _WEIGHT.fullmatch(weight) else (cell, None)

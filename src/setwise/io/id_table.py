@@ -15,8 +15,8 @@ from setwise.data.spelling import (
     plain_name,
     without_zero_decimal,
 )
-from setwise.io.columns import is_row_numbers, property_columns
-from setwise.io.table import read_table
+from setwise.io.tables.columns import is_row_numbers, property_columns
+from setwise.io.tables.table import read_table
 from setwise.io.text import PathLike
 from setwise.messages import counted, format_list, note
 

@@ -19,13 +19,13 @@ from setwise.data.spelling import n_known
 from setwise.data.value_kind import holds_counts
 from setwise.engine.memory import require_memory
 from setwise.io.annotated import AnnotatedExpression, annotate
-from setwise.io.columns import is_label
-from setwise.io.delimiters import spread
-from setwise.io.expression_file import from_table
-from setwise.io.libraries import blaming_file, import_extra
-from setwise.io.numbers import Locate, parse_numbers
-from setwise.io.table import Table
-from setwise.io.table_cells import stored_name
+from setwise.io.expression_table import from_table
+from setwise.io.guards import blaming_file, import_extra
+from setwise.io.tables.cells import stored_name
+from setwise.io.tables.columns import is_label
+from setwise.io.tables.lines import sampled_lines
+from setwise.io.tables.numbers import Locate, parse_numbers
+from setwise.io.tables.table import Table
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
 from setwise.messages import note
 
@@ -61,7 +61,9 @@ class _TypedTable(Table):
     def sampled_columns(self) -> list[tuple[str, ...]]:
         """A few cells show that a column holds numbers."""
         return [
-            tuple(spread(vector.tolist()) if vector.dtype == object else _as_text(vector[:3]))
+            tuple(
+                sampled_lines(vector.tolist()) if vector.dtype == object else _as_text(vector[:3])
+            )
             for vector in self.vectors
         ]
 

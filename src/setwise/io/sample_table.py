@@ -1,18 +1,26 @@
-"""A table with a row per sample."""
+"""A table with a row per sample, from delimited text or GSEA's CLS format."""
 
-from collections.abc import Collection
+import re
+import warnings
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import pandas as pd
 
 from setwise.data.spelling import best_id_column, plain_name
-from setwise.io.cls import read_cls
-from setwise.io.column_types import typed_column
-from setwise.io.table import read_table
-from setwise.io.table_cells import is_id_label, is_word
-from setwise.io.text import PathLike, format_suffix
-from setwise.messages import format_list, note
+from setwise.io.tables.cells import is_id_label, is_word
+from setwise.io.tables.lines import Line, Lines, filled_cells, filled_lines, split_line
+from setwise.io.tables.numbers import parse_numbers, typed_column
+from setwise.io.tables.table import read_table
+from setwise.io.text import PathLike, format_suffix, name_of
+from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
+
+_CLS_LAYOUT = (
+    "a CLS file has a line with the numbers of samples and classes, a line of '#' and the "
+    "classes' names, and a line with a label for each sample"
+)
+_CLS_SIZES = re.compile(r'[\s"]*(\d{1,9})[\s,;]+(\d{1,9})(?:[\s,;]+1)?[\s,;"]*')
 
 
 def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFrame:
@@ -27,7 +35,7 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
             the order of the expression file.
     """
     if format_suffix(path) == ".cls":
-        return read_cls(path, list(known_ids))
+        return _read_cls(path, list(known_ids))
     table = read_table(path)
     if not table.rows:
         raise ValueError(f"{table.name} has no rows of samples")
@@ -58,3 +66,77 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
             is_ids = number == id_column
             columns[name] = cells[number] if is_ids else typed_column(cells[number])
     return pd.DataFrame(columns)
+
+
+def _read_cls(path: PathLike, sample_ids: Sequence[str]) -> pd.DataFrame:
+    """Give `sample_id` and `class` or, for a numeric file, a column for each of its profiles."""
+    name, lines = name_of(path), filled_lines(path)
+    if not sample_ids:
+        raise ValueError(f"{name} names no samples; give their ids, in order, as known_ids")
+    if len(lines) < 3:
+        raise ValueError(f"{name} is too short; {_CLS_LAYOUT}")
+    is_numeric = lines[0].text.lower().lstrip('# "').startswith("numeric")
+    columns = _profiles(name, lines.part(1)) if is_numeric else {"class": _classes(name, lines)}
+    for cells in columns.values():
+        if len(cells) != len(sample_ids):
+            raise ValueError(
+                f"{name} has {counted(len(cells), 'label')} for "
+                f"{counted(len(sample_ids), 'sample')}; it goes by the samples' order, so it needs "
+                "one for each"
+            )
+    note(
+        f"{name} has no ids, so its labels go by the order of the samples: "
+        f"{format_list(sample_ids, 3)}"
+    )
+    return pd.DataFrame({**columns, "sample_id": sample_ids})[["sample_id", *columns]]
+
+
+def _words(name: str, line: Line, n_expected: int | None = None) -> list[str]:
+    """Between tabs or commas, a name can have spaces."""
+    ways = [filled_cells(split_line(name, line, mark).text) for mark in " \t;,"]
+    return next((words for words in ways if len(words) == n_expected), ways[0])
+
+
+def _classes(name: str, lines: Lines) -> list[str]:
+    sizes, second = _CLS_SIZES.fullmatch(lines[0].text), lines[1].text.lstrip()
+    if not sizes or not second.startswith("#"):
+        raise ValueError(f"{name} is not CLS; {_CLS_LAYOUT}")
+    n_samples, n_classes = map(int, sizes.groups())
+    classes = _words(name, Line(lines[1].number, second[1:]), n_classes)
+    labels = [label for line in lines.part(2) for label in _words(name, line, n_samples)]
+    met = list(dict.fromkeys(labels))
+    for what, declared, found in (
+        ("samples", n_samples, len(labels)),
+        ("classes", n_classes, len(set(classes))),
+        ("classes", n_classes, len(classes)),
+        ("kinds of label", n_classes, len(met)),
+    ):
+        if declared != found:
+            raise ValueError(f"{name}: {declared:,} {what} declared, {found:,} found")
+    if set(met) == set(classes):
+        return labels
+    named = dict(zip(met, classes, strict=True))
+    if all(map(str.isdecimal, met)) and met != sorted(met, key=lambda label: (len(label), label)):
+        warnings.warn(
+            f"{name}: the first label met is the first class named, so {met[0]!r} is "
+            f"{classes[0]!r}; if you meant otherwise, write the classes' names as the labels",
+            stacklevel=4,
+        )
+    return [named[label] for label in labels]
+
+
+def _profiles(name: str, lines: Lines) -> dict[str, Any]:
+    words: dict[str, list[str]] = {}
+    for line in lines:
+        if line.text.startswith("#"):
+            cells = words.setdefault(line.text[1:].strip(), [])
+        elif not words:
+            raise ValueError(f"{name}, line {line.number} should be '#' and a profile's name")
+        else:
+            cells += line.text.split()
+    return {
+        profile: parse_numbers(cells, lambda row, _: f"{name}, value {row + 1}")[:, 0]
+        if cells
+        else []
+        for profile, cells in words.items()
+    }

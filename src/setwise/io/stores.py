@@ -1,5 +1,7 @@
-"""AnnData on disk, as h5ad or zarr: cells, samples and cubes."""
+"""HDF5 files and zarr stores, and the AnnData in them: cells, samples and cubes."""
 
+import io
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
@@ -13,17 +15,19 @@ from setwise.data.coercion import sample_table
 from setwise.data.cube import Cube
 from setwise.data.spelling import loose_ids, without_zero_decimal
 from setwise.engine.memory import require_memory
-from setwise.io import limits
+from setwise.io import guards
 from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids
 from setwise.io.atomic import ZARR_MARKS, write_atomically
-from setwise.io.libraries import blaming_file, import_extra
-from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
-from setwise.io.table_cells import stored_name
-from setwise.io.text import PathLike, format_suffix
+from setwise.io.guards import blaming_file, import_extra
+from setwise.io.tables.cells import stored_name
+from setwise.io.text import PathLike, compression_of, format_suffix, read_bytes
 from setwise.messages import format_list
 from setwise.validation import repeated_ids
 
 _KIND = "an h5ad file or a zarr store of AnnData"
+
+# Numbers are widened to 8 bytes, and text becomes Python objects.
+_BYTES_PER_NUMBER, _BYTES_PER_TEXT = 8, 80
 
 
 def is_h5ad(path: PathLike) -> bool:
@@ -77,7 +81,7 @@ def _anndata(name: str, root: Any, layer: str) -> Any:
         )
     stored = root[place := held[layer]]
     matrix = sparse_dataset(stored) if is_group(stored) else stored
-    limits.check_matrix(name, matrix.shape, 0)
+    guards.check_matrix(name, matrix.shape, 0)
     if matrix.dtype.kind not in "iuf":
         raise ValueError(f"{name} holds values of type {matrix.dtype}, not real numbers")
     obs, var = root["obs"], root["raw/var" if place == "raw/X" else "var"]
@@ -153,3 +157,29 @@ def write_cube(cube: Cube, path: PathLike) -> None:
     write_atomically(
         {path: lambda draft: adata.write_h5ad(draft, compression="gzip", compression_opts=1)}
     )
+
+
+@contextmanager
+def opened_hdf5(path: PathLike, kind: str) -> Iterator[Any]:
+    import h5py
+
+    # Python's own error for a missing file is shorter than HDF5's.
+    Path(path).open("rb").close()
+    source = io.BytesIO(read_bytes(path)) if compression_of(path) else path
+    with blaming_file(str(path), kind):
+        file = h5py.File(source, "r")
+    with file:
+        yield file
+
+
+def is_group(node: Any) -> bool:
+    """For HDF5 and zarr alike."""
+    return hasattr(node, "keys")
+
+
+def declared_bytes(node: Any) -> int:
+    """What an array or a group of them takes in memory, however well it is packed on disk."""
+    if is_group(node):
+        return sum(declared_bytes(node[key]) for key in node)
+    each = _BYTES_PER_NUMBER if node.dtype.kind in "biuf" else node.dtype.itemsize + _BYTES_PER_TEXT
+    return math.prod(node.shape or ()) * each

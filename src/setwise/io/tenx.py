@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from setwise.engine.memory import require_memory
-from setwise.io import limits
+from setwise.io import guards
 from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids, with_samples
-from setwise.io.libraries import blaming_file
-from setwise.io.lines import filled_lines
-from setwise.io.matrices import declared_bytes, is_group, opened_hdf5
-from setwise.io.table_cells import tidied
+from setwise.io.guards import blaming_file
+from setwise.io.stores import declared_bytes, is_group, opened_hdf5
+from setwise.io.tables.cells import tidied
+from setwise.io.tables.lines import filled_lines
 from setwise.io.text import PathLike, format_suffix, read_bytes, unpacked_path
 from setwise.messages import counted, format_list, note
 
@@ -95,7 +95,7 @@ def _from_matrix_market(path: Path) -> tuple[Any, list[str], Columns]:
     # Each value takes at least two characters.
     if 2 * n_stored > len(content):
         raise ValueError(f"{name} is cut short: it declares {n_stored:,} values")
-    limits.check_matrix(name, (n_genes, n_cells), n_stored, 32)
+    guards.check_matrix(name, (n_genes, n_cells), n_stored, 32)
     genes = _listed_beside(path, "features|genes", n_genes, "rows")
     barcodes = _listed_beside(path, "barcodes", n_cells, "columns")
     # Without the last line's end, a number may have lost digits.

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from setwise.engine.memory import require_memory
-from setwise.io import limits
-from setwise.io.table_cells import composed
+from setwise.io import guards
+from setwise.io.tables.cells import composed
 from setwise.io.workbook import sheet_lines
 
 PathLike = str | os.PathLike[str]
@@ -92,9 +92,9 @@ def read_lines(path: PathLike) -> list[str]:
         return sheet_lines(name, read_bytes(file), sheet)
     lines: list[str] = []
     with _opened_as_text(path) as stream:
-        for block in _held(path, _blocks(path, stream), _BYTES_PER_CHARACTER):
+        for block in _within_memory(path, _blocks(path, stream), _BYTES_PER_CHARACTER):
             lines += block.removesuffix("\n").split("\n")
-            limits.check_limit(name, len(lines), limits.MOST_LINES, "lines")
+            guards.check_limit(name, len(lines), guards.MOST_LINES, "lines")
             require_memory(len(lines) * _BYTES_PER_LINE, f"reading {name}")
     return lines
 
@@ -107,7 +107,7 @@ def read_bytes(path: PathLike) -> bytes:
 
 def unpacked_bytes(path: PathLike, stream: Any) -> bytes:
     """Read to its end a stream that comes from `path`, within the limits."""
-    return b"".join(_held(path, _blocks(path, stream), 2))
+    return b"".join(_within_memory(path, _blocks(path, stream), 2))
 
 
 @contextmanager
@@ -154,22 +154,22 @@ def _blocks(path: PathLike, stream: Any) -> Iterator[Any]:
             if "\0" in block:
                 raise ValueError(f"{name} {_NOT_TEXT}")
             start = block.rfind("\n") + 1
-            block += stream.readline(limits.LONGEST_LINE + 1)
-            limits.check_limit(
-                name, len(block) - start, limits.LONGEST_LINE, "characters in a line"
+            block += stream.readline(guards.LONGEST_LINE + 1)
+            guards.check_limit(
+                name, len(block) - start, guards.LONGEST_LINE, "characters in a line"
             )
             block = composed(block)
         size += len(block)
-        limits.check_size(name, size)
+        guards.check_size(name, size)
         if on_disk:
-            limits.check_expansion(name, on_disk, size)
+            guards.check_expansion(name, on_disk, size)
         yield block
 
 
-def _held(path: PathLike, blocks: Iterable[Any], copies: int) -> Iterator[Any]:
+def _within_memory(path: PathLike, blocks: Iterable[Any], copies: int) -> Iterator[Any]:
     """Pass on blocks that will be kept, while there is room for the copies still to be made."""
     name, size = name_of(path), 0
-    limits.check_size(name, _size_on_disk(path))
+    guards.check_size(name, _size_on_disk(path))
     require_memory(copies * _size_on_disk(path), f"reading {name}")
     for block in blocks:
         size += len(block)

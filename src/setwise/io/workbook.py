@@ -7,9 +7,9 @@ import zipfile
 from typing import Any
 
 from setwise.engine.memory import require_memory
-from setwise.io import limits
-from setwise.io.libraries import blaming_file, import_extra
-from setwise.io.table_cells import composed, guarded
+from setwise.io import guards
+from setwise.io.guards import blaming_file, import_extra
+from setwise.io.tables.cells import composed, formula_escaped
 from setwise.messages import format_list
 
 _BREAKS = re.compile(r"[\t\r\n]+")
@@ -44,7 +44,7 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
     if not filled:
         return []
     (sheet,) = filled
-    limits.check_limit(name, sheet.height * sheet.width, limits.MOST_SHEET_CELLS, "cells")
+    guards.check_limit(name, sheet.height * sheet.width, guards.MOST_SHEET_CELLS, "cells")
     require_memory(sheet.height * sheet.width * _BYTES_PER_CELL, f"reading {name}")
     # Empty lines on top keep the line numbers of messages equal to the sheet's row numbers.
     rows = sheet.to_python(preserve_errors=True)
@@ -56,8 +56,8 @@ def _check_unpacked_size(name: str, content: bytes) -> None:
         return
     with blaming_file(name, "a workbook"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(member.file_size for member in archive.infolist())
-    limits.check_size(name, size)
-    limits.check_expansion(name, len(content), size)
+    guards.check_size(name, size)
+    guards.check_expansion(name, len(content), size)
     require_memory(2 * size, f"reading {name}")
 
 
@@ -69,7 +69,7 @@ def _spelled(cell: Any) -> str:
     if isinstance(cell, str):
         text = _BREAKS.sub(" ", composed(cell))
         # A workbook needs no quote before a formula's sign, so one that is there is meant.
-        text = guarded(text) if text[:1] == "'" else text
+        text = formula_escaped(text) if text[:1] == "'" else text
         return '"{}"'.format(text.replace('"', '""')) if '"' in text else text
     if isinstance(cell, bool):
         return str(cell).upper()

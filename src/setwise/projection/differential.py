@@ -9,7 +9,7 @@ import pandas as pd
 
 from setwise.data.dataset import Dataset
 from setwise.data.spelling import best_id_column, loose_ids, plain_name
-from setwise.io.table import read_table
+from setwise.io.tables.table import read_table
 from setwise.io.text import PathLike
 from setwise.messages import format_list
 from setwise.stats.contrasts import as_contrast

@@ -12,7 +12,7 @@ from setwise.data.cube_format import storable
 from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import Content, check_outputs, is_zarr, write_atomically
-from setwise.io.libraries import import_extra
+from setwise.io.guards import import_extra
 from setwise.io.text import PathLike
 from setwise.preprocess.normalizing import LOG_CPM, prepare
 from setwise.scores.method_table import find_method

@@ -1,4 +1,4 @@
-"""Rows of text to numbers, exact to the last bit."""
+"""Cells of text to numbers, exact to the last bit."""
 
 import math
 import re
@@ -6,14 +6,15 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from setwise.data.spelling import is_missing
-from setwise.io.delimiters import spread
-from setwise.io.table_cells import is_number
+from setwise.io.tables.cells import is_number
+from setwise.io.tables.lines import sampled_lines
 
 Locate = Callable[[int, int], str]
 
@@ -37,6 +38,10 @@ _GROUPED = {
     for decimal, other in (",.", ".,")
 }
 
+# Fewer than for values: "none", "null" and "-" are ordinary names of treatments and genotypes.
+_MISSING_IN_SAMPLE_TABLES = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>"])
+_CODE = re.compile(r"0\d+")
+
 
 def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     """Parse rows of tab-separated cells. `locate(row, column)` names a cell for an error."""
@@ -45,10 +50,10 @@ def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     step = _CELLS_AT_ONCE // values.shape[1] + 1
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
-        if _fill(values[start : start + step], "\t".join(part), decimal):
+        if _parse_into(values[start : start + step], "\t".join(part), decimal):
             continue
         for i, row in enumerate(part, start):
-            if not _fill(values[i], row, decimal):
+            if not _parse_into(values[i], row, decimal):
                 for j, cell in enumerate(row.split("\t")):
                     try:
                         values[i, j] = _number(cell, decimal)
@@ -57,8 +62,8 @@ def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     return values
 
 
-def _fill(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
-    """Take the fast way, if the numbers are plain. Short stretches stay in the cache."""
+def _parse_into(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
+    """Fill `target` and give True if all numbers are plain. Short chunks stay in the CPU cache."""
     flat, start, n_filled = target.reshape(-1), 0, 0
     while start <= len(cells):
         end = cells.find("\t", start + _CHARACTERS_AT_ONCE)
@@ -67,17 +72,17 @@ def _fill(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
         if not numbers or n_filled + len(numbers) > len(flat):
             return False
         part = flat[n_filled : n_filled + len(numbers)]
-        part[:] = _unboxed(numbers)
+        part[:] = _as_array(numbers)
         start, n_filled = end + 1, n_filled + len(part)
     return n_filled == len(flat)
 
 
-def _unboxed(numbers: Sequence[float]) -> ArrayLike:
+def _as_array(numbers: Sequence[float]) -> ArrayLike:
     """struct is faster at this than NumPy, and fastest if integers stay integers."""
     for code in "qd" if isinstance(numbers[0], int) else "d":
         with suppress(struct.error):
             return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
-    # Some are None.
+    # Missing values are None, which struct cannot pack.
     return numbers
 
 
@@ -131,7 +136,7 @@ def _decimal_mark(rows: Sequence[str], locate: Locate) -> str:
         return "."
     i, j, cell = doubtful
     # Counts in groups of three come with smaller counts; a fixed number of decimals does not.
-    if any(map(_SMALL_COUNT.search, spread(rows))):
+    if any(map(_SMALL_COUNT.search, sampled_lines(rows))):
         raise ValueError(f"{locate(i, j)}: {cell!r} {_AMBIGUOUS}")
     return cell[-4]
 
@@ -142,3 +147,18 @@ def _marked_cells(rows: Sequence[str]) -> Iterator[tuple[int, int, str]]:
             for j, cell in enumerate(map(str.strip, row.split("\t"))):
                 if ("." in cell or "," in cell) and is_number(cell):
                     yield i, j, cell
+
+
+def typed_column(cells: list[str]) -> Any:
+    """Give numbers if all cells are, except for codes such as "007"; otherwise text and None."""
+    texts = [None if cell in _MISSING_IN_SAMPLE_TABLES else cell for cell in cells]
+    given = list(filter(None, texts))
+    if not given or not all(map(is_number, given)) or any(map(_CODE.fullmatch, given)):
+        return texts
+    try:
+        numbers = parse_numbers(cells, lambda row, column: "")[:, 0]
+    except ValueError:
+        # Dates and the like. Whether they can be used is decided when a design names them.
+        return texts
+    is_whole = (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53
+    return numbers.astype(np.int64) if is_whole else numbers

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.spelling import is_missing, plain_name
-from setwise.io.table import Table
-from setwise.io.table_cells import is_id_label, is_word
+from setwise.io.tables.cells import is_id_label, is_word
+from setwise.io.tables.table import Table
 from setwise.messages import format_list
 
 _LENGTH = re.compile(

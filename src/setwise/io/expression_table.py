@@ -6,21 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.spelling import best_id_column, n_known, plain_name
-from setwise.io import columns, counters, wrappings
+from setwise.io import dialects
 from setwise.io.annotated import AnnotatedExpression, annotate, with_samples
-from setwise.io.lines import filled_lines
-from setwise.io.table import Table, find_table
-from setwise.io.table_cells import is_id_label, is_number, is_word
+from setwise.io.tables import columns
+from setwise.io.tables.cells import is_id_label, is_number, is_word
+from setwise.io.tables.lines import filled_lines
+from setwise.io.tables.table import Table, find_table
 from setwise.io.text import PathLike, name_of
 from setwise.messages import format_list, note
 
 
-def read_expression_file(path: PathLike, known: Set[str]) -> AnnotatedExpression:
+def read_expression_table(path: PathLike, known: Set[str]) -> AnnotatedExpression:
     """`known` holds gene ids in loose spelling, which show where the file has its own."""
     name, lines = name_of(path), filled_lines(path)
-    if wrappings.is_gct(lines):
-        table, n_leading = wrappings.gct_table(name, lines)
-        fields = wrappings.gct_sample_fields(name, lines, n_leading, _require_rows(table))
+    if dialects.is_gct(lines):
+        table, n_leading = dialects.gct_table(name, lines)
+        fields = dialects.gct_sample_fields(name, lines, n_leading, _require_rows(table))
         file = _genes_in_rows(table, set(range(n_leading)), known)
         places = range(len(table.header) - n_leading)
         if len(file.sample_ids) < len(places):
@@ -28,21 +29,21 @@ def read_expression_file(path: PathLike, known: Set[str]) -> AnnotatedExpression
             kept = [i for i in places if table.header[n_leading + i] in file.sample_ids]
             fields = {key: [cells[i] for i in kept] for key, cells in fields.items()}
         return with_samples(file, file.sample_ids, fields)
-    above, inside = wrappings.inside_series_matrix(name, lines)
+    above, inside = dialects.inside_series_matrix(name, lines)
     table = find_table(name, inside)
     del lines, inside
     if _lacks_header(table):
-        return _one_sample(table.with_header_as_row(), counters.sample_named_by(path))
+        return _one_sample(table.with_header_as_row(), dialects.sample_named_by(path))
     file = from_table(table, known)
     if not above:
         return file
-    fields = wrappings.series_sample_fields(name, above, file.sample_ids)
+    fields = dialects.series_sample_fields(name, above, file.sample_ids)
     return with_samples(file, file.sample_ids, fields)
 
 
 def from_table(table: Table, known: Set[str]) -> AnnotatedExpression:
     """For a table that has a header."""
-    table = _require_rows(counters.without_summary_rows(table))
+    table = _require_rows(dialects.without_summary_rows(table))
     text = _with_leading_id_column(table, columns.text_columns(table))
     if _has_genes_in_header(table, text, known):
         return _samples_in_rows(table, text)
@@ -91,7 +92,7 @@ def _lacks_header(table: Table) -> bool:
 
 
 def _one_sample(table: Table, sample_id: str) -> AnnotatedExpression:
-    is_star = counters.is_star(table)
+    is_star = dialects.is_star(table)
     width = len(table.header)
     # HTSeq can put gene names between the ids and the counts.
     leading = sorted({0} | columns.text_columns(table))
@@ -100,11 +101,11 @@ def _one_sample(table: Table, sample_id: str) -> AnnotatedExpression:
             f"{table.name}, line {table.header_line} holds numbers where the samples' names "
             "should be; add a header, or if these are the names, head the first column 'gene'"
         )
-    table = _require_rows(counters.without_summary_rows(table))
+    table = _require_rows(dialects.without_summary_rows(table))
     ids = table.column(0)
     chosen = range(1 if is_star else width - 1, width)
     values = _values(table, chosen, ("gene", ids), ("sample", [sample_id] * len(chosen)))
-    return annotate((counters.star_counts(values) if is_star else values).T, [sample_id], ids)
+    return annotate((dialects.star_counts(values) if is_star else values).T, [sample_id], ids)
 
 
 def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
@@ -134,7 +135,7 @@ def _samples_in_rows(table: Table, text: Set[int]) -> AnnotatedExpression:
 
 def _genes_in_rows(table: Table, non_values: Set[int], known: Set[str]) -> AnnotatedExpression:
     chosen = _value_columns(table, non_values)
-    sample_ids = counters.without_alignment_paths([table.header[i] for i in chosen])
+    sample_ids = dialects.without_alignment_paths([table.header[i] for i in chosen])
     columns.refuse_measures(table.name, sample_ids)
     candidates = _id_columns(table, non_values) or {0: table.column(0)}
     id_column = next(iter(candidates))

@@ -12,10 +12,18 @@ from statistics import median_high
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.io.delimiters import find_delimiter, spread, with_tabs
-from setwise.io.lines import COMMENT, Line, Lines, filled_cells, filled_lines
-from setwise.io.numbers import Locate, parse_numbers
-from setwise.io.table_cells import is_id_label, is_number, tidied
+from setwise.io.tables.cells import is_id_label, is_number, tidied
+from setwise.io.tables.lines import (
+    COMMENT,
+    Line,
+    Lines,
+    filled_cells,
+    filled_lines,
+    find_delimiter,
+    sampled_lines,
+    with_tabs,
+)
+from setwise.io.tables.numbers import Locate, parse_numbers
 from setwise.io.text import PathLike, name_of
 from setwise.messages import counted, note
 
@@ -60,7 +68,7 @@ class Table:
     def sampled_columns(self) -> list[tuple[str, ...]]:
         """Each column's cells in some of the rows."""
         return list(
-            zip(*(map(str.strip, row.split("\t")) for row in spread(self.rows)), strict=True)
+            zip(*(map(str.strip, row.split("\t")) for row in sampled_lines(self.rows)), strict=True)
         )
 
     def with_header_as_row(self) -> "Table":
@@ -88,7 +96,7 @@ def find_table(name: str, lines: Lines) -> Table:
         raise ValueError(f"{name} holds no table: it is empty")
     delimiter = find_delimiter(body.texts)
     body = body.with_tabs(name, delimiter)
-    usual = median_high(len(filled_cells(row)) for row in spread(body.texts, 50))
+    usual = median_high(len(filled_cells(row)) for row in sampled_lines(body.texts, 50))
     start = _first_full_row(name, body, usual)
     n_above = bisect_left(lines.numbers, body.numbers[start])
     if n_above and (real := _header_above(lines[n_above - 1], body[start], delimiter)):

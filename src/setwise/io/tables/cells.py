@@ -46,21 +46,21 @@ def is_word(cell: str) -> bool:
     return not (is_number(cell) or is_missing(cell))
 
 
-def guarded(name: str) -> str:
+def formula_escaped(name: str) -> str:
     """Put a quote before a name that a spreadsheet would run as a formula."""
     return f"'{name}" if _FORMULA.match(name) and not is_number(name) else name
 
 
 def tidied(cell: str) -> str:
-    """Drop stray spaces, and the quote that `guarded` adds."""
+    """Drop stray spaces, and the quote that `formula_escaped` adds."""
     cell = cell.strip()
-    return cell[1:] if cell[:1] == "'" and guarded(cell[1:]) == cell else cell
+    return cell[1:] if cell[:1] == "'" and formula_escaped(cell[1:]) == cell else cell
 
 
 def as_cell(name: str, delimiter: str = "\t") -> str:
     """Spell a name so that readers of delimited text, spreadsheets too, take it as text."""
     if name.isalnum():
         return name
-    cell = guarded(name)
+    cell = formula_escaped(name)
     needs_quotes = _NEEDS_QUOTES.search(cell) or (delimiter != "\t" and {",", ";"} & set(cell))
     return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell
