@@ -59,8 +59,12 @@ def annotate(
     sample_columns: Mapping[str, Any] | None = None,
 ) -> AnnotatedExpression:
     """`sample_columns` are lists of text, whose type is inferred, or columns that have a type."""
-    index = pd.Index(gene_ids, dtype=object, name="gene_id")
-    genes = pd.DataFrame(gene_columns or {}, index, dtype=object)
+    # pandas takes several times as long to convert the lists itself.
+    index = pd.Index(np.fromiter(gene_ids, object, len(gene_ids)), dtype=object, name="gene_id")
+    arrays = {
+        name: np.fromiter(cells, object, len(cells)) for name, cells in (gene_columns or {}).items()
+    }
+    genes = pd.DataFrame(arrays, index, dtype=object, copy=False)
     samples = _sample_table(sample_ids, sample_columns or {})
     return AnnotatedExpression(matrix, sample_ids, gene_ids, genes, samples)
 
