@@ -18,7 +18,7 @@ CLEAN = "clean.tsv --sets clean.gmt"
 @pytest.mark.parametrize("options", ["", "--method ssgsea", "--method plage"])
 def test_one_sample_against_a_saved_reference(values, options, tmp_path):
     saving = f"score {values} --sets clean.gmt {options} --save-reference {tmp_path}/r.json.gz"
-    cohort = setwise(saving).scores
+    cohort = setwise(f"{saving} --exact-reference").scores
     read_tsv(INPUTS / values)[["trt-2"]][::-1].to_csv(tmp_path / "one.csv")
     alone = setwise(f"score {tmp_path}/one.csv --reference {tmp_path}/r.json.gz")
     assert alone.scores.equals(cohort[["trt-2"]])
@@ -39,7 +39,7 @@ def test_what_does_not_fit_a_reference_is_refused_or_flagged(tmp_path):
 
 
 def test_a_reference_keeps_its_spelling_of_genes(tmp_path):
-    expected = setwise(f"score {CLEAN} --save-reference {tmp_path}/r.gz").scores
+    expected = setwise(f"score {CLEAN} --save-reference {tmp_path}/r.gz --exact-reference").scores
     read_tsv(INPUTS / "clean.tsv").rename(index=str.lower).to_csv(tmp_path / "lower.csv")
     command = f"score {tmp_path}/lower.csv --reference {tmp_path}/r.gz"
     assert "--ignore-case" in setwise(command).error
@@ -110,8 +110,8 @@ def test_reports_are_written_with_the_results(tmp_path):
     [
         (lambda counts: counts, ["counts, it seems", "Gaussian kernel, on filtered TMM"]),
         (lambda counts: np.log2(counts + 1), ["log values", "the default suits"]),
-        (lambda counts: counts / counts.sum() * 1e6, ["unlogged TPM", "take logs"]),
-        (lambda counts: counts + 0.5 * (counts % 2), ["estimated counts", "--values counts"]),
+        (lambda counts: counts / counts.sum() * 1e6, ["unlogged TPM", "on log2(x + 1)"]),
+        (lambda counts: counts + 0.5 * (counts % 2), ["estimated counts", "on filtered TMM"]),
         (lambda counts: counts.iloc[:, :1], ["one sample needs"]),
     ],
 )

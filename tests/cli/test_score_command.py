@@ -87,7 +87,7 @@ def test_the_record_keeps_its_format(tmp_path):
     )
     assert (outcome.code, outcome.out) == (0, "")
     written = json.loads((tmp_path / "a/s.tsv.json").read_text())
-    kept = json.loads((INPUTS / "record-format-1.json").read_text())
+    kept = json.loads((INPUTS / "record-format-2.json").read_text())
     assert written.pop("versions").keys() == kept.pop("versions").keys()
     assert len(written.pop("messages")) == len(kept.pop("messages"))
     assert written == kept
@@ -121,7 +121,7 @@ def test_ctrl_c_exits_with_130_and_keeps_the_earlier_result(tmp_path, monkeypatc
         yield b"gene_set"
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("setwise.cli.scoring.matrix_content", interrupted)
+    monkeypatch.setattr("setwise.io.results.matrix_content", interrupted)
     (path := tmp_path / "scores.tsv").write_text("earlier")
     assert setwise(f"{CLEAN} -o {path}").code == 130
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -11,7 +11,6 @@ from reference_data import DATA, read_table
 
 from setwise import filter_by_expression, log_cpm, tmm_factors
 from setwise.stats.counts import as_counts
-from setwise.stats.normalization import kept_genes
 from setwise.stats.tmm import TmmReference, choose_reference
 
 with gzip.open(DATA / "reference/normalization/corner-cases.jsonl.gz") as lines:
@@ -50,7 +49,7 @@ def test_factors_equal_edgers(filtered):
 
 def test_filtered_log_cpm_equals_edgers(airway):
     expected = read_table("reference/normalization/airway-log-cpm-every-50th.tsv").T
-    values = log_cpm(airway.loc[:, kept_genes(airway)])
+    values = log_cpm(airway.loc[:, filter_by_expression(airway)])
     assert values.shape == (8, 14224)
     assert_allclose(values.loc[expected.index, expected.columns], expected, rtol=1e-9)
 

@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from setwise import filter_by_expression, log_cpm, tmm_factors
-from setwise.stats.normalization import kept_genes
+from setwise import filter_by_expression, log_cpm, score, tmm_factors
 
 every_function = pytest.mark.parametrize("function", [filter_by_expression, tmm_factors, log_cpm])
 
@@ -122,11 +121,11 @@ def test_bad_options_are_refused(function, options, error, message, counts):
 
 def test_filtering_away_every_gene_is_an_error(counts):
     with pytest.raises(ValueError, match="keeps none of the 90 genes"):
-        kept_genes(counts / 1000)
+        score(counts / 1000, {"all": counts.columns}, values="counts")
 
 
 def test_filtering_away_all_counts_of_a_sample_is_an_error(counts):
     counts.loc["f"] = 0
     counts["rare"] = [0, 0, 0, 0, 0, 3]
     with pytest.raises(ValueError, match=r"no counts in the genes that .*'f'"):
-        kept_genes(counts, group=list("xxxyyy"))
+        score(counts, {"all": counts.columns}, values="counts")

@@ -27,7 +27,7 @@ def check(
     from setwise import check
     from setwise.cli.outputs import Run
     from setwise.io.atomic import write_atomically
-    from setwise.io.result_formats import check_table_name, table_content
+    from setwise.io.results import check_table_name, table_content
 
     if output:
         check_table_name(output)

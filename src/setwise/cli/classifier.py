@@ -134,8 +134,7 @@ def predict(
     settings = _classifier_settings(given)
     from setwise.cli.outputs import STANDARD_OUTPUT, Run
     from setwise.io.atomic import write_atomically
-    from setwise.io.result_formats import check_table_name, table_content
-    from setwise.io.results import table_lines
+    from setwise.io.results import check_table_name, table_content, table_lines
     from setwise.subtypes.model_file import load_model, load_trained
     from setwise.workflows import subtypes
 
@@ -218,8 +217,7 @@ def evaluate(
 def _add_assessment(
     folder: "ResultFolder", assessment: "Assessment", asked: Mapping[str, Any]
 ) -> None:
-    from setwise.io.figures import png
-    from setwise.io.results import table_lines
+    from setwise.io.results import png, table_lines
     from setwise.report.figures import evaluation_figures as figures
 
     evaluation, by_missing = assessment.evaluation, assessment.by_missing

@@ -74,9 +74,8 @@ def compare(
 def add_comparison(folder: "ResultFolder", comparison: "Comparison", top: int) -> None:
     from setwise import plot_pathway_scores, plot_volcano
     from setwise.cli.outputs import score_record
-    from setwise.io.figures import png
     from setwise.io.result_folder import folder_names
-    from setwise.io.results import table_lines, tsv_lines
+    from setwise.io.results import png, table_lines, tsv_lines
 
     prefixes = [f"{name}/" for name in folder_names(comparison.groups)] or [""]
     for prefix, (group, own) in zip(prefixes, comparison.by_group().items(), strict=True):

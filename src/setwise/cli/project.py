@@ -154,8 +154,8 @@ def _tables(result: "GsepdResult") -> dict[str, Any]:
 
 
 def _figures(result: "GsepdResult", top: int, details: int) -> dict[str, Any]:
-    from setwise.io.figures import png
     from setwise.io.result_folder import folder_names
+    from setwise.io.results import png
 
     projection, ranking = result.projection, result.ranking
     drawable = ranking.index[ranking["same_genes_as"] == ""].drop(

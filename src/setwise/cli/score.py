@@ -70,8 +70,13 @@ def score(
     from setwise.cli.outputs import STANDARD_OUTPUT, Run, score_record
     from setwise.io.archive import check_archive_name
     from setwise.io.atomic import write_atomically, written_together
-    from setwise.io.result_formats import check_matrix_name, matrix_content
-    from setwise.io.results import record_lines, record_path, tsv_lines
+    from setwise.io.results import (
+        check_matrix_name,
+        matrix_content,
+        record_lines,
+        record_path,
+        tsv_lines,
+    )
     from setwise.scores.streaming import is_store_name, store_content
 
     is_printed, is_store = output in STANDARD_OUTPUT, is_store_name(output)

@@ -60,8 +60,7 @@ def _add_subtypes(
 ) -> None:
     """The table keeps the samples' own columns, so that it can be `--samples` for training."""
     from setwise.data.samples import with_annotations
-    from setwise.io.figures import png
-    from setwise.io.results import table_lines
+    from setwise.io.results import png, table_lines
     from setwise.report.figures.subtype_heatmap import plot_subtypes
 
     own = samples.set_index("sample_id")

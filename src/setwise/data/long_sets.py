@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -12,6 +11,7 @@ import pandas as pd
 
 from setwise.data.spelling import is_missing, plain_name, without_zero_decimal
 from setwise.messages import counted, format_list, note
+from setwise.validation import look_alikes
 
 # Patterns of headings, in order of preference.
 SET_HEADINGS = (
@@ -152,11 +152,5 @@ def two_weights_error(where: str, name: str, gene: str, first: float, second: fl
 
 def _warn_of_lookalikes(where: str, names: Iterable[str]) -> None:
     """A set "Hypoxia" beside "hypoxia" is mostly a slip, but a regulon of "Myc" may be meant."""
-    first: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        other = first.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        if other != name:
-            warnings.warn(
-                f"{where} has {format_list([other, name])}, which are kept apart", stacklevel=3
-            )
-            return
+    if alike := look_alikes(names):
+        warnings.warn(f"{where} has {format_list(alike)}, which are kept apart", stacklevel=3)

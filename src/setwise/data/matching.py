@@ -126,10 +126,8 @@ def match_ids(
     check_overlap(sets.vocabulary[in_some_set], len(absent), data_ids, sample_ids)
 
     if not n_found.any():
-        reasons = " or ".join(left_out)
-        raise ValueError(
-            f"no gene of any set is among the genes used: all were left out ({reasons})"
-        )
+        why = " or ".join(left_out)
+        raise ValueError(f"no gene of any set is among the genes used: all were left out ({why})")
     too_few, too_many = n_found < sizes.min_size, n_found > (sizes.max_size or np.inf)
     is_shrunken = sizes.drops_shrunken & (n_found < np.minimum(_ENOUGH_GENES, sets.sizes / 2))
     is_kept = ~(too_few | too_many | is_shrunken)
@@ -154,7 +152,7 @@ def match_ids(
     reasons |= {"no gene matched": n_found == 0, "fewer than min_size": too_few}
     reasons[SHRUNKEN] = is_shrunken
     reason = np.select(list(reasons.values()), list(reasons), "more than max_size")
-    left_out_sets = {"gene_set": names, "n_genes": n_found, "reason": reason}
+    left_out_sets: dict[str, Any] = {"gene_set": names, "n_genes": n_found, "reason": reason}
     left_out_genes = {**left_out, "not in the data": np.array(absent, dtype=object)}
     return Match(
         sets.regrouped(names[is_kept].tolist(), sets.vocabulary, members, offsets),

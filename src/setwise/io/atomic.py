@@ -5,8 +5,9 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,6 +19,29 @@ Content = Iterable[bytes] | Callable[[Path], object]
 ZARR_MARKS = (".zgroup", "zarr.json")
 
 
+_drafts: ContextVar[dict[Path, Path] | None] = ContextVar("drafts", default=None)
+
+
+@contextmanager
+def written_together() -> Iterator[dict[Path, Path]]:
+    """Files that are written inside move into place only at its end, when all are whole."""
+    if (outer := _drafts.get()) is not None:
+        yield outer
+        return
+    drafts: dict[Path, Path] = {}
+    token = _drafts.set(drafts)
+    try:
+        yield drafts
+        for target, draft in drafts.items():
+            _move(draft, target)
+    finally:
+        _drafts.reset(token)
+        for draft in drafts.values():
+            shutil.rmtree(draft, ignore_errors=True)
+            with suppress(OSError):
+                draft.unlink()
+
+
 def write_atomically(files: Mapping[PathLike, Content]) -> None:
     """Write each file beside its place, and move the files into place once all are whole.
 
@@ -25,8 +49,7 @@ def write_atomically(files: Mapping[PathLike, Content]) -> None:
     that ends in .zarr is a folder, which a function writes.
     """
     check_outputs(files)
-    drafts: dict[Path, Path] = {}
-    try:
+    with written_together() as drafts:
         for path, content in files.items():
             # Through a link, the file that it points to is replaced and the link stays.
             target = Path(os.path.realpath(path))
@@ -39,13 +62,6 @@ def write_atomically(files: Mapping[PathLike, Content]) -> None:
                 raise OSError(error.errno, error.strerror, os.fspath(path)) from None
             if target.exists():
                 shutil.copymode(target, draft)
-        for target, draft in drafts.items():
-            _move(draft, target)
-    finally:
-        for draft in drafts.values():
-            shutil.rmtree(draft, ignore_errors=True)
-            with suppress(OSError):
-                draft.unlink()
 
 
 def is_zarr(path: PathLike) -> bool:

@@ -22,7 +22,7 @@ from setwise.io.tables.cells import as_cell
 from setwise.io.text import OTHER_FORMATS, PathLike, compression_of, format_suffix
 from setwise.messages import format_list
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 _CELLS_AT_ONCE = 1_000_000
 
 _NOT_TEXT = frozenset(OTHER_FORMATS).union(

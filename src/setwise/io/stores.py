@@ -128,13 +128,18 @@ def _annotated(adata: Any, known: Set[str], name: str) -> AnnotatedExpression:
             f"{name} gives two rows the same name: {format_list(repeated)}; "
             "call obs_names_make_unique() before saving it"
         )
-    columns = {"var_names": _texts(var.index)}
-    for key, column in var.items():
-        texts = _texts(column)
-        is_float = column.dtype.kind == "f"
-        columns.setdefault(str(key), list(map(without_zero_decimal, texts)) if is_float else texts)
+    columns = {"var_names": _texts(var.index), **text_columns(var)}
     samples = sample_table(ids, adata.shape, obs)
     return annotate(adata.X, ids, *split_gene_ids(columns, known), dict(samples.items()))
+
+
+def text_columns(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Spell each column as it would be read from text."""
+    return {
+        str(name): list(map(without_zero_decimal, texts)) if column.dtype.kind == "f" else texts
+        for name, column in table.items()
+        for texts in [_texts(column)]
+    }
 
 
 def _texts(column: Any) -> list[str]:

@@ -1,6 +1,6 @@
 """Giving a file's genes and the gene sets one spelling of each id, and a line for each change."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +10,19 @@ import pandas as pd
 from setwise.data.coercion import with_distinct_genes
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
-from setwise.data.id_mismatch import without_version
 from setwise.data.signatures import without_sign
-from setwise.io.columns import loose, loose_ids, unversioned
+from setwise.data.spelling import (
+    is_missing,
+    loose,
+    loose_ids,
+    plain_name,
+    unversioned,
+    without_version,
+)
+from setwise.io.annotated import split_gene_ids
 from setwise.io.expression import DATE
 from setwise.io.id_table import IdTable
-from setwise.io.table_cells import is_missing, plain_name
-from setwise.data.repeated_genes import merge_repeated_genes
-from setwise.data.signatures import without_sign
-from setwise.data.spelling import is_missing, loose, unversioned, without_version
-from setwise.io.expression import DATE
-from setwise.io.id_table import IdTable
+from setwise.io.stores import text_columns
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
 
@@ -38,8 +40,7 @@ def with_best_ids(dataset: Dataset, known_ids: Collection[str]) -> Dataset:
     """Of the columns about the genes, take the one that best matches `known_ids`."""
     if dataset.features.shape[1] == 1:
         return dataset
-    columns = gene_columns(dataset.features)
-    ids = columns[best_id_column(columns, loose_ids(known_ids))]
+    ids, _ = split_gene_ids(text_columns(dataset.features), loose_ids(known_ids))
     return replace(dataset, gene_ids=np.array([id_ or None for id_ in ids], dtype=object))
 
 
@@ -58,10 +59,10 @@ def spelled_alike(
             longest = lengths.rename(unversioned).groupby(level=0).max()
             features = features.assign(length=longest.reindex(map(unversioned, given)).to_numpy())
     if ignore_case:
-        ids, gene_sets = _respelled(ids, gene_sets, str.upper)
+        ids, gene_sets = list(map(str.upper, ids)), gene_sets.renamed(str.upper)
     if _versions_keep_apart(set(ids), set(sought_ids(gene_sets))):
         note("versions such as '.12' are dropped from Ensembl and RefSeq ids, to match the sets")
-        ids, gene_sets = _respelled(ids, gene_sets, without_version)
+        ids, gene_sets = list(map(unversioned, ids)), gene_sets.renamed(unversioned)
     new = np.array([id_ or None for id_ in ids], dtype=object)
     features = features.assign(matched_id=pd.Series(new, features.index, dtype=object))
     return replace(dataset, gene_ids=new, features=features), gene_sets
@@ -79,15 +80,6 @@ def _versions_keep_apart(ours: set[str], theirs: set[str]) -> bool:
     return not (
         bare_ours.isdisjoint(unmatched[1] | bare_theirs) and bare_theirs.isdisjoint(unmatched[0])
     )
-
-
-def _respelled(
-    ids: Sequence[str], gene_sets: GeneSets, spell: Callable[[str], str]
-) -> tuple[list[str], GeneSets]:
-    if any(spell(gene) != gene for gene in gene_sets.vocabulary):
-        sets = {name: map(spell, genes) for name, genes in gene_sets.items()}
-        gene_sets = GeneSets(sets, gene_sets.descriptions, gene_sets.source)
-    return list(map(spell, ids)), gene_sets
 
 
 def merged_genes(dataset: Dataset, how: str | None) -> Dataset:

@@ -16,18 +16,24 @@ from setwise.data.coercion import as_dataset, is_anndata, with_gene_ids
 from setwise.data.cube import Cube
 from setwise.data.cube_format import is_cube
 from setwise.data.dataset import Dataset
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import GeneSets, as_gene_sets
 from setwise.data.samples import find_level, joined_samples, sample_column, with_annotations
+from setwise.data.spelling import best_id_column
 from setwise.data.value_kind import MOST_GENES_WITH_GAPS, ValueKind
 from setwise.engine.lazy import Lazy
 from setwise.io.annotated import AnnotatedExpression
 from setwise.io.expression import read_annotated_expression
 from setwise.io.gene_sets import read_gene_sets
+from setwise.io.guards import import_extra
 from setwise.io.id_table import read_id_table
-from setwise.io.libraries import import_extra
-from setwise.io.matrices import declared_bytes
 from setwise.io.sample_table import read_samples
-from setwise.io.stores import annotated_from_anndata, is_store, opened_anndata, read_cube
+from setwise.io.stores import (
+    annotated_from_anndata,
+    declared_bytes,
+    is_store,
+    opened_anndata,
+    read_cube,
+)
 from setwise.io.text import STANDARD_INPUT, name_of
 from setwise.messages import counted, format_list, note
 from setwise.preprocess.gene_ids import merged_genes, sought_ids, spelled_alike, with_best_ids
@@ -110,7 +116,7 @@ def load(
     given = (path for source in (data, gene_sets, genes, samples) for path in paths_in(source))
     if list(given).count(STANDARD_INPUT) > 1:
         raise ValueError("standard input (-) can stand for one file only")
-    sets = read_gene_sets(*paths) if (paths := paths_in(gene_sets)) else GeneSets(gene_sets)
+    sets = read_gene_sets(*paths) if (paths := paths_in(gene_sets)) else as_gene_sets(gene_sets)
     id_table = None if genes is None else read_id_table(genes)
     known_ids = [*sought_ids(sets), *(id_table.ids() if id_table else ())]
 
@@ -196,6 +202,10 @@ def _with_sample_table(dataset: Dataset, samples: Any) -> Dataset:
     ids, name = dataset.samples["sample_id"].tolist(), "the sample table"
     if isinstance(samples, str | os.PathLike):
         samples, name = read_samples(samples, ids), name_of(samples)
+    elif isinstance(samples, pd.DataFrame) and "sample_id" not in samples:
+        columns = {None: samples.index.astype(str), **dict(samples.astype(str).items())}
+        if (best := best_id_column(columns, set(ids), exact=True)[0]) is not None:
+            samples = samples.assign(sample_id=samples[best])
     joined = joined_samples(samples, ids)
     listed = pd.Index(samples.get("sample_id", samples.index)).astype(str)
     if len(spare := listed[~listed.isin([*ids, ""])]):

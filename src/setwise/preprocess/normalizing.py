@@ -54,7 +54,7 @@ def prepare(
     min_cells: int = MIN_CELLS,
     expression_filter: bool | str = True,
 ) -> Dataset:
-    """Validate a named scorer's input, and do as it asks. `setwise.gsva` describes the arguments."""
+    """Validate a scorer's input, and do as it asks. `setwise.gsva` describes the arguments."""
     choice("values", values, VALUES)
     whole_number("min_cells", min_cells, 0)
     if isinstance(data, Cube):

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import linkage, to_tree
 
 from setwise.data.gene_sets import GeneSets
+from setwise.data.value_kind import ValueKind
 from setwise.engine.memory import require_memory
 from setwise.messages import counted, format_list, note
 from setwise.subtypes.inputs import as_cohorts, check_ids, named_table, panel_values
@@ -65,7 +66,8 @@ def discover_subtypes(
     and a single missing value counts as the cohort's mean.
 
     Args:
-        data: A samples x genes DataFrame or AnnData of log values.
+        data: A samples x genes DataFrame or AnnData of normalised values. Unlogged ones become
+            log2(x + 1).
         gene_sets: Up to six sets.
         cohorts: Each sample's cohort. A Series is joined by sample id.
         names: From the sets' levels, in their order, to a name: `{"high,low": "PAD-II"}`.
@@ -87,7 +89,7 @@ def discover_subtypes(
     scores, levels = [], []
     for cohort, own in values.groupby(cohorts.to_numpy()):
         place = "the data" if len(own) == len(values) else f"the cohort {format_list([cohort])}"
-        scores.append(_standardized(own, place))
+        scores.append(_standardized(_as_logs(own, place), place))
         levels.append(pd.DataFrame({name: _split(scores[-1], sets, name, place) for name in sets}))
     standardized, by_set = (
         pd.concat(parts).reindex(values.index).set_axis(table.index) for parts in (scores, levels)
@@ -98,6 +100,15 @@ def discover_subtypes(
         note(f"no subtype, for lack of more than half of a set's genes: {format_list(unlabelled)}")
     used = {name: [gene for gene in sets[name] if gene in standardized] for name in sets}
     return Subtypes(labels, by_set, cohorts, standardized, GeneSets(used, sets.descriptions), named)
+
+
+def _as_logs(values: pd.DataFrame, place: str) -> pd.DataFrame:
+    """A few high values would decide the clusters. Cohorts may each have their own scale."""
+    kind = ValueKind(values.to_numpy())
+    if not kind.is_unlogged or kind.low < 0:
+        return values
+    note(f"the values of {place} reach {kind.high:,.0f}, so they become log2(x + 1)")
+    return np.log2(values + 1)
 
 
 def _names(sets: list[str], given: Mapping[str, str]) -> dict[str, str]:

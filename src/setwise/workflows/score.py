@@ -153,7 +153,7 @@ def score(
 
 def choose_method(method: str, gene_sets: GeneSets) -> Method:
     chosen = find_method("gsva" if method == "auto" else method)
-    if getattr(gene_sets, "weights", None) is not None and not chosen.uses_weights:
+    if gene_sets.weights is not None and not chosen.uses_weights:
         note(f"the sets give their genes weights, which are not used by {chosen.word}")
     return chosen
 

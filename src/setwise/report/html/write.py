@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -21,7 +22,14 @@ from setwise.report.html.view import Room, View
 from setwise.report.wording import listed
 
 if TYPE_CHECKING:
-    from setwise import Evaluation, GsepdResult, PathwayScores, Projection, SubtypeClassifier
+    from setwise import (
+        Comparison,
+        Evaluation,
+        GsepdResult,
+        PathwayScores,
+        Projection,
+        SubtypeClassifier,
+    )
 
 Result: TypeAlias = "PathwayScores | GsepdResult | Projection | SubtypeClassifier | Evaluation"
 _ASSETS = Path(__file__).parent / "assets"
@@ -31,7 +39,7 @@ _WARNING = "warning: "
 
 def write_report(
     path: PathLike,
-    result: "Result | Mapping[Any, Result]",
+    result: "Comparison | Result | Mapping[Any, Result]",
     *,
     test: pd.DataFrame | Mapping[Any, pd.DataFrame] | None = None,
     samples: pd.DataFrame | None = None,
@@ -48,8 +56,8 @@ def write_report(
 
     Args:
         path: The file, which is written whole or not at all.
-        result: `PathwayScores`, a `GsepdResult`, a `Projection`, a fitted `SubtypeClassifier` or
-            an `Evaluation`; or a mapping of name to such results, as for cell types or contrasts.
+        result: A `Comparison`, `PathwayScores`, a `GsepdResult`, a `Projection`, a fitted
+            `SubtypeClassifier` or an `Evaluation`; or a mapping of name to the latter five.
         test: For scores, the table of `fit.test(...)`; for a mapping, a mapping with its keys.
         samples: For scores, a table with `sample_id` that adds columns to group the samples by.
         values: For a classifier, the samples x genes to call.
@@ -72,7 +80,7 @@ def write_report(
 
 
 def report_content(
-    result: "Result | Mapping[Any, Result]",
+    result: "Comparison | Result | Mapping[Any, Result]",
     *,
     test: pd.DataFrame | Mapping[Any, pd.DataFrame] | None = None,
     samples: pd.DataFrame | None = None,
@@ -83,6 +91,12 @@ def report_content(
     inputs: Iterable[PathLike] = (),
 ) -> Content:
     """Give the page of `write_report`, to be written together with other files."""
+    if isinstance(result, setwise.Comparison):
+        _refuse("a comparison", test=test)
+        groups = result.by_group()
+        test = {name: own.table for name, own in groups.items()}
+        settings, messages = {**result.settings, **(settings or {})}, messages or result.notes
+        result = {name: _with_design_columns(own) for name, own in groups.items()}
     results = result if isinstance(result, Mapping) else {None: result}
     if not results:
         raise ValueError("there is no result to report")
@@ -99,6 +113,13 @@ def report_content(
         for key, one in results.items()
     ]
     return [_rendered(views, title, settings or {}, listed(messages), listed(inputs))]
+
+
+def _with_design_columns(comparison: "Comparison") -> "PathwayScores":
+    """A page gets sent on, so of the sample table it holds only what the design names."""
+    fit = comparison.fit
+    names = list(dict.fromkeys(["sample_id", *fit.variables]))
+    return replace(comparison.scores, samples=fit.samples[names])
 
 
 def _name(key: Any) -> str:

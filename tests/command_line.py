@@ -11,7 +11,7 @@ from reference_data import read_table
 
 from setwise.cli.main import main
 
-INPUTS = Path(__file__).parent.parent / "data" / "inputs"
+INPUTS = Path(__file__).parent / "data" / "inputs"
 
 
 class Outcome(NamedTuple):
