@@ -214,9 +214,10 @@ def test_repeated_genes_are_merged_block_by_block(tmp_path):
     assert_array_equal(*scores)
 
 
+@pytest.mark.parametrize("part", ["indices", "indptr"])
 @pytest.mark.parametrize("index", [-1, 131])
-def test_damaged_indices_are_refused(index):
+def test_damaged_indices_are_refused(index, part):
     matrix = sparse.csr_array(SCORERS[0].values())
-    matrix.indices[40] = index
+    getattr(matrix, part)[40] = index
     with pytest.raises(ValueError, match="damaged"):
         Scorer("ucell")(matrix)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.engine.blocks import cached_slices
-from setwise.engine.lazy import Lazy
+from setwise.engine.lazy import Lazy, spaced_rows
 
 # No logarithm of an expression value comes near this, but a gene's z-score in one cell can.
 UNLOGGED_FROM, _UNSCALED_FROM = 64, 300
@@ -53,6 +53,17 @@ def scales_differ(highest: float, highest_elsewhere: float) -> bool:
     return 10 * highest < _UNSCALED_FROM < highest_elsewhere
 
 
+def _stored_values(matrix: Any) -> NDArray[Any]:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def _sample_totals(matrix: Any) -> NDArray[np.float64]:
+    if isinstance(matrix, np.ndarray):
+        return np.nansum(matrix, axis=1, dtype=float)
+    rows = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+    return np.bincount(rows, np.nan_to_num(matrix.data), matrix.shape[0]).astype(float)
+
+
 class ValueKind:
     """A look at a samples x genes array or CSR matrix, or at a part of a `Lazy` one.
 
@@ -68,13 +79,12 @@ class ValueKind:
 
     @cached_property
     def _stored(self) -> NDArray[Any]:
-        matrix = self._matrix
-        return matrix if isinstance(matrix, np.ndarray) else matrix.data
+        return _stored_values(self._matrix)
 
     @cached_property
     def _some_samples(self) -> Any:
         step = -(-self._matrix.shape[0] // _SAMPLES_LOOKED_AT)
-        return self._matrix[::step]
+        return spaced_rows(self._matrix, step)
 
     @cached_property
     def _some_values(self) -> NDArray[Any]:
@@ -83,18 +93,17 @@ class ValueKind:
         return part if isinstance(part, np.ndarray) else part.toarray()
 
     @cached_property
+    def _few_samples(self) -> Any:
+        return self._some_samples[:: self._some_samples.shape[0] // 16 + 1]
+
+    @cached_property
     def _positive(self) -> NDArray[Any]:
-        part = self._some_samples[:: self._some_samples.shape[0] // 16 + 1]
-        values = part if isinstance(part, np.ndarray) else part.data
+        values = _stored_values(self._few_samples)
         return values[values > 0]
 
     @cached_property
     def _totals(self) -> NDArray[np.float64]:
-        part = self._some_samples
-        if isinstance(part, np.ndarray):
-            return np.nansum(part, axis=1, dtype=float)
-        rows = np.arange(part.shape[0]).repeat(np.diff(part.indptr))
-        return np.bincount(rows, np.nan_to_num(part.data), part.shape[0]).astype(float)
+        return _sample_totals(self._some_samples)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -132,10 +141,13 @@ class ValueKind:
         if self._source.shape[0] < FEWEST_CELLS:
             return False
         values = self._some_values
-        if holds_counts(values, may_be_missing=True) and self.is_whole:
+        # Every scorer asks this, so it must not read the whole matrix.
+        if holds_counts(values, may_be_missing=True) and holds_counts(
+            _stored_values(self._few_samples), may_be_missing=True
+        ):
             is_sparse = self.share_zeros > _LEAST_ZEROS
             deepest = _DEEPEST_CELL if is_sparse else _DEEPEST_PANEL_CELL
-            return bool(np.median(self._totals) < deepest)
+            return bool(np.median(_sample_totals(self._few_samples)) < deepest)
         # Scaling a gene leaves its zeros tied at its lowest value.
         share_lowest = (values == np.fmin.reduce(values, axis=0)).mean()
         return self.has_barcodes or bool(share_lowest > _LEAST_ZEROS_OF_LOGS)

@@ -18,7 +18,7 @@ _FAVOURED_BANDS = 256
 class ByGene:
     """Each block of samples is regrouped by gene once, and kept by the workers.
 
-    A band of genes is then one piece of every block, so no step needs the whole matrix.
+    A band (a range of genes) is then one slice of every block, so no step needs the whole matrix.
     """
 
     def __init__(self, blocks: SampleBlocks) -> None:
@@ -36,12 +36,12 @@ class ByGene:
         return self._workers.results(partial(_on_band, work), self._jobs(), task)
 
     def rewrite(self, work: GeneWork, task: str) -> tuple[list[list[Any]], list[Any]]:
-        """`work` gives a number for each value, and something small.
+        """Replace the values: `work` gives a band's new values, and statistics of its genes.
 
-        Give for each block of samples the handles to its numbers, which end to end are laid out
-        as `starts` says; and the small results. The values themselves are let go.
+        Give for each block of samples the handles to its new values, which end to end are laid
+        out as `starts` says; and each band's statistics. The old values are released.
         """
-        kept, smalls = self._workers.keep(partial(_rewritten, work), self._jobs(), task)
+        kept, statistics = self._workers.keep(partial(_rewritten, work), self._jobs(), task)
         self._workers.release(self._kept)
         edges = [0, *(band.stop for band in self._bands)]
         lengths = np.diff(self.starts[:, edges].astype(np.int64))
@@ -49,7 +49,7 @@ class ByGene:
         return [
             list(map(self._workers.part, kept, (stop - length).tolist(), stop.tolist()))
             for length, stop in zip(lengths, stops, strict=True)
-        ], smalls
+        ], statistics
 
     def _jobs(self) -> list[tuple[Any, ...]]:
         return [
@@ -87,5 +87,5 @@ def _on_band(work: GeneWork, starts: NDArray[Any], pieces: list[Any]) -> Any:
 
 
 def _rewritten(work: GeneWork, starts: NDArray[Any], pieces: list[Any]) -> Any:
-    numbers, small = _on_band(work, starts, pieces)
-    return _transposed(numbers, np.diff(starts).T), small
+    new_values, statistics = _on_band(work, starts, pieces)
+    return _transposed(new_values, np.diff(starts).T), statistics

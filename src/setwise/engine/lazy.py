@@ -83,16 +83,14 @@ class Lazy:
         share = min(_PEEKED_VALUES / self._n_values, 1)
         if self._is_by_gene:
             return _as_csr(_computed(self.source[:, : int(share * n_genes) + 1]))
-        return _as_csr(_computed(self.source[: int(share * n_samples) + 1]))
+        return _as_csr(_computed(_rows_of(self.source, slice(0, int(share * n_samples) + 1))))
 
     def blocks(self, workers: Workers, most_samples: float = np.inf) -> "SampleBlocks":
         """Cut the samples into blocks. A matrix that is stored by gene is regrouped first."""
         n_samples, source = self.shape[0], self.source
         wanted = max(workers.favoured_values, self._n_values / _FAVOURED_BLOCKS)
         size = min(wanted, workers.most_values) / self._n_values * n_samples
-        # Enough blocks to share evenly and to keep those in flight small, but whole tiles.
-        share = -(-n_samples // (4 * max(workers.n_threads, 2) * RANK_LANES)) * RANK_LANES
-        size = max(int(min(size, most_samples, share)), 1)
+        size = max(int(min(size, most_samples, even_share(n_samples, workers))), 1)
         rows = slices(n_samples, size)
         if self._is_by_gene:
             handles = self._regrouped(rows, workers)
@@ -158,8 +156,18 @@ class SampleBlocks:
         return sparse.vstack(list(_while_they_fit(parts, len(jobs))), format="csr")
 
 
+def whole_tiles(n_samples: int) -> int:
+    """Round up to a multiple of the samples that a kernel takes side by side."""
+    return -(-n_samples // RANK_LANES) * RANK_LANES
+
+
+def even_share(n_samples: int, workers: Workers) -> int:
+    """The most samples in a block. Several blocks a thread even out the load, and save memory."""
+    return whole_tiles(-(-n_samples // (4 * max(workers.n_threads, 2))))
+
+
 def even_slices(offsets: NDArray[Any], most: int) -> list[slice]:
-    """Group runs so that each group has about `most` values, or is a single run."""
+    """Group consecutive rows of a CSR layout: about `most` values together, or a single row."""
     cuts = np.flatnonzero(np.diff(offsets[:-1].astype(np.int64) // most)) + 1
     return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(offsets) - 1])]
 
@@ -218,12 +226,24 @@ def _as_csr(block: Any) -> Any:
     if not sparse.issparse(block):
         return sparse.csr_array(np.asarray(block, _computable(block.dtype)))
     if block.format in ("csr", "csc"):
-        # Compiled code trusts the indices, and a damaged file's could point anywhere.
         inner = block.shape[block.format == "csr"]
         is_inside = block.indices.view(f"u{block.indices.itemsize}").max(initial=0) < max(inner, 1)
-        if not is_inside or (np.diff(block.indptr) < 0).any():
-            raise ValueError("the sparse matrix is damaged: its indices do not fit its shape")
+        _refuse_damaged(block, is_inside)
     return block if block.format == "csr" else sparse.csr_array(block)
+
+
+def _refuse_damaged(matrix: Any, is_inside: bool = True) -> None:
+    """Compiled code, scipy's too, trusts the indices, and a damaged file's could point anywhere."""
+    if not is_inside or (np.diff(matrix.indptr) < 0).any():
+        raise ValueError("the sparse matrix is damaged: its indices do not fit its shape")
+
+
+def spaced_rows(matrix: Any, step: int) -> Any:
+    """Give every `step`th row of an array or a CSR matrix, checking only what is read."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[::step]
+    _refuse_damaged(matrix)
+    return _as_csr(matrix[::step])
 
 
 def _prepared(steps: Sequence[Callable[[Any], Any]], raw: Any) -> Any:

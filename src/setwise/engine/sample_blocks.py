@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.engine.blocks import CACHED_VALUES, Result, cached_slices, slices
-from setwise.engine.lazy import Lazy, SampleBlocks
+from setwise.engine.lazy import Lazy, SampleBlocks, even_share, whole_tiles
 from setwise.engine.workers import MEMORY_GB, Workers
 from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import RANK_LANES
@@ -31,13 +31,12 @@ class Block:
     Attributes:
         stored: An array, or a CSR matrix with sorted and distinct columns.
         columns: The stored column of each gene in use, in increasing order.
-        fitted: What fitting found for these very samples, if they are the cohort's. It only
-            saves work.
+        precomputed: What an earlier pass over all samples found for these ones.
     """
 
     stored: Any
     columns: NDArray[np.intp]
-    fitted: Any = None
+    precomputed: Any = None
 
     def dense(self, size: int = RANK_LANES) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """Give samples x genes doubles, for `size` samples at a time or as many as fit a cache."""
@@ -49,7 +48,7 @@ class Block:
         """Give a few tiles of samples at a time."""
         if isinstance(self.stored, np.ndarray):
             for samples, values in self.dense():
-                found = _room(len(values), values.size)
+                found = _empty_nonzeros(len(values), values.size)
                 select_dense(values, *found)
                 yield samples, _trimmed(found)
             return
@@ -59,7 +58,7 @@ class Block:
         n_tiles = CACHED_VALUES * stored.shape[0] // (stored.nnz + 1) // RANK_LANES
         for samples in slices(stored.shape[0], min(max(n_tiles, 1), 16) * RANK_LANES):
             own = starts[samples.start : samples.stop + 1]
-            found = _room(len(own) - 1, own[-1] - own[0])
+            found = _empty_nonzeros(len(own) - 1, own[-1] - own[0])
             select_sparse(stored.data, stored.indices, own, gene_of, *found)
             yield samples, _trimmed(found)
 
@@ -75,7 +74,7 @@ def dense_columns(values: Any, columns: NDArray[np.intp]) -> NDArray[np.float64]
     return read_only(values if isinstance(values, np.ndarray) else values.toarray(), np.float64)
 
 
-def _room(n_samples: int, n_values: int) -> Nonzeros:
+def _empty_nonzeros(n_samples: int, n_values: int) -> Nonzeros:
     return Nonzeros(
         np.empty(n_values + 1), np.empty(n_values + 1, np.int32), np.zeros(n_samples + 1, np.int64)
     )
@@ -93,7 +92,7 @@ def workers_for(matrix: Any, n_threads: int | None, memory_gb: float = MEMORY_GB
 
 
 def sample_blocks(matrix: Any, workers: Workers, width: int) -> SampleBlocks | None:
-    """Cut blocks that leave room for `width` results a sample. An array needs none ahead."""
+    """Cut blocks that leave room for `width` results a sample. A dense array is cut later."""
     if isinstance(matrix, np.ndarray):
         return None
     return Lazy.of(matrix).blocks(workers, workers.most_values / (width + 1))
@@ -108,27 +107,29 @@ def map_samples(
     task: str,
     width: int,
     favoured_samples: int = RANK_LANES,
-    fitted_for: Callable[[Sequence[slice]], Sequence[Any]] | None = None,
+    precompute: Callable[[Sequence[slice]], Sequence[Any]] | None = None,
 ) -> Iterator[tuple[slice, Result]]:
-    """Give each block's samples with `work(block)`, which has `width` numbers for a sample."""
+    """Give each block's samples with `work(block)`, which has `width` numbers for a sample.
+
+    `precompute` takes the samples of all blocks, and gives each block's `precomputed`.
+    """
     if blocks:
         rows, handles = blocks.rows, blocks.handles
     else:
-        rows = _array_rows(len(matrix), len(columns), favoured_samples, workers.n_threads)
+        rows = _array_rows(len(matrix), len(columns), favoured_samples, workers)
         handles = [matrix[samples] for samples in rows]
-    jobs = list(zip(handles, fitted_for(rows) if fitted_for else [None] * len(rows), strict=True))
+    precomputed = precompute(rows) if precompute else [None] * len(rows)
+    jobs = list(zip(handles, precomputed, strict=True))
     on_block = partial(_on_block, work, columns)
     return zip(rows, workers.results(on_block, jobs, task, 8 * width * rows[0].stop), strict=True)
 
 
 def _on_block(
-    work: Callable[[Block], Result], columns: NDArray[np.intp], stored: Any, fitted: Any
+    work: Callable[[Block], Result], columns: NDArray[np.intp], stored: Any, precomputed: Any
 ) -> Result:
-    return work(Block(stored, columns, fitted))
+    return work(Block(stored, columns, precomputed))
 
 
-def _array_rows(n_samples: int, n_genes: int, favoured: int, n_threads: int) -> list[slice]:
-    """Cut whole tiles, and enough blocks to share evenly and to keep those in flight small."""
-    size = max(favoured, cached_slices(n_samples, n_genes)[0].stop)
-    size = min(size, -(-n_samples // (4 * max(n_threads, 2))))
-    return slices(n_samples, min(-(-size // RANK_LANES) * RANK_LANES, MOST_SAMPLES_IN_BLOCK))
+def _array_rows(n_samples: int, n_genes: int, favoured: int, workers: Workers) -> list[slice]:
+    size = whole_tiles(max(favoured, cached_slices(n_samples, n_genes)[0].stop))
+    return slices(n_samples, min(size, even_share(n_samples, workers), MOST_SAMPLES_IN_BLOCK))

@@ -1,4 +1,4 @@
-"""Who does the work on blocks, and where its intermediate results wait."""
+"""A pool of threads that runs jobs on blocks, and spills their arrays to a scratch file."""
 
 import os
 import tempfile
@@ -37,7 +37,7 @@ class Workers:
     def __init__(self, n_threads: int | None, memory_gb: float = MEMORY_GB) -> None:
         self.n_threads = thread_count(n_threads)
         self.memory = real_number("memory_gb", memory_gb) * 1e9
-        self._room, self._lock = self.memory / 2, threading.Lock()
+        self._free_bytes, self._lock = self.memory / 2, threading.Lock()
 
     @property
     def most_values(self) -> int:
@@ -57,27 +57,29 @@ class Workers:
         return iterate_blocks(run, range(len(jobs)), self.n_threads, task)
 
     def keep(self, work: Callable[..., Any], jobs: Jobs, task: str) -> tuple[list[Any], list[Any]]:
-        """`work` gives a long array and something small. Give handles to the former, and the rest.
+        """Run jobs that each give an array and its metadata. Give handles, and the metadata.
 
+        The arrays stay with the workers: in memory while they fit, then in a scratch file.
         A handle, or its `part`, may be an argument of a later job, alone or in a list.
         """
         scratch = _Scratch()
 
-        def shelve(*job: Any) -> tuple[Any, Any]:
-            array, small = work(*job)
+        def run_and_store(*job: Any) -> tuple[Any, Any]:
+            array, metadata = work(*job)
             with self._lock:
-                fits = array.nbytes <= self._room
-                self._room -= array.nbytes * fits
-            return (array if fits else scratch.write(array)), small
+                fits = array.nbytes <= self._free_bytes
+                self._free_bytes -= array.nbytes * fits
+            return (array if fits else scratch.write(array)), metadata
 
-        handles, smalls = zip(*self.results(shelve, jobs, task), strict=True)
-        return list(handles), list(smalls)
+        handles, metadata = zip(*self.results(run_and_store, jobs, task), strict=True)
+        return list(handles), list(metadata)
 
     def release(self, handles: list[Any]) -> None:
         """Empty a list that `keep` gave, once no job needs it."""
         handles.clear()
 
     def part(self, handle: Any, start: int, stop: int) -> Any:
+        """A handle to a slice of a kept array."""
         if isinstance(handle, _Stored):
             first = handle.start + start * handle.dtype.itemsize
             return replace(handle, start=first, length=stop - start)

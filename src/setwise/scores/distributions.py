@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,38 @@ from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
 from setwise.data.matching import check_runs
-from setwise.data.summary import GeneSummary
-from setwise.engine.blocks import cached_slices
+from setwise.data.summary import GeneSummary, band_statistics, summary_of_bands
+from setwise.engine.blocks import CACHED_VALUES, cached_slices, slices
+from setwise.engine.by_gene import ByGene
+from setwise.engine.lazy import even_slices
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block
 from setwise.kernels.empirical import collect_nonzero, count_at_most
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import LANES, RANK_LANES
+from setwise.kernels.nonzero import Offsets
 from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
 from setwise.kernels.ranking import (
     descending_order,
+    descending_runs,
     fill_log_odds,
     new_positions,
     positions_from_levels,
     positions_from_order,
 )
+from setwise.kernels.sparse_ranking import (
+    count_within_runs,
+    fill_shares,
+    find_slots,
+    positions_after_moves,
+)
 from setwise.scores.scorer import Learned, Values, tiles
 
 # Up to 16 samples: which they are, a tile of the genes' places, and how many genes each lacks.
 Ranking = tuple[slice, NDArray[Any], Sequence[int]]
+# The length of the table from a share of the cohort to a slot near it.
+_SHARE_STEPS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +96,7 @@ class SortedGenes:
 class KernelEstimate:
     """Each gene's values in the cohort, smoothed by a Gaussian or Poisson kernel.
 
-    Without `references`, it ranks only blocks that bring their sums with them.
+    Without the cohort's values as `references`, it ranks only blocks with precomputed sums.
     """
 
     favoured_samples = RANK_LANES
@@ -103,21 +116,21 @@ class KernelEstimate:
 
     def own_sums(self, dataset: Dataset, n_threads: int) -> Values:
         """Sum the kernel over the cohort at each of the cohort's own values."""
-        sums, memory = np.empty((dataset.n_samples, dataset.n_genes)), self._memory()
+        sums, cache = np.empty((dataset.n_samples, dataset.n_genes)), self._poisson_cache()
 
         def add_up(genes: slice, cohort: Values) -> None:
-            sums[:, genes] = self._sums(cohort, cohort, genes, memory)
+            sums[:, genes] = self._sums(cohort, cohort, genes, cache)
 
         dataset.map_genes(add_up, n_threads, "Estimating distributions")
         return sums
 
-    def _memory(self) -> Values | None:
+    def _poisson_cache(self) -> Values | None:
         return new_memory() if self._kernel == "poisson" else None
 
-    def _sums(self, values: Values, cohort: Values, genes: slice, memory: Any) -> Values:
+    def _sums(self, values: Values, cohort: Values, genes: slice, cache: Any) -> Values:
         sums = np.empty(values.shape)
         if self._kernel == "poisson":
-            poisson_sums(values, descending_order(values.T), cohort, poisson_table(), memory, sums)
+            poisson_sums(values, descending_order(values.T), cohort, poisson_table(), cache, sums)
             return sums
         if self._bandwidths is None:
             bandwidths = bandwidths_of(cohort, self._n_observed[genes])
@@ -127,10 +140,10 @@ class KernelEstimate:
         return sums
 
     def rank(self, block: Block) -> Iterator[Ranking]:
-        memory = self._memory() if block.fitted is None else None
+        cache = self._poisson_cache() if block.precomputed is None else None
         for samples, values in block.dense():
-            if block.fitted is not None:
-                sums = block.fitted[samples]
+            if block.precomputed is not None:
+                sums = block.precomputed[samples]
             elif self._kernel == "poisson" and ((values < 0) | (values > np.floor(values))).any():
                 raise ValueError(
                     "the reference has the Poisson kernel, so new samples must be counts too"
@@ -138,14 +151,14 @@ class KernelEstimate:
             else:
                 sums = np.hstack(
                     [
-                        self._sums(read_only(values[:, genes]), cohort, genes, memory)
+                        self._sums(read_only(values[:, genes]), cohort, genes, cache)
                         for genes, cohort in self._bands
                     ]
                 )
             for tile in tiles(values, RANK_LANES):
                 log_odds = np.empty(values[tile].shape)
                 fill_log_odds(values[tile], read_only(sums[tile]), self._n_observed, log_odds)
-                yield _ranking(within(samples, tile), log_odds)
+                yield _ranking(_within(samples, tile), log_odds)
 
 
 class EmpiricalEstimate:
@@ -170,15 +183,88 @@ class EmpiricalEstimate:
                 if is_complete and self._may_count:
                     positions = new_positions(n_genes)
                     positions_from_levels(levels, self._top, positions)
-                    yield within(samples, tile), positions, ()
+                    yield _within(samples, tile), positions, ()
                 else:
                     # Distinct fractions lie far apart, so they rank as their log-odds do.
                     shares = np.divide(levels.T[: len(values[tile])], self._n_observed, order="C")
                     shares[np.isnan(values[tile])] = np.nan
-                    yield _ranking(within(samples, tile), shares)
+                    yield _ranking(_within(samples, tile), shares)
 
 
-def within(outer: slice, inner: slice) -> slice:
+@dataclass(frozen=True, eq=False)
+class CumulativeCounts:
+    """For each nonzero value of a sparse or stored cohort, how many of its gene's are at most it.
+
+    They stand in for the values, so that no worker holds all genes' distributions.
+
+    Attributes:
+        summary: It comes of the same pass over the genes.
+        at_zero: By gene: that count for a zero.
+        by_block: For each block of samples: handles to its counts, and where each gene's start.
+    """
+
+    summary: GeneSummary
+    at_zero: NDArray[np.int64]
+    by_block: list[list[Any]]
+
+    @classmethod
+    def of(cls, dataset: Dataset, by_gene: ByGene) -> "CumulativeCounts":
+        work = partial(_cumulative_counts, dataset.n_samples)
+        counts, bands = by_gene.rewrite(work, "Sorting genes")
+        statistics, at_zero = zip(*bands, strict=True)
+        by_block = [[*pair] for pair in zip(counts, by_gene.starts, strict=True)]
+        return cls(summary_of_bands(statistics, dataset), np.concatenate(at_zero), by_block)
+
+
+def _cumulative_counts(n_samples: int, values: Any, offsets: Offsets) -> tuple[Any, Any]:
+    statistics = band_statistics(n_samples, values, offsets)
+    counts, at_zero = np.empty(len(values), np.uint32), np.empty(len(offsets) - 1, np.int64)
+    for genes in even_slices(offsets, CACHED_VALUES):
+        span = slice(offsets[genes.start], offsets[genes.stop])
+        own, n_observed = offsets[genes.start : genes.stop + 1] - span.start, statistics[0, genes]
+        order = descending_runs(values[span], own)
+        count_within_runs(values[span], order, own, n_observed, counts[span], at_zero[genes])
+    return counts, (statistics, at_zero)
+
+
+class SparseEstimate:
+    """The empirical estimate from `CumulativeCounts`, which ranks only the cohort itself.
+
+    A gene's slot is its rank in a sample of zeros, so only a sample's nonzero genes have to move.
+    The tiles have a row for each slot, and `slot_of` gives each gene's.
+    """
+
+    favoured_samples = RANK_LANES
+
+    def __init__(self, zero_shares: Values, n_observed: Values) -> None:
+        self._n_observed = n_observed
+        slot_genes = np.argsort(-zero_shares, kind="stable").astype(np.int32)
+        self.slot_of = np.argsort(slot_genes).astype(np.int32)
+        shares = zero_shares[slot_genes]
+        steps = np.arange(_SHARE_STEPS + 2) / _SHARE_STEPS
+        first_slots = np.searchsorted(-shares, -steps, "right").astype(np.int32)
+        self._slots = self.slot_of, slot_genes, shares, first_slots
+
+    def rank(self, block: Block) -> Iterator[Ranking]:
+        pieces, starts = block.precomputed
+        by_gene, cursors = np.concatenate(pieces), starts[block.columns]
+        positions = new_positions(len(cursors), spare=1)
+        for samples, (_, genes, offsets) in block.nonzeros():
+            shares, moves = np.empty(len(genes)), np.empty((len(genes), 2), np.uint32)
+            fill_shares(by_gene, cursors, genes, self._n_observed, shares)
+            find_slots(
+                shares, genes, descending_runs(shares, offsets), offsets, *self._slots, moves
+            )
+            n_missing = np.diff(np.flatnonzero(shares < 0).searchsorted(offsets))
+            for tile in slices(len(offsets) - 1, RANK_LANES):
+                positions_after_moves(moves, offsets[tile.start : tile.stop + 1], positions)
+                yield _within(samples, tile), positions[:-1], n_missing[tile].tolist()
+
+
+Estimate = KernelEstimate | EmpiricalEstimate | SparseEstimate
+
+
+def _within(outer: slice, inner: slice) -> slice:
     return slice(outer.start + inner.start, outer.start + inner.stop)
 
 

@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
+from setwise.messages import format_list
 from setwise.preprocess.baseline import Reading
 from setwise.preprocess.normalizing import MIN_CELLS
-from setwise.scores.method_table import METHOD_OPTIONS, find_method
+from setwise.scores.method_table import METHOD_OPTIONS, find_method, with_method_options
 from setwise.scores.reference import Reference
 from setwise.scores.reference_file import load_reference, save_reference
 from setwise.scores.result import PathwayScores
@@ -30,9 +31,10 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
 
     Args:
         gene_sets: Set name to gene ids.
-        method: "gsva", "ssgsea", "combined_z_scores", "plage", "ucell" or "singscore".
+        method: The name of a scoring function, such as "gsva" or "ucell".
         values: "as_is", which is the default but for a `Cube`; for bulk counts their filtered TMM
             "log_cpm", which is a cube's default, or the filtered "counts"; for cells "log_cp10k".
+            A method that needs log values takes raw counts of cells only if "as_is" is given.
         gene_ids: Ids for the columns of arrays, a mapping from a table's ids, or a column of `var`.
 
     Attributes:
@@ -40,22 +42,12 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         values_: How the values are read.
     """
 
+    @with_method_options
     def __init__(
         self,
         gene_sets: Mapping[str, Iterable[str]],
         method: str = "gsva",
         *,
-        kernel: str | None = None,
-        min_samples_without_kernel: int | None = None,
-        exponent: float | None = None,
-        score_type: str | None = None,
-        normalize: bool | None = None,
-        ties: str | None = None,
-        max_rank: int | None = None,
-        down_weight: float | None = None,
-        absent_genes: str | None = None,
-        center: bool | None = None,
-        pair_sets: bool | None = None,
         min_size: int = 1,
         max_size: int | None = None,
         values: str | None = None,
@@ -66,13 +58,13 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         min_cells: int = MIN_CELLS,
         n_threads: int | None = None,
         memory_gb: float = MEMORY_GB,
+        **options: Any,
     ) -> None:
+        if unknown := [name for name in options if name not in METHOD_OPTIONS]:
+            raise TypeError(f"PathwayScorer has no option {format_list(unknown)}")
+        for name in METHOD_OPTIONS:
+            setattr(self, name, options.get(name))
         self.gene_sets, self.method = gene_sets, method
-        self.kernel, self.min_samples_without_kernel = kernel, min_samples_without_kernel
-        self.exponent, self.score_type = exponent, score_type
-        self.normalize, self.ties = normalize, ties
-        self.max_rank, self.down_weight, self.absent_genes = max_rank, down_weight, absent_genes
-        self.center, self.pair_sets = center, pair_sets
         self.min_size, self.max_size = min_size, max_size
         self.values, self.gene_ids, self.layer = values, gene_ids, layer
         self.merge_genes, self.group, self.min_cells = merge_genes, group, min_cells
@@ -85,7 +77,14 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
             SizeRange.checked(self.min_size, self.max_size),
         )
         self.reference_ = Reference.fit(
-            self._new_scorer(), reading, X, self.gene_sets, sizes, self.n_threads, self.memory_gb
+            self._new_scorer(),
+            reading,
+            X,
+            self.gene_sets,
+            sizes,
+            self.n_threads,
+            self.memory_gb,
+            is_declared=self.values is not None,
         )
         self.values_ = reading.values
         return self
@@ -138,5 +137,6 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.input_tags.sparse = self.method != "plage", True
+        tags.input_tags.allow_nan = find_method(self.method).allows_missing
+        tags.input_tags.sparse = True
         return tags

@@ -4,10 +4,11 @@
 """
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 from setwise.messages import format_list
 
@@ -19,47 +20,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Option:
-    """An option of one method or of several. Its default is that of the method's function."""
+    """An option of a method. Its default is that of the method's function.
+
+    Attributes:
+        kind: bool, int, float, or a `Literal` of words.
+        help: What `--help` says, with the default.
+    """
 
     kind: Any
     help: str
     least: int | None = None
+    most: float = math.inf
 
 
-METHOD_OPTIONS = {
-    "kernel": Option(
-        Literal["auto", "gaussian", "poisson", "none"],
-        "GSVA: how a gene's distribution is estimated. poisson scores the counts themselves.  "
-        "[default: auto]",
-    ),
-    "min_samples_without_kernel": Option(
-        int, "GSVA: the number of samples from which auto means none.  [default: 200]", 1
-    ),
-    "exponent": Option(float, "The power of the rank weights.  [default: GSVA 1, ssGSEA 0.25]", 0),
-    "score_type": Option(
-        Literal["difference", "kuiper", "max_deviation"],
-        "GSVA: how the walk's extremes make a score.  [default: difference]",
-    ),
-    "normalize": Option(bool, "ssGSEA: divide by the range of all scores.  [default: normalize]"),
-    "ties": Option(
-        Literal["order", "average", "min"],
-        "Equal values. ssGSEA: order, as in R, or average, which cells get. singscore: average or "
-        "min.  [default: the first]",
-    ),
-    "max_rank": Option(int, "UCell: how many ranks count.  [default: 1500]", 2),
-    "down_weight": Option(float, "UCell: the weight of down genes.  [default: 1]", 0),
-    "absent_genes": Option(
-        Literal["undetected", "skip"],
-        "UCell: a set's genes that the data lacks.  [default: undetected]",
-    ),
-    "center": Option(bool, "singscore: centre on 0.  [default: center]"),
-    "pair_sets": Option(
-        bool, "UCell, singscore: score X_UP and X_DN as one signature.  [default: pair-sets]"
-    ),
-}
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     """A row of the table.
 
@@ -67,21 +41,28 @@ class Method:
         name: That of its function, which results and saved references carry.
         word: What `--method` calls it. Python takes either.
         scorer: Its file in `methods/`, and the class in it.
+        title: What help and errors call it.
         label: What figures call a score.
         citation: How a methods paragraph names it.
+        options: The fields of its scorer, which are checked against these.
         is_relative: It measures a sample against the cohort, so it needs log values of several
             samples, and its scores are centred on 0.
+        allows_missing: It takes missing values.
         uses_weights: It reads the weights of a set's genes.
+        has_p_values: It gives a p-value with each score.
     """
 
     name: str
     word: str
     scorer: str
+    title: str
     label: str
     citation: str
-    options: tuple[str, ...] = ()
+    options: Mapping[str, Option] = field(default_factory=dict)
     is_relative: bool = False
+    allows_missing: bool = True
     uses_weights: bool = False
+    has_p_values: bool = False
 
     def defaults(self) -> dict[str, Any]:
         parameters = inspect.signature(self._member(self.name)).parameters
@@ -99,65 +80,126 @@ class Method:
         return getattr(module, name)
 
 
+_PAIR_SETS = Option(bool, "score X_UP and X_DN as one signature (the default).")
 _ROWS = (
     Method(
-        "gsva",
-        "gsva",
-        "gsva.GsvaScorer",
-        "GSVA score",
-        "gene set variation analysis (GSVA; Haenzelmann, Castelo and Guinney 2013, "
+        name="gsva",
+        word="gsva",
+        scorer="gsva.GsvaScorer",
+        title="GSVA",
+        label="GSVA score",
+        citation="gene set variation analysis (GSVA; Haenzelmann, Castelo and Guinney 2013, "
         "doi:10.1186/1471-2105-14-7)",
-        ("kernel", "min_samples_without_kernel", "exponent", "score_type"),
+        options={
+            "kernel": Option(
+                Literal["auto", "gaussian", "poisson", "none"],
+                "how a gene's distribution is estimated (default auto). poisson scores the counts "
+                "themselves.",
+            ),
+            "min_samples_without_kernel": Option(
+                int, "the number of samples from which auto means none (default 200).", 1
+            ),
+            "exponent": Option(float, "the power of the rank weights (default 1).", 0),
+            "score_type": Option(
+                Literal["difference", "kuiper", "max_deviation"],
+                "how the walk's extremes make a score (default difference).",
+            ),
+        },
         is_relative=True,
     ),
     Method(
-        "ssgsea",
-        "ssgsea",
-        "ssgsea.SsgseaScorer",
-        "ssGSEA score",
-        "single-sample gene set enrichment analysis (ssGSEA; Barbie et al. 2009, "
+        name="ssgsea",
+        word="ssgsea",
+        scorer="ssgsea.SsgseaScorer",
+        title="ssGSEA",
+        label="ssGSEA score",
+        citation="single-sample gene set enrichment analysis (ssGSEA; Barbie et al. 2009, "
         "doi:10.1038/nature08460)",
-        ("exponent", "normalize", "ties"),
+        options={
+            "exponent": Option(float, "the power of the rank weights (default 0.25).", 0),
+            "normalize": Option(bool, "divide by the range of all scores (the default)."),
+            "ties": Option(
+                Literal["auto", "order", "average"],
+                "equal values go in order, as in R, or are averaged (default auto, which averages "
+                "for cells).",
+            ),
+        },
     ),
     Method(
-        "combined_z_scores",
-        "zscore",
-        "z_scores.ZScorer",
-        "Combined z-score",
-        "combined z-scores (Lee et al. 2008, doi:10.1371/journal.pcbi.1000217)",
+        name="combined_z_scores",
+        word="zscore",
+        scorer="z_scores.ZScorer",
+        title="z-scores",
+        label="Combined z-score",
+        citation="combined z-scores (Lee et al. 2008, doi:10.1371/journal.pcbi.1000217)",
         is_relative=True,
     ),
     Method(
-        "plage",
-        "plage",
-        "plage.PlageScorer",
-        "PLAGE score",
-        "pathway level analysis of gene expression (PLAGE; Tomfohr, Lu and Kepler 2005, "
+        name="plage",
+        word="plage",
+        scorer="plage.PlageScorer",
+        title="PLAGE",
+        label="PLAGE score",
+        citation="pathway level analysis of gene expression (PLAGE; Tomfohr, Lu and Kepler 2005, "
         "doi:10.1186/1471-2105-6-225)",
         is_relative=True,
+        allows_missing=False,
     ),
     Method(
-        "ucell",
-        "ucell",
-        "ucell.UCellScorer",
-        "UCell score",
-        "UCell (Andreatta and Carmona 2021)",
-        ("max_rank", "down_weight", "absent_genes", "pair_sets"),
+        name="ucell",
+        word="ucell",
+        scorer="ucell.UCellScorer",
+        title="UCell",
+        label="UCell score",
+        citation="UCell (Andreatta and Carmona 2021)",
+        options={
+            "max_rank": Option(int, "how many ranks count (default 1500).", 2, 1e9),
+            "down_weight": Option(float, "the weight of down genes (default 1).", 0),
+            "absent_genes": Option(
+                Literal["undetected", "skip"],
+                "a set's genes that the data lacks (default undetected).",
+            ),
+            "pair_sets": _PAIR_SETS,
+        },
     ),
     Method(
-        "singscore",
-        "singscore",
-        "singscore.SingScorer",
-        "singscore",
-        "singscore (Foroutan et al. 2018)",
-        ("ties", "center", "pair_sets"),
+        name="singscore",
+        word="singscore",
+        scorer="singscore.SingScorer",
+        title="singscore",
+        label="singscore",
+        citation="singscore (Foroutan et al. 2018)",
+        options={
+            "ties": Option(
+                Literal["average", "min"], "the rank of equal values (default average)."
+            ),
+            "center": Option(bool, "centre on 0 (the default)."),
+            "pair_sets": _PAIR_SETS,
+        },
     ),
 )
 METHODS = {method.name: method for method in _ROWS}
 
 
-def find_method(name: Any) -> Method:
+def _shared_option(name: str) -> Option:
+    """One keyword or flag serves all methods that have an option of this name."""
+    titles: dict[Option, list[str]] = {}
     for method in _ROWS:
+        if name in method.options:
+            titles.setdefault(method.options[name], []).append(method.title)
+    words = tuple(dict.fromkeys(word for option in titles for word in get_args(option.kind)))
+    return Option(
+        Literal[words] if words else next(iter(titles)).kind,
+        " ".join(f"{', '.join(own)}: {option.help}" for option, own in titles.items()),
+        min((option.least for option in titles if option.least is not None), default=None),
+    )
+
+
+METHOD_OPTIONS = {name: _shared_option(name) for method in _ROWS for name in method.options}
+
+
+def find_method(name: Any) -> Method:
+    for method in METHODS.values():
         if isinstance(name, str) and name in (method.name, method.word):
             return method
     error = ValueError if isinstance(name, str) else TypeError

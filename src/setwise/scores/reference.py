@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -21,7 +21,7 @@ from setwise.messages import counted, format_list
 from setwise.preprocess.baseline import Baseline, Reading
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
-from setwise.scores.scorer import Learned, Scorer, Values
+from setwise.scores.scorer import Fitted, Learned, Output, Scorer, Values
 from setwise.scores.walk import Walk
 
 
@@ -38,11 +38,12 @@ class Reference:
     left_out_genes: pd.DataFrame
     left_out_sets: pd.DataFrame
     sets: MatchedSets = field(init=False)
+    fitted: Fitted = field(init=False)
 
     def __post_init__(self) -> None:
         listed = self.members, self.gene_sets.offsets, self.baseline.gene_ids, len(self.gene_sets)
         object.__setattr__(self, "sets", MatchedSets.checked(*listed))
-        self.scorer.adopt(self.sets, self.learned)
+        object.__setattr__(self, "fitted", self.scorer.adopt(self.sets, self.learned))
 
     @classmethod
     def fit(
@@ -54,11 +55,16 @@ class Reference:
         sizes: SizeRange,
         n_threads: int | None,
         memory_gb: float,
+        is_declared: bool = False,
     ) -> "Reference":
+        """`is_declared`: the user chose `reading.values`, so even raw counts of cells are taken."""
         used, genes = reading.cohort(data)
+        if is_declared:
+            used = replace(used, settings={**used.settings, "values": reading.values})
         cohort = gather(scorer, used, gene_sets, sizes, n_threads, memory_gb, is_reference=True)
         require_memory(scorer.fitted_bytes(cohort), "the reference")
         match, used = cohort.match, cohort.dataset
+        scorer = scorer.suited_to(used)
         return cls(
             scorer,
             Baseline.of(genes, used, cohort.summary),
@@ -74,33 +80,37 @@ class Reference:
         places, n_sets = self.baseline.places(dataset), len(self.gene_sets)
         present, is_scored = self._present_sets(places, dataset)
         absent = self.baseline.absent(places)
-        n_samples = dataset.n_samples
-        require_memory(8 * n_samples * n_sets, f"scoring {counted(n_samples, 'sample')}")
-        scores, shares = np.empty((n_samples, n_sets)), np.empty((n_samples, 2))
+        n_samples, width = dataset.n_samples, self.scorer.output_width(n_sets)
+        require_memory(8 * n_samples * width, f"scoring {counted(n_samples, 'sample')}")
+        out = Output.empty(self.scorer.method, (n_samples, n_sets))
+        shares = np.empty((n_samples, 2))
         workers = workers_for(dataset.matrix, n_threads, memory_gb)
-        for samples, found in map_samples(
-            partial(_scored, self.scorer, self.baseline, places, n_sets),
+        for samples, (part, own_shares) in map_samples(
+            partial(_scored, self.fitted, self.baseline, places, n_sets),
             dataset.matrix,
             dataset.columns,
             workers,
-            sample_blocks(dataset.matrix, workers, n_sets),
+            sample_blocks(dataset.matrix, workers, width),
             "Scoring",
-            n_sets,
-            self.scorer.favoured_samples,
+            width,
+            self.fitted.favoured_samples,
         ):
-            scores[samples], shares[samples] = found
-        scores[:, ~is_scored] = np.nan
-        self.scorer.finish(scores)
+            out.put(samples, part)
+            shares[samples] = own_shares
+        for matrix in out.matrices:
+            matrix[:, ~is_scored] = np.nan
+        self.fitted.finish(out)
         return PathwayScores(
-            scores,
+            out.scores,
             self.baseline.judge(dataset.samples, shares),
             present,
             self.scorer.name,
-            {**self.scorer.settings(), **self.settings},
+            {**self.fitted.settings(), **self.settings},
             pd.concat([self.left_out_genes, absent], ignore_index=True),
             self.left_out_sets,
             dataset.left_out_samples,
             is_cells=dataset.holds_cells,
+            p_values=out.p_values,
         )
 
     def _present_sets(
@@ -142,7 +152,7 @@ class Reference:
         sample, number = sample.in_memory(), list(self.gene_sets).index(gene_set)
         block = Block(sample.matrix, sample.columns)
         _, values = next(self.baseline.aligned(block, self.baseline.places(sample), 1))
-        genes, weights, ties = self.scorer.ranking(Block(values, np.arange(values.size)))
+        genes, weights, ties = self.fitted.ranking(Block(values, np.arange(values.size)))
         members = self.members[self.sets.offsets[number] : self.sets.offsets[number + 1]]
         return Walk.of(
             pd.DataFrame({"gene_id": self.sets.gene_ids[genes], "value": values[0, genes]}),
@@ -158,12 +168,12 @@ class Reference:
 
 
 def _scored(
-    scorer: Scorer, baseline: Baseline, places: NDArray[np.intp], n_sets: int, block: Block
-) -> tuple[Values, Values]:
-    scores, shares = (np.empty((block.stored.shape[0], width)) for width in (n_sets, 2))
-    is_absent = places[baseline.used] < 0
-    for samples, values in baseline.aligned(block, places, scorer.favoured_samples):
+    fitted: Fitted, baseline: Baseline, places: NDArray[np.intp], n_sets: int, block: Block
+) -> tuple[Output, Values]:
+    n_samples, is_absent = block.stored.shape[0], places[baseline.used] < 0
+    out, shares = Output.empty(fitted.scorer.method, (n_samples, n_sets)), np.empty((n_samples, 2))
+    for samples, values in baseline.aligned(block, places, fitted.favoured_samples):
         shares[samples] = baseline.shares(values)
-        np.copyto(values, scorer.stand_ins, where=is_absent)
-        scorer.score(Block(values, np.arange(len(is_absent))), scores[samples])
-    return scores, shares
+        np.copyto(values, fitted.stand_ins, where=is_absent)
+        fitted.score(Block(values, np.arange(len(is_absent))), out.rows(samples))
+    return out, shares

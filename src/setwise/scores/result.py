@@ -15,6 +15,8 @@ from setwise.messages import counted
 if TYPE_CHECKING:
     from anndata import AnnData
 
+P_VALUE_LAYER = "p_values"
+
 
 def _no_rows(*columns: str) -> Any:
     return field(default_factory=lambda: pd.DataFrame(columns=list(columns)))
@@ -35,6 +37,7 @@ class PathwayScores:
         left_out_samples: `sample_id` and `reason` for each sample of a cube that was not scored.
         notes: What `setwise.score` decided about the data, a sentence each.
         is_cells: Whether the samples are single cells.
+        p_values: A p-value for each score, read-only, if the method gives them; else None.
     """
 
     scores: NDArray[np.float64]
@@ -47,17 +50,23 @@ class PathwayScores:
     left_out_samples: pd.DataFrame = _no_rows("sample_id", "reason")  # noqa: RUF009
     notes: tuple[str, ...] = ()
     is_cells: bool = False
+    p_values: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
-        scores = np.asarray(self.scores, dtype=np.float64).view()
-        if scores.shape != (len(self.samples), len(self.gene_sets)):
+        object.__setattr__(self, "scores", self._read_only("scores"))
+        if self.p_values is not None:
+            object.__setattr__(self, "p_values", self._read_only("p_values"))
+        object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
+
+    def _read_only(self, name: str) -> NDArray[np.float64]:
+        matrix = np.asarray(getattr(self, name), dtype=np.float64).view()
+        if matrix.shape != (len(self.samples), len(self.gene_sets)):
             raise ValueError(
-                f"scores of shape {scores.shape} do not fit {counted(len(self.samples), 'sample')} "
+                f"{name} of shape {matrix.shape} do not fit {counted(len(self.samples), 'sample')} "
                 f"x {counted(len(self.gene_sets), 'set')}"
             )
-        scores.flags.writeable = False
-        object.__setattr__(self, "scores", scores)
-        object.__setattr__(self, "settings", MappingProxyType(dict(self.settings)))
+        matrix.flags.writeable = False
+        return matrix
 
     def __reduce__(self) -> tuple[Any, ...]:
         arguments = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -78,8 +87,12 @@ class PathwayScores:
         )
 
     def table(self) -> pd.DataFrame:
-        """Give a row per set and sample: `gene_set`, `n_genes`, `sample_id` and `score`."""
+        """Give a row per set and sample: `gene_set`, `n_genes`, `sample_id` and `score`.
+
+        Any p-values follow as `p_value`.
+        """
         n_samples, n_sets = self.scores.shape
+        p_values = {} if self.p_values is None else {"p_value": self.p_values.T.flatten()}
         return pd.DataFrame(
             {
                 "gene_set": pd.Index(list(self.gene_sets)).repeat(n_samples),
@@ -88,14 +101,19 @@ class PathwayScores:
                     np.tile(np.arange(n_samples), n_sets)
                 ),
                 "score": self.scores.T.flatten(),
+                **p_values,
             }
         )
 
     def to_anndata(self) -> "AnnData":
-        """Give the scores as `X`, the samples as `obs`, the sets as `var`, settings in `uns`."""
+        """Give the scores as `X`, the samples as `obs`, the sets as `var`, settings in `uns`.
+
+        Any p-values are the layer "p_values".
+        """
         from anndata import AnnData
 
-        return AnnData(self.scores.copy(), **self.anndata_tables())
+        layers = {} if self.p_values is None else {P_VALUE_LAYER: self.p_values.copy()}
+        return AnnData(self.scores.copy(), layers=layers, **self.anndata_tables())
 
     def anndata_tables(self) -> dict[str, Any]:
         sets = pd.DataFrame(
@@ -112,7 +130,8 @@ class PathwayScores:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
         lines = [
             f"PathwayScores by {self.method}: "
-            f"{counted(n_samples, 'sample')} x {counted(n_sets, 'set')}",
+            f"{counted(n_samples, 'sample')} x {counted(n_sets, 'set')}"
+            f"{'' if self.p_values is None else ', with p_values'}",
             f"  settings: {settings}",
         ]
         for noun in ("genes", "sets", "samples"):

@@ -2,10 +2,9 @@
 
 import warnings
 from collections.abc import Iterator, Sized
+from dataclasses import replace
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
@@ -16,7 +15,7 @@ from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
 from setwise.messages import counted
 from setwise.scores.result import PathwayScores
-from setwise.scores.scorer import Cohort, Scorer, Values
+from setwise.scores.scorer import Cohort, Fitted, Output, Scorer
 
 
 def run(
@@ -28,11 +27,11 @@ def run(
     memory_gb: float,
 ) -> PathwayScores:
     cohort = gather(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)
-    shape = dataset.n_samples, len(cohort.match.gene_sets)
-    fit(scorer, cohort, 8 * shape[0] * shape[1])
-    scores = np.empty(shape)
-    fill(scorer, cohort, scores)
-    return result_of(scorer, cohort, sizes, scores)
+    n_samples, n_sets = cohort.result_shape
+    fitted = fit(scorer, cohort, 8 * n_samples * scorer.output_width(n_sets))
+    out = Output.empty(scorer.method, cohort.result_shape)
+    fill(fitted, cohort, out)
+    return result_of(fitted, cohort, sizes, out)
 
 
 def gather(
@@ -52,72 +51,89 @@ def gather(
             "a saved reference (PathwayScorer, --reference), while ssGSEA (ssgsea) scores a "
             "sample by itself"
         )
+    if scorer.needs_logs:
+        _refuse_counts_of_cells(scorer, dataset)
+    # Settled here, since each selection of genes would look at the values again.
+    dataset = replace(dataset, is_cells=dataset.holds_cells)
     if scorer.is_relative and isinstance(dataset.matrix, Lazy):
         # Ids that do not match must not cost a pass over a large file.
         with warnings.catch_warnings(action="ignore"):
-            scorer.match(gene_sets, dataset, SizeRange(1, None))
+            scorer.match(gene_sets, dataset, replace(sizes, min_size=1, max_size=None))
     n_sets = len(gene_sets) if isinstance(gene_sets, Sized) else 1
-    blocks = sample_blocks(dataset.matrix, workers, n_sets)
-    summary = None
+    blocks = sample_blocks(dataset.matrix, workers, scorer.output_width(n_sets))
+    summary, from_gene_pass = None, None
     if scorer.is_relative or is_reference:
-        by_gene = summarise_by_gene if is_reference else scorer.summarise
-        summary = (
-            by_gene(dataset, ByGene(blocks)) if blocks else summarise(dataset, workers.n_threads)
-        )
+        if not blocks:
+            summary = summarise(dataset, workers.n_threads)
+        elif is_reference:
+            summary = summarise_by_gene(dataset, ByGene(blocks))
+        else:
+            summary, from_gene_pass = scorer.summarise(dataset, ByGene(blocks))
         scorer.check(dataset, summary)
         if scorer.is_relative:
             dataset, summary = varying_genes(dataset, summary)
     match = scorer.match(gene_sets, dataset, sizes)
-    return Cohort(dataset, match, workers, blocks, summary)
+    return Cohort(dataset, match, workers, blocks, summary, from_gene_pass)
 
 
-def fit(scorer: Scorer, cohort: Cohort, result_bytes: float) -> None:
-    sets, n_samples = counted(len(cohort.match.gene_sets), "set"), cohort.dataset.n_samples
+def _refuse_counts_of_cells(scorer: Scorer, dataset: Dataset) -> None:
+    """Unless the user said what the values are."""
+    if "values" not in dataset.settings and dataset.holds_cells and dataset.kind.is_whole:
+        raise ValueError(
+            f"these look like raw counts of cells, and {scorer.name} needs log values: pass "
+            'values="log_cp10k", or call setwise.score, which normalises them; values="as_is" '
+            "scores them as they are"
+        )
+
+
+def fit(scorer: Scorer, cohort: Cohort, result_bytes: float) -> Fitted:
+    n_samples, n_sets = cohort.result_shape
     require_memory(
         scorer.fitted_bytes(cohort) + result_bytes,
-        f"scoring {sets} in {counted(n_samples, 'sample')}",
+        f"scoring {counted(n_sets, 'set')} in {counted(n_samples, 'sample')}",
     )
-    scorer.fit(cohort)
+    return scorer.suited_to(cohort.dataset).fit(cohort)
 
 
-def fill(scorer: Scorer, cohort: Cohort, scores: Any) -> None:
-    """Score the cohort into a samples x sets array, which may be on disk."""
-    for samples, part in scored_blocks(scorer, cohort):
-        scores[samples] = part
-    scorer.finish(scores)
+def fill(fitted: Fitted, cohort: Cohort, out: Output) -> None:
+    """Score the cohort into `out`, which may be on disk."""
+    for samples, part in scored_blocks(fitted, cohort):
+        out.put(samples, part)
+    fitted.finish(out)
 
 
-def scored_blocks(scorer: Scorer, cohort: Cohort) -> Iterator[tuple[slice, Values]]:
+def scored_blocks(fitted: Fitted, cohort: Cohort) -> Iterator[tuple[slice, Output]]:
     n_sets = len(cohort.match.gene_sets)
     return map_samples(
-        partial(_scored, scorer, n_sets),
+        partial(_scored, fitted, n_sets),
         cohort.dataset.matrix,
         cohort.dataset.columns,
         cohort.workers,
         cohort.blocks,
         "Scoring",
-        n_sets,
-        scorer.favoured_samples,
-        scorer.fitted_for,
+        fitted.scorer.output_width(n_sets),
+        fitted.favoured_samples,
+        partial(fitted.scorer.precompute, cohort),
     )
 
 
-def _scored(scorer: Scorer, n_sets: int, block: Block) -> Values:
-    scores = np.empty((block.stored.shape[0], n_sets))
-    scorer.score(block, scores)
-    return scores
+def _scored(fitted: Fitted, n_sets: int, block: Block) -> Output:
+    out = Output.empty(fitted.scorer.method, (block.stored.shape[0], n_sets))
+    fitted.score(block, out)
+    return out
 
 
-def result_of(scorer: Scorer, cohort: Cohort, sizes: SizeRange, scores: Values) -> PathwayScores:
+def result_of(fitted: Fitted, cohort: Cohort, sizes: SizeRange, out: Output) -> PathwayScores:
     dataset, match = cohort.dataset, cohort.match
     return PathwayScores(
-        scores,
+        out.scores,
         dataset.samples,
         match.gene_sets,
-        scorer.name,
-        {**scorer.settings(), **sizes.settings(), **dataset.settings},
+        fitted.scorer.name,
+        {**fitted.settings(), **sizes.settings(), **dataset.settings},
         match.left_out_genes,
         match.left_out_sets,
         dataset.left_out_samples,
         is_cells=dataset.holds_cells,
+        p_values=out.p_values,
     )

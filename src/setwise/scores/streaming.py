@@ -16,9 +16,9 @@ from setwise.io.guards import import_extra
 from setwise.io.text import PathLike
 from setwise.preprocess.normalizing import LOG_CPM, prepare
 from setwise.scores.method_table import find_method
-from setwise.scores.result import PathwayScores
+from setwise.scores.result import P_VALUE_LAYER, PathwayScores
 from setwise.scores.runner import fill, fit, gather, result_of
-from setwise.scores.scorer import Cohort, Scorer
+from setwise.scores.scorer import Cohort, Output, Scorer
 
 _SCORES_IN_CHUNK = 1 << 18
 
@@ -79,17 +79,20 @@ def streamed(
     path: PathLike, scorer: Scorer, cohort: Cohort, sizes: SizeRange
 ) -> tuple[PathwayScores, Callable[[Path], None]]:
     """Give the result's record, with zeros for scores, and content that scores as it is written."""
-    fit(scorer, cohort, 0)
-    shape = cohort.dataset.n_samples, len(cohort.match.gene_sets)
-    record = result_of(scorer, cohort, sizes, np.broadcast_to(0.0, shape))
-    return record, partial(_write, path, record, partial(fill, scorer, cohort))
+    fitted, zeros = fit(scorer, cohort, 0), np.broadcast_to(0.0, cohort.result_shape)
+    blank = Output(zeros, zeros if scorer.method.has_p_values else None)
+    record = result_of(fitted, cohort, sizes, blank)
+    return record, partial(_write, path, record, partial(fill, fitted, cohort))
 
 
 def store_content(path: PathLike, result: PathwayScores) -> Content:
-    return partial(_write, path, result, lambda stored: stored.__setitem__(..., result.scores))
+    whole = Output(result.scores, result.p_values)
+    return partial(_write, path, result, lambda stored: stored.put(slice(None), whole))
 
 
-def _write(path: PathLike, record: PathwayScores, fill: Callable[[Any], None], draft: Path) -> None:
+def _write(
+    path: PathLike, record: PathwayScores, fill: Callable[[Output], None], draft: Path
+) -> None:
     from anndata import settings
     from anndata.io import write_elem
 
@@ -97,27 +100,35 @@ def _write(path: PathLike, record: PathwayScores, fill: Callable[[Any], None], d
     tables["obs"] = storable(tables["obs"].rename(columns=lambda name: str(name).replace("/", "_")))
     for table in (tables["obs"], tables["var"]):
         table.index = table.index.astype(object)
-    with (
-        _created(path, draft, record.scores.shape) as (root, scores),
-        settings.override(allow_write_nullable_strings=True),
-    ):
+    with _created(path, draft) as root, settings.override(allow_write_nullable_strings=True):
         root.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
-        scores.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
         for name, table in tables.items():
             write_elem(root, name, table)
-        fill(scores)
+        places = ["X"]
+        if record.p_values is not None:
+            write_elem(root, "layers", {})
+            places.append(f"layers/{P_VALUE_LAYER}")
+        fill(Output(*(_new_matrix(path, root, place, record.scores.shape) for place in places)))
 
 
 @contextmanager
-def _created(path: PathLike, draft: Path, shape: tuple[int, ...]) -> Iterator[tuple[Any, Any]]:
+def _created(path: PathLike, draft: Path) -> Iterator[Any]:
     if is_zarr(path):
         zarr = import_extra("zarr", "zarr", f"writing {path}")
-        root = zarr.open_group(draft, mode="w", zarr_format=2)
-        chunks = min(_SCORES_IN_CHUNK // shape[1] + 1, shape[0]), shape[1]
-        # The last bits of scores are noise to a compressor.
-        yield root, root.create_array("X", shape=shape, chunks=chunks, dtype="f8", compressors=None)
+        yield zarr.open_group(draft, mode="w", zarr_format=2)
     else:
         import h5py
 
         with h5py.File(draft, "w") as root:
-            yield root, root.create_dataset("X", shape, "f8")
+            yield root
+
+
+def _new_matrix(path: PathLike, root: Any, place: str, shape: tuple[int, ...]) -> Any:
+    if is_zarr(path):
+        chunks = min(_SCORES_IN_CHUNK // shape[1] + 1, shape[0]), shape[1]
+        # The last bits of scores are noise to a compressor.
+        matrix = root.create_array(place, shape=shape, chunks=chunks, dtype="f8", compressors=None)
+    else:
+        matrix = root.create_dataset(place, shape, "f8")
+    matrix.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+    return matrix

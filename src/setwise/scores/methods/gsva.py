@@ -1,6 +1,7 @@
 """Gene set variation analysis (Haenzelmann, Castelo and Guinney 2013)."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,34 +18,40 @@ from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.walk import SCORE_TYPES, rank_weights, walk_sets
 from setwise.messages import format_list
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.distributions import EmpiricalEstimate, KernelEstimate, SortedGenes
+from setwise.scores.distributions import (
+    CumulativeCounts,
+    EmpiricalEstimate,
+    Estimate,
+    KernelEstimate,
+    SortedGenes,
+    SparseEstimate,
+)
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Cohort, Learned, Scorer, Values
-from setwise.scores.sparse_estimate import CountedCohort, SparseEstimate
-from setwise.validation import choice, real_number, whole_number
+from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
 
+# Saved references hold a kernel's place in this list.
 KERNELS = ("auto", "gaussian", "poisson", "none")
 
 
+@dataclass(frozen=True, kw_only=True)
 class GsvaScorer(Scorer):
     name = "gsva"
 
-    def __init__(
-        self, kernel: str, min_samples_without_kernel: int, exponent: float, score_type: str
-    ) -> None:
-        self.kernel = choice("kernel", kernel, KERNELS)
-        self.min_samples_without_kernel = whole_number(
-            "min_samples_without_kernel", min_samples_without_kernel, 1
-        )
-        self.exponent = real_number("exponent", exponent)
-        self.score_type = choice("score_type", score_type, SCORE_TYPES)
+    kernel: str
+    min_samples_without_kernel: int
+    exponent: float
+    score_type: str
 
-    def summarise(self, dataset: Dataset, by_gene: ByGene) -> GeneSummary:
+    @property
+    def needs_logs(self) -> bool:
+        return self.kernel != "poisson"
+
+    def summarise(self, dataset: Dataset, by_gene: ByGene) -> tuple[GeneSummary, Any]:
         if self._kernel_for(dataset) != "none":
             return super().summarise(dataset, by_gene)
-        self._counted = CountedCohort(dataset, by_gene)
-        return self._counted.summary
+        counts = CumulativeCounts.of(dataset, by_gene)
+        return counts.summary, counts
 
     def check(self, dataset: Dataset, summary: GeneSummary) -> None:
         if self._kernel_for(dataset) == "poisson" and not summary.is_count.all():
@@ -65,7 +72,7 @@ class GsvaScorer(Scorer):
         dataset = cohort.dataset
         if self._kernel_for(dataset) != "none":
             return 8 * dataset.n_samples * dataset.n_genes
-        n_sorted = 0 if hasattr(self, "_counted") else cohort.summary.n_nonzero.sum()
+        n_sorted = 0 if cohort.from_gene_pass else cohort.summary.n_nonzero.sum()
         return np.dtype(dataset.float_type).itemsize * n_sorted
 
     def learn(self, cohort: Cohort) -> Learned:
@@ -80,67 +87,73 @@ class GsvaScorer(Scorer):
             learned["bandwidths"] = np.concatenate(bandwidths)
         return learned | vars(SortedGenes.of(dataset, summary, threads))
 
-    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         n_genes, kernel = len(sets.gene_ids), KERNELS[learned["kernel"].item()]
         genes = SortedGenes.checked(learned, n_genes)
         if kernel == "none":
-            self._use(sets, kernel, EmpiricalEstimate(genes))
-            return
+            return self._with(sets, kernel, EmpiricalEstimate(genes))
         if kernel == "poisson" and not 0 <= genes.ordered.min() <= genes.ordered.max() < 2**62:
             raise ValueError("the Poisson kernel needs counts")
         widths = None if kernel == "poisson" else learned["bandwidths"].reshape(n_genes)
-        self._use(sets, kernel, KernelEstimate(kernel, genes.n_observed, genes.dense(), widths))
+        estimate = KernelEstimate(kernel, genes.n_observed, genes.dense(), widths)
+        return self._with(sets, kernel, estimate)
 
-    def fit(self, cohort: Cohort) -> None:
+    def fit(self, cohort: Cohort) -> Fitted:
         dataset, sets, n_observed = cohort.dataset, cohort.sets, cohort.summary.n_observed
         if (kernel := self._kernel_for(dataset)) != "none":
-            self._use(sets, kernel, estimate := KernelEstimate(kernel, n_observed))
-            values = dataset.in_memory(cohort.blocks)
-            self._fitted: Any = estimate.own_sums(values, cohort.workers.n_threads)
-        elif counted := vars(self).pop("_counted", None):
-            self._fitted = counted.by_block
-            sparse = SparseEstimate(counted.zero_counts[dataset.columns] / n_observed, n_observed)
-            self._use(sets._replace(members=sparse.slot_of[sets.members]), kernel, sparse)
-        else:
-            super().fit(cohort)
+            return self._with(sets, kernel, KernelEstimate(kernel, n_observed))
+        if counts := cohort.from_gene_pass:
+            sparse = SparseEstimate(counts.at_zero[dataset.columns] / n_observed, n_observed)
+            return self._with(sets._replace(members=sparse.slot_of[sets.members]), kernel, sparse)
+        return super().fit(cohort)
 
-    def _use(
-        self,
-        sets: MatchedSets,
-        kernel: str,
-        estimate: EmpiricalEstimate | KernelEstimate | SparseEstimate,
-    ) -> None:
-        self._sets, self._chosen, self._estimate = (sets.members, sets.offsets), kernel, estimate
-        self.favoured_samples = estimate.favoured_samples
-        self._weights = rank_weights(len(sets.gene_ids), self.exponent)
+    def _with(self, sets: MatchedSets, kernel: str, estimate: Estimate) -> Fitted:
+        weights = rank_weights(len(sets.gene_ids), self.exponent)
+        return FittedGsva(self, kernel, estimate, sets.members, sets.offsets, weights)
 
-    def fitted_for(self, blocks: Sequence[slice]) -> Sequence[Any]:
-        # Taken out, so that the scorer travels to workers without it.
-        fitted = vars(self).pop("_fitted", None)
-        if isinstance(fitted, np.ndarray):
-            return [fitted[samples] for samples in blocks]
-        return fitted or super().fitted_for(blocks)
+    def precompute(self, cohort: Cohort, blocks: Sequence[slice]) -> Sequence[Any]:
+        if (kernel := self._kernel_for(cohort.dataset)) != "none":
+            estimate = KernelEstimate(kernel, cohort.summary.n_observed)
+            values = cohort.dataset.in_memory(cohort.blocks)
+            sums = estimate.own_sums(values, cohort.workers.n_threads)
+            return [sums[samples] for samples in blocks]
+        counts = cohort.from_gene_pass
+        return counts.by_block if counts else super().precompute(cohort, blocks)
 
-    def score(self, block: Block, scores: Values) -> None:
-        score_type = SCORE_TYPES.index(self.score_type)
-        for samples, positions, n_missing in self._estimate.rank(block):
+
+@dataclass(frozen=True, eq=False)
+class FittedGsva(Fitted):
+    """`kernel` is the one in force, never "auto"."""
+
+    scorer: GsvaScorer
+    kernel: str
+    estimate: Estimate
+    members: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+    rank_weights: NDArray[Any]
+
+    @property
+    def favoured_samples(self) -> int:
+        return self.estimate.favoured_samples
+
+    def score(self, block: Block, out: Output) -> None:
+        score_type = SCORE_TYPES.index(self.scorer.score_type)
+        sets = self.members, self.offsets
+        for samples, positions, n_missing in self.estimate.rank(block):
             observed = np.full((1, RANK_LANES), float(len(positions)))
             observed[0, : len(n_missing)] -= n_missing
-            walk_sets(positions, observed, *self._sets, self._weights, score_type, scores[samples])
+            walk_sets(
+                positions, observed, *sets, self.rank_weights, score_type, out.scores[samples]
+            )
 
     def ranking(self, sample: Block) -> tuple[NDArray[np.intp], Values, NDArray[Any]]:
-        _, positions, n_missing = next(self._estimate.rank(sample))
+        _, positions, n_missing = next(self.estimate.rank(sample))
         places = np.arange(len(positions) - sum(n_missing))
-        weights = np.abs(2 * places / len(places) - 1) ** self.exponent
+        weights = np.abs(2 * places / len(places) - 1) ** self.scorer.exponent
         return np.argsort(positions[:, 0])[places], weights, places
 
     def settings(self) -> dict[str, Any]:
-        return {
-            "kernel": self._chosen,
-            "min_samples_without_kernel": self.min_samples_without_kernel,
-            "exponent": self.exponent,
-            "score_type": self.score_type,
-        }
+        return {**super().settings(), "kernel": self.kernel}
 
 
 def gsva(
@@ -199,10 +212,16 @@ def gsva(
     Raises:
         TypeError: An argument, a value or an id is of the wrong type, or masked.
         ValueError: The values are infinite or all constant, ids repeat or do not fit the values,
-            an option is out of range, or no set is left to score.
+            an option is out of range, or no set is left to score. Or they look like raw counts of
+            cells, and neither `values` nor the Poisson kernel was asked for.
         KeyError: The data has no such layer, group or column.
     """
-    scorer = GsvaScorer(kernel, min_samples_without_kernel, exponent, score_type)
+    scorer = GsvaScorer(
+        kernel=kernel,
+        min_samples_without_kernel=min_samples_without_kernel,
+        exponent=exponent,
+        score_type=score_type,
+    )
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter

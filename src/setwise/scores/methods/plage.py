@@ -1,6 +1,7 @@
 """Pathway level analysis of gene expression (Tomfohr, Lu and Kepler 2005)."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Values
 
 
+@dataclass(frozen=True, kw_only=True)
 class PlageScorer(ZScorer):
     """As z-scores, with each gene weighed by its loading on the set's first principal axis."""
 

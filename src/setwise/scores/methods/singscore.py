@@ -1,46 +1,53 @@
 """singscore (Foroutan et al. 2018)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from setwise.data.matching import SizeRange
+from setwise.data.matching import MatchedSets, SizeRange
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.by_signature import SignatureScorer
+from setwise.scores.ranks import Halves, SignatureScorer, ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Values
-from setwise.validation import choice, flag
+from setwise.scores.scorer import Fitted, Learned, Output
 
 
+@dataclass(frozen=True, kw_only=True)
 class SingScorer(SignatureScorer):
     name = "singscore"
 
-    def __init__(self, ties: str, center: bool, pair_sets: bool) -> None:
-        super().__init__(pair_sets)
-        self.ties = choice("ties", ties, ("average", "min"))
-        self.center = flag("center", center)
+    ties: str
+    center: bool
 
-    def score(self, block: Block, scores: Values) -> None:
-        for samples, ranks in self.ranks(block):
-            is_average = self.ties == "average"
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
+        return FittedSingscore(self, Halves.checked(sets, learned))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSingscore(Fitted):
+    scorer: SingScorer
+    halves: Halves
+
+    def score(self, block: Block, out: Output) -> None:
+        options, halves = self.scorer, self.halves
+        for samples, ranks in ranked(block, halves.sets.gene_ids):
+            is_average = options.ties == "average"
             doubled = ranks.doubled if is_average else 2 * (ranks.below + 1) * (ranks.sizes > 0)
-            n = np.broadcast_to(self.n_present(ranks), (len(ranks.n_observed), len(self._n_listed)))
+            shape = len(ranks.n_observed), len(halves.n_listed)
+            n = np.broadcast_to(halves.n_present(ranks), shape)
             with np.errstate(all="ignore"):
                 # The mean rank lies between (n + 1) / 2 and that plus the genes outside the set.
                 outside = ranks.n_observed[:, None] - n
-                shares = (self.sums(ranks, doubled) / n - (n + 1)) / (2 * outside)
+                shares = (halves.sums(ranks, doubled) / n - (n + 1)) / (2 * outside)
             up, down = np.hsplit(np.where(outside > 0, shares, np.nan), 2)
             has_up, has_down = np.hsplit(n > 0, 2)
-            middle = 0.5 * self.center
+            middle = 0.5 * options.center
             total = np.where(has_up, up - middle, 0) + np.where(has_down, 1 - down - middle, 0)
-            scores[samples] = np.where(has_up | has_down, total, np.nan)
-
-    def settings(self) -> dict[str, Any]:
-        return {"ties": self.ties, "center": self.center, **super().settings()}
+            out.scores[samples] = np.where(has_up | has_down, total, np.nan)
 
 
 def singscore(
@@ -73,7 +80,7 @@ def singscore(
         ties: Equal values get their "average" rank, or their lowest ("min").
         center: Each half runs from -0.5 to 0.5, instead of from 0 to 1.
     """
-    scorer = SingScorer(ties, center, pair_sets)
+    scorer = SingScorer(ties=ties, center=center, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter

@@ -1,11 +1,13 @@
 """Single-sample gene set enrichment analysis (Barbie et al. 2009)."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.dataset import Dataset
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block
@@ -13,48 +15,70 @@ from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.lanes import LANES
 from setwise.kernels.ranking import descending_order, rank_powers
 from setwise.kernels.sums import summed_walks
+from setwise.messages import note
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.by_rank import RankScorer
+from setwise.scores.ranks import Ranks, ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run, scored_blocks
-from setwise.scores.scorer import Cohort, Learned, Values
-from setwise.stats.ranks import Ranks
-from setwise.validation import choice, flag, real_number
+from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
+from setwise.validation import choice
 
 _SCORES_AT_ONCE = 1 << 22
 
 
-class SsgseaScorer(RankScorer):
+@dataclass(frozen=True, kw_only=True)
+class SsgseaScorer(Scorer):
     name = "ssgsea"
 
-    def __init__(self, exponent: float, normalize: bool, ties: str) -> None:
-        self.exponent = real_number("exponent", exponent)
-        self.normalize = flag("normalize", normalize)
-        self.ties = choice("ties", ties, ("order", "average"))
+    exponent: float
+    normalize: bool
+    ties: str
+
+    def suited_to(self, dataset: Dataset) -> Self:
+        if self.ties != "auto":
+            return self
+        if not dataset.holds_cells:
+            return replace(self, ties="order")
+        # R's rule would rank a cell's zeros by the order of the genes.
+        note(
+            "these look like cells, so ssGSEA averages over ties "
+            '(ties="order" or --ties order is R\'s rule)'
+        )
+        return replace(self, ties="average")
 
     def learn(self, cohort: Cohort) -> Learned:
         if not self.normalize:
             return {}
-        self.fit(cohort)
-        return {"range": np.array([_range(part for _, part in scored_blocks(self, cohort))])}
+        parts = scored_blocks(self.fit(cohort), cohort)
+        return {"range": np.array([_range(part.scores for _, part in parts)])}
 
-    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
-        super().adopt(sets, learned)
-        self._weights = rank_powers(len(sets.gene_ids), self.exponent)
-        self._range = learned["range"].item() if learned else None
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
+        choice("ties", self.ties, ("order", "average"))
+        weights = rank_powers(len(sets.gene_ids), self.exponent)
+        return FittedSsgsea(self, sets, weights, learned["range"].item() if learned else None)
 
-    def fit(self, cohort: Cohort) -> None:
-        self.adopt(cohort.sets, {})
+    def fit(self, cohort: Cohort) -> Fitted:
+        return self.adopt(cohort.sets, {})
 
-    def score(self, block: Block, scores: Values) -> None:
-        shape, (members, offsets, _) = (len(block.columns), LANES), self._sets
+
+@dataclass(frozen=True, eq=False)
+class FittedSsgsea(Fitted):
+    """`score_range` is a reference's. Without one, the scores are divided by their own range."""
+
+    scorer: SsgseaScorer
+    sets: MatchedSets
+    rank_weights: Values
+    score_range: float | None
+
+    def score(self, block: Block, out: Output) -> None:
+        shape, (members, offsets, _) = (len(block.columns), LANES), self.sets
         heights, weights = np.empty(shape, np.uint32), np.empty(shape)
-        for samples, ranks in self.ranks(block):
-            is_average = self.ties == "average"
+        for samples, ranks in ranked(block, self.sets.gene_ids):
+            is_average = self.scorer.ties == "average"
             tops = 2 * (ranks.below + ranks.sizes) * (ranks.sizes > 0)
             by_group = (ranks.doubled if is_average else tops).astype(np.uint32)
             place = ranks.spread if is_average else ranks.count_down
-            group_weights, own = self._group_weights(ranks), scores[samples]
+            group_weights, own = self._group_weights(ranks), out.scores[samples]
             for tile in ranks.tiles:
                 place(by_group, tile, heights)
                 ranks.spread(group_weights, tile, weights)
@@ -64,24 +88,26 @@ class SsgseaScorer(RankScorer):
 
     def _group_weights(self, ranks: Ranks) -> Values:
         """Equal values weigh their average rank, truncated."""
-        return self._weights.take(ranks.doubled >> 1) * (ranks.sizes > 0)
+        return self.rank_weights.take(ranks.doubled >> 1) * (ranks.sizes > 0)
 
-    def finish(self, scores: Any) -> None:
-        if self.normalize:
+    def finish(self, out: Output) -> None:
+        if self.scorer.normalize:
+            scores = out.scores
             blocks = slices(scores.shape[0], _SCORES_AT_ONCE // scores.shape[1] + 1)
-            spread = self._range or _range(scores[samples] for samples in blocks)
+            spread = self.score_range or _range(scores[samples] for samples in blocks)
             for samples in blocks:
                 scores[samples] /= spread
 
     def ranking(self, sample: Block) -> tuple[NDArray[np.intp], Values, NDArray[Any]]:
-        values, (_, ranks) = next(sample.dense())[1], next(self.ranks(sample))
+        values, (_, ranks) = next(sample.dense())[1], next(ranked(sample, self.sets.gene_ids))
         genes = descending_order(values)[0, : ranks.n_observed[0]]
         weights = np.empty((values.size, LANES))
         ranks.spread(self._group_weights(ranks), ranks.tiles[0], weights)
-        return genes, weights[genes, 0], values[0, genes] if self.ties == "average" else genes
-
-    def settings(self) -> dict[str, Any]:
-        return {"exponent": self.exponent, "normalize": self.normalize, "ties": self.ties}
+        return (
+            genes,
+            weights[genes, 0],
+            values[0, genes] if self.scorer.ties == "average" else genes,
+        )
 
 
 def _range(parts: Iterable[Values]) -> float:
@@ -109,7 +135,7 @@ def ssgsea(
     expression_filter: bool = True,
     exponent: float = 0.25,
     normalize: bool = True,
-    ties: str = "order",
+    ties: str = "auto",
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -125,9 +151,10 @@ def ssgsea(
         normalize: Divide all scores by their range over sets and samples. Without it, a sample's
             scores do not depend on the other samples.
         ties: Equal values are walked in the genes' "order", as in R. "average" gives the mean score
-            over all orders, which suits cells: most of their values are tied at zero.
+            over all orders, which suits cells: most of their values are tied at zero. "auto"
+            takes "average" for data that looks like cells, else "order".
     """
-    scorer = SsgseaScorer(exponent, normalize, ties)
+    scorer = SsgseaScorer(exponent=exponent, normalize=normalize, ties=ties)
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter

@@ -1,59 +1,59 @@
 """UCell (Andreatta and Carmona 2021)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from setwise.data.dataset import Dataset
-from setwise.data.matching import Match, SizeRange
+from setwise.data.matching import Match, MatchedSets, SizeRange
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.by_signature import SignatureScorer
+from setwise.scores.ranks import Halves, SignatureScorer, ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Values
-from setwise.validation import choice, real_number, whole_number
+from setwise.scores.scorer import Fitted, Learned, Output
 
 
+@dataclass(frozen=True, kw_only=True)
 class UCellScorer(SignatureScorer):
     name = "ucell"
 
-    def __init__(
-        self, max_rank: int, down_weight: float, absent_genes: str, pair_sets: bool
-    ) -> None:
-        super().__init__(pair_sets)
-        self.max_rank = whole_number("max_rank", max_rank, 2)
-        real_number("max_rank", max_rank, 2, 1e9)
-        self.down_weight = real_number("down_weight", down_weight)
-        self.absent_genes = choice("absent_genes", absent_genes, ("undetected", "skip"))
+    max_rank: int
+    down_weight: float
+    absent_genes: str
 
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
         most = min(sizes.max_size or self.max_rank, self.max_rank)
-        return super().match(gene_sets, dataset, SizeRange(sizes.min_size, most))
+        return super().match(gene_sets, dataset, replace(sizes, max_size=most))
 
-    def score(self, block: Block, scores: Values) -> None:
-        for samples, ranks in self.ranks(block):
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
+        return FittedUCell(self, Halves.checked(sets, learned))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedUCell(Fitted):
+    scorer: UCellScorer
+    halves: Halves
+
+    def score(self, block: Block, out: Output) -> None:
+        options, halves = self.scorer, self.halves
+        for samples, ranks in ranked(block, halves.sets.gene_ids):
             # Zeros have no rank, so negative values follow the positive ones directly.
             n_zeros = ranks.to_groups(ranks.sizes[ranks.zeros]) * (ranks.values < 0)
             from_top = 2 * (ranks.to_groups(ranks.n_observed) - n_zeros + 1) - ranks.doubled
-            leads = np.maximum(2 * self.max_rank - from_top, 0) * (np.abs(ranks.values) > 0)
-            n_present = self.n_present(ranks)
-            n = n_present if self.absent_genes == "skip" else self._n_listed
+            leads = np.maximum(2 * options.max_rank - from_top, 0) * (np.abs(ranks.values) > 0)
+            n_present = halves.n_present(ranks)
+            n = n_present if options.absent_genes == "skip" else halves.n_listed
             # 1 - U / its greatest value is the genes' lead over max_rank, as a share of its own.
-            most = np.where(n > self.max_rank, np.nan, n * (2.0 * self.max_rank - n - 1))
-            up, down = np.hsplit(self.sums(ranks, leads) / np.maximum(most, 1), 2)
+            most = np.where(n > options.max_rank, np.nan, n * (2.0 * options.max_rank - n - 1))
+            up, down = np.hsplit(halves.sums(ranks, leads) / np.maximum(most, 1), 2)
             has_genes = sum(np.split(n_present, 2, axis=-1)) > 0
-            scores[samples] = np.where(has_genes, (up - self.down_weight * down).clip(0), np.nan)
-
-    def settings(self) -> dict[str, Any]:
-        return {
-            "max_rank": self.max_rank,
-            "down_weight": self.down_weight,
-            "absent_genes": self.absent_genes,
-            **super().settings(),
-        }
+            out.scores[samples] = np.where(
+                has_genes, (up - options.down_weight * down).clip(0), np.nan
+            )
 
 
 def ucell(
@@ -90,7 +90,9 @@ def ucell(
             "undetected", or are taken out of the signature ("skip").
         pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X.
     """
-    scorer = UCellScorer(max_rank, down_weight, absent_genes, pair_sets)
+    scorer = UCellScorer(
+        max_rank=max_rank, down_weight=down_weight, absent_genes=absent_genes, pair_sets=pair_sets
+    )
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter

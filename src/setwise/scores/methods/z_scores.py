@@ -1,10 +1,11 @@
 """Combined z-scores (Lee et al. 2008)."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.engine.sample_blocks import Block
@@ -13,9 +14,10 @@ from setwise.kernels.sums import standardised_sums
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Cohort, Learned, Scorer, Values, tiles
+from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values, tiles
 
 
+@dataclass(frozen=True, kw_only=True)
 class ZScorer(Scorer):
     """A weighted sum of each set's standardised genes."""
 
@@ -29,18 +31,37 @@ class ZScorer(Scorer):
         sizes = cohort.match.gene_sets.sizes
         return np.repeat(1 / np.sqrt(sizes), sizes)
 
-    def adopt(self, sets: MatchedSets, learned: Learned) -> None:
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         mean, sd = (learned[name].reshape(len(sets.gene_ids)) for name in ("mean", "sd"))
-        self._genes, members = compacted(sets.members)
+        genes, members = compacted(sets.members)
         weights = learned["weights"].reshape(len(members))
-        self._fitted = mean[self._genes], sd[self._genes], members, sets.offsets, weights
-        # One missing value would cost every set that holds the gene its score.
-        self.stand_ins = mean
+        return WeightedSums(
+            self, mean, genes, mean[genes], sd[genes], members, sets.offsets, weights
+        )
 
-    def score(self, block: Block, scores: Values) -> None:
-        for samples, values in replace(block, columns=block.columns[self._genes]).dense():
+
+@dataclass(frozen=True, eq=False)
+class WeightedSums(Fitted):
+    """Only the `genes` that are in some set are read. The later fields are about those."""
+
+    all_means: Values
+    genes: NDArray[np.intp]
+    mean: Values
+    sd: Values
+    members: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+    weights: Values
+
+    @property
+    def stand_ins(self) -> Values:
+        # One missing value would cost every set that holds the gene its score.
+        return self.all_means
+
+    def score(self, block: Block, out: Output) -> None:
+        fitted = self.mean, self.sd, self.members, self.offsets, self.weights
+        for samples, values in replace(block, columns=block.columns[self.genes]).dense():
             for tile in tiles(values):
-                standardised_sums(values[tile], *self._fitted, scores[samples][tile])
+                standardised_sums(values[tile], *fitted, out.scores[samples][tile])
 
 
 def combined_z_scores(
