@@ -1,11 +1,14 @@
 """What the scorers' tests share."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import setwise
+from setwise.data.coercion import as_dataset
 
 METHODS = ["gsva", "ssgsea", "combined_z_scores", "plage"]
 every_method = pytest.mark.parametrize(
@@ -22,6 +25,11 @@ def labelled(values):
     return pd.DataFrame(
         values, [f"s{row}" for row in range(len(values))], ids(range(values.shape[1]))
     )
+
+
+def as_is(data, **ids):
+    """Declare the values, since a small table of small counts looks like cells."""
+    return replace(as_dataset(data, **ids), settings={"values": "as_is"})
 
 
 def normal_table(n_samples=6, n_genes=20, seed=0):

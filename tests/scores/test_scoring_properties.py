@@ -4,7 +4,7 @@ import literal
 import numpy as np
 import pytest
 from scipy import sparse
-from scoring import assert_close, labelled, named_sets
+from scoring import as_is, assert_close, labelled, named_sets
 
 import setwise
 
@@ -48,7 +48,7 @@ def random_sets(rng, values):
 
 
 def fast(method, values, sets, **options):
-    return getattr(setwise, method)(labelled(values), named_sets(sets), **options).scores
+    return getattr(setwise, method)(as_is(labelled(values)), named_sets(sets), **options).scores
 
 
 @every_seed
@@ -79,7 +79,8 @@ def test_ssgsea(seed):
     values = awkward_values(rng, counts=seed % 3 == 0)
     sets = random_sets(rng, values)
     options = {"exponent": [0.25, 0, 0.75, 1, 2][seed % 5], "normalize": seed % 2 == 0}
-    assert_close(fast("ssgsea", values, sets, **options), literal.ssgsea(values, sets, **options))
+    found = fast("ssgsea", values, sets, ties="order", **options)
+    assert_close(found, literal.ssgsea(values, sets, **options))
 
 
 @every_seed
@@ -136,14 +137,15 @@ def test_sparse_values_give_the_bits_of_dense_ones(seed):
     values[rng.random(values.shape) < rng.random(values.shape[1]) * (seed % 3) / 2] = 0
     values[rng.integers(len(values))] *= seed % 5 > 0
     sets, table = named_sets(random_sets(rng, values)), labelled(values)
-    stored = {"gene_ids": table.columns, "memory_gb": 10 ** rng.uniform(-5, -3)}
+    stored = as_is(sparse.csr_array(values), gene_ids=table.columns)
+    memory_gb = 10 ** rng.uniform(-5, -3)
     for method, options in [
         (setwise.gsva, {"kernel": "none"}),
         (setwise.ssgsea, {"normalize": False}),
         (setwise.combined_z_scores, {}),
     ]:
-        found = method(sparse.csr_array(values), sets, **stored, **options).scores
-        np.testing.assert_array_equal(found, method(table, sets, **options).scores)
+        found = method(stored, sets, memory_gb=memory_gb, **options).scores
+        np.testing.assert_array_equal(found, method(as_is(table), sets, **options).scores)
 
 
 @every_seed

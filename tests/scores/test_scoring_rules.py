@@ -4,7 +4,7 @@ import literal
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scoring import assert_close, every_method, ids, labelled, named_sets, normal_table
+from scoring import as_is, assert_close, every_method, ids, labelled, named_sets, normal_table
 
 from setwise import combined_z_scores, gsva, plage, ssgsea
 
@@ -52,7 +52,7 @@ def test_ssgsea_truncates_average_ranks_and_meets_ties_in_order():
     ],
 )
 def test_automatic_kernel(dtype, n_samples, options, kernel):
-    table = labelled(np.random.default_rng(0).poisson(9, (n_samples, 20)).astype(dtype))
+    table = as_is(labelled(np.random.default_rng(0).poisson(9, (n_samples, 20)).astype(dtype)))
     result = gsva(table, SETS, **options)
     assert result.settings["kernel"] == kernel
     assert_array_equal(result.scores, gsva(table, SETS, kernel=kernel).scores)
