@@ -1,14 +1,12 @@
 """What the scorers' tests share."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import setwise
-from setwise.data.coercion import as_dataset
+from setwise.preprocess.normalizing import prepare
 
 METHODS = ["gsva", "ssgsea", "combined_z_scores", "plage"]
 every_method = pytest.mark.parametrize(
@@ -29,7 +27,7 @@ def labelled(values):
 
 def as_is(data, **ids):
     """Declare the values, since a small table of small counts looks like cells."""
-    return replace(as_dataset(data, **ids), settings={"values": "as_is"})
+    return prepare(data, **ids, values="as_is")
 
 
 def normal_table(n_samples=6, n_genes=20, seed=0):

@@ -71,6 +71,7 @@ def test_logs_bulk_and_declared_counts_are_scored(method):
     score, counts = getattr(setwise, method), labelled(COUNTS)
     for found in (
         score(counts, SETS, values="log_cp10k").scores,
+        score(counts, SETS, values="as_is").scores,
         score(np.log1p(counts), SETS).scores,
         score(labelled(BULK), SETS).scores,
         setwise.PathwayScorer(SETS, method, values="as_is").fit_transform(counts),
