@@ -38,7 +38,7 @@ def test_unlogged_values_and_missing_scores_are_pointed_out(tmp_path):
     values.iloc[0, 0] = None
     values.to_csv(tmp_path / "x.csv")
     messages = setwise(f"score {tmp_path}/x.csv --sets clean.gmt --method zscore").err
-    assert "not on the log scale" in messages
+    assert "become log2(x + 1)" in messages
     assert "1 of the scores are NA, in the samples 'ctl-1'" in messages
 
 

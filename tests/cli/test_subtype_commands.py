@@ -174,7 +174,8 @@ def test_the_demo_calls_held_back_patients_and_prints_commands_that_repeat_it(tm
 
     pairs = (path := tmp_path / "my demo" / "pairs.tsv").read_bytes()
     path.unlink()
-    lines = commands.replace("\\\n", "").replace("$data", str(DATA)).splitlines()[1:]
+    lines = commands.replace("\\\n", "").replace("$data", str(DATA))
+    lines = lines.replace("$out", f"{tmp_path}/my demo").splitlines()[2:]
     # Training takes most of the time, so it is repeated with one submodel, after the others.
     outcomes = [setwise(shlex.join(shlex.split(line)[1:])) for line in lines[1:]]
     assert (outcomes[1].out, path.read_bytes()) == (findings, pairs)

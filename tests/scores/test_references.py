@@ -210,7 +210,9 @@ def test_the_file_holds_no_id_and_no_profile(tmp_path):
 
 
 def test_a_kept_file_of_format_1_gives_the_same_scores():
-    expected = PathwayScorer(THREE, values="log_cpm").fit(counts_table(5))
+    expected = PathwayScorer(THREE, values="log_cpm", expression_filter="edger").fit(
+        counts_table(5)
+    )
     loaded, new = PathwayScorer.load(DATA / "reference-format-1.json.gz"), counts_table(2, seed=1)
     assert_allclose(loaded.transform(new), expected.transform(new), atol=1e-9)
 

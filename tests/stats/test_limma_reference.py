@@ -48,7 +48,9 @@ def scores(cube):
     symbols = symbols[setwise.filter_by_expression(cube.to_frame())]
     ids = symbols.mask(symbols.duplicated(keep=False)).reindex(cube.features["feature_id"])
     sets = setwise.read_gmt(DATA / FOLDER / "go-bp-every-20th.gmt.gz")
-    return setwise.gsva(cube, sets, gene_ids=ids, min_size=10, max_size=500)
+    return setwise.gsva(
+        cube, sets, gene_ids=ids, min_size=10, max_size=500, expression_filter="edger"
+    )
 
 
 def test_counts_become_the_scores_of_r(scores):

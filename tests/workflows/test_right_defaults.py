@@ -127,7 +127,7 @@ PEAKS = RNG.lognormal(9, 1, (6, 900)) * (RNG.random((6, 900)) > 0.1)
         (COUNTS * RNG.uniform(0.9, 1.1, (6, 1)), "counts"),
         (COUNTS / COUNTS.sum(axis=1, keepdims=True) * 1e6, "unlogged"),
         (COUNTS / COUNTS.sum(axis=1, keepdims=True) * 4e5, "unlogged"),
-        (RNG.lognormal(2, 0.8, (6, 40)).clip(max=200), "unlogged"),
+        (RNG.lognormal(3.5, 0.8, (6, 40)).clip(max=200), "unlogged"),
         (RNG.lognormal(6, 1, (6, 9000)), "unlogged"),
         (PEAKS, "intensities"),
         ((PEAKS * 1000).round(), "intensities"),

@@ -2,6 +2,7 @@
 
 import shutil
 from glob import glob
+from pathlib import Path
 
 import anndata
 import pytest
@@ -31,7 +32,7 @@ def among_the_examples(examples, tmp_path, monkeypatch):
 def assert_holds(path, table):
     numbers = table.select_dtypes("number")
     assert numbers.size
-    assert_array_equal(read_tsv(path)[numbers.columns], numbers)
+    assert_array_equal(read_tsv(Path(path))[numbers.columns], numbers)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def test_subtypes():
     values, sets = setwise.read_expression("cohort.tsv"), setwise.read_gmt("pad.gmt")
     patients = setwise.read_samples("patients.tsv").set_index("sample_id")
     found = setwise.discover_subtypes(values, sets, patients["study"])
-    assert read_tsv("labels/subtypes.tsv")["subtype"].tolist() == found.labels.tolist()
+    assert read_tsv(Path("labels/subtypes.tsv"))["subtype"].tolist() == found.labels.tolist()
     assert_frame_equal(
         setwise.discover_subtypes(2**values - 1, sets, patients["study"]).to_frame(),
         found.to_frame(),

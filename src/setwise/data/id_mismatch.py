@@ -8,7 +8,7 @@ from typing import Any
 
 from setwise.data.signatures import without_sign
 from setwise.data.spelling import without_version
-from setwise.messages import format_list
+from setwise.messages import counted, format_list
 
 # Shares of the smaller side, so that neither a gene panel nor a single set looks like a mismatch.
 _LOOK_FOR_CAUSE_BELOW = 0.5
@@ -43,16 +43,12 @@ def check_overlap(
     n_possible = min(len(set_ids), len(data_ids))
     if n_shared and n_shared >= _LOOK_FOR_CAUSE_BELOW * n_possible:
         return
-    cause = visible_cause(set_ids, data_ids, sample_ids, n_shared)
     finding = (
         f"only {n_shared:,} of the sets' {len(set_ids):,} genes are among the data's genes"
         if n_shared
         else "no gene of any set is among the genes"
     )
-    message = (
-        f"{finding}{f': {cause}' if cause else ''}. The sets have {format_list(set_ids, 3)}; "
-        f"the data has {format_list(data_ids, 3) or 'no ids'}"
-    )
+    message, cause = explain_mismatch(finding, "sets have", set_ids, data_ids, sample_ids, n_shared)
     if cause or not n_shared:
         raise ValueError(message)
     if n_shared < _WARN_BELOW * n_possible:
@@ -60,7 +56,39 @@ def check_overlap(
         warnings.warn(message, stacklevel=6 if sample_ids else 4)
 
 
-def visible_cause(
+def refuse_mendable(
+    owner: str, wanted: Sequence[str], data_ids: Sequence[str], sample_ids: Collection[str]
+) -> None:
+    """Genes of a model or a reference may be absent, but not for a cause that the user can mend."""
+    n_shared = len(set(wanted).intersection(data_ids))
+    if n_shared < _LOOK_FOR_CAUSE_BELOW * len(wanted):
+        finding = (
+            f"only {n_shared:,} of the {owner}'s {counted(len(wanted), 'gene')} are in the data"
+        )
+        message, cause = explain_mismatch(
+            finding, f"{owner} has", wanted, data_ids, sample_ids, n_shared
+        )
+        if cause:
+            raise ValueError(message)
+
+
+def explain_mismatch(
+    finding: str,
+    owner_has: str,
+    wanted: Sequence[str],
+    data_ids: Sequence[str],
+    sample_ids: Collection[str],
+    n_shared: int,
+) -> tuple[str, str | None]:
+    """Give a message that shows ids of both sides, and the cause that it names, if any."""
+    cause = _visible_cause(wanted, data_ids, sample_ids, n_shared)
+    return (
+        f"{finding}{f': {cause}' if cause else ''}. The {owner_has} {format_list(wanted, 3)}; "
+        f"the data has {format_list(data_ids, 3) or 'no ids'}"
+    ), cause
+
+
+def _visible_cause(
     set_ids: Sequence[str], data_ids: Sequence[str], sample_ids: Collection[str], n_shared: int
 ) -> str | None:
     """Find a change under which more than twice as many ids would match."""

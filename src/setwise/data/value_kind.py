@@ -14,7 +14,7 @@ from setwise.engine.lazy import Lazy, spaced_rows
 # No logarithm of an expression value comes near this, but a gene's z-score in one cell can.
 UNLOGGED_FROM, _UNSCALED_FROM = 64, 300
 # Cells are many, shallow and mostly zeros. A bulk library has over a million reads.
-FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
+_FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
 FEWEST_CELL_GENES = 100
 # Without counts to tell the depth by, it takes more zeros than whole annotations give in bulk.
 _LEAST_ZEROS, _LEAST_ZEROS_OF_LOGS = 0.6, 0.8
@@ -138,7 +138,7 @@ class ValueKind:
 
     @cached_property
     def is_cells(self) -> bool:
-        if self._source.shape[0] < FEWEST_CELLS:
+        if self._source.shape[0] < _FEWEST_CELLS:
             return False
         values = self._some_values
         # Every scorer asks this, so it must not read the whole matrix.

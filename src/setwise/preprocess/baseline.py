@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from setwise.data.coercion import is_anndata, with_distinct_genes
 from setwise.data.cube import Cube
 from setwise.data.dataset import Dataset
-from setwise.data.id_mismatch import visible_cause
+from setwise.data.id_mismatch import refuse_mendable
 from setwise.data.summary import GeneSummary, is_infinite, refuse_infinite
 from setwise.engine.sample_blocks import Block
 from setwise.messages import counted, format_list
@@ -169,15 +169,13 @@ class Baseline:
                 f"an id names two or more genes: {format_list(repeated)}; pass merge_genes"
             )
         place_of = {id_: place for place, id_ in enumerate(ids) if id_ is not None}
+        samples = set(dataset.samples["sample_id"])
+        refuse_mendable("reference", list(filter(None, wanted)), list(place_of), samples)
         places = np.array([place_of.get(id_, -1) for id_ in wanted])
-        if 2 * (n_shared := int((places >= 0).sum())) < len(places):
-            ours, samples = list(filter(None, wanted)), set(dataset.samples["sample_id"])
-            if (cause := visible_cause(ours, list(place_of), samples, n_shared)) or not n_shared:
-                raise ValueError(
-                    f"only {n_shared:,} of the reference's {counted(len(places), 'gene')} are in "
-                    f"the data{f': {cause}' if cause else ''}. The reference has "
-                    f"{format_list(ours, 3)}; the data has {format_list(place_of, 3)}"
-                )
+        if (places < 0).all():
+            raise ValueError(
+                f"the data has none of the reference's genes: {format_list(wanted, 3)}"
+            )
         return places
 
     def aligned(

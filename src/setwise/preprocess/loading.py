@@ -248,8 +248,8 @@ def _usual_values(kind: ValueKind) -> str:
         )
     if kind.usual_values != "as-is":
         note(
-            f"the values look like {kind.name}, {_TREATMENTS[kind.usual_values]} "
-            "(--values says otherwise)"
+            f"these look like {kind.name}, {_TREATMENTS[kind.usual_values]} (--values overrides "
+            "this)"
         )
     return kind.usual_values
 

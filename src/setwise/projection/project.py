@@ -40,7 +40,7 @@ def project(
     merge_genes: str | None = None,
     group: str | None = None,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,

@@ -33,7 +33,8 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         gene_sets: Set name to gene ids.
         method: The name of a scoring function, such as "gsva" or "ucell".
         values: "as_is", which is the default but for a `Cube`; for bulk counts their filtered TMM
-            "log_cpm", which is a cube's default, or the filtered "counts"; for cells "log_cp10k".
+            "log_cpm", which is a cube's default, or the filtered "counts"; for cells "log_cp10k";
+            "log2" for log2(x + 1), and "log2_intensities" for log2 with 0 as missing.
             A method that needs log values takes raw counts of cells only if "as_is" is given.
         gene_ids: Ids for the columns of arrays, a mapping from a table's ids, or a column of `var`.
 
@@ -48,7 +49,7 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         gene_sets: Mapping[str, Iterable[str]],
         method: str = "gsva",
         *,
-        min_size: int = 1,
+        min_size: int | None = 1,
         max_size: int | None = None,
         values: str | None = None,
         gene_ids: Any = None,
@@ -56,6 +57,7 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         merge_genes: str | None = None,
         group: str | None = None,
         min_cells: int = MIN_CELLS,
+        expression_filter: bool | str = True,
         n_threads: int | None = None,
         memory_gb: float = MEMORY_GB,
         **options: Any,
@@ -68,6 +70,7 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
         self.min_size, self.max_size = min_size, max_size
         self.values, self.gene_ids, self.layer = values, gene_ids, layer
         self.merge_genes, self.group, self.min_cells = merge_genes, group, min_cells
+        self.expression_filter = expression_filter
         self.n_threads, self.memory_gb = n_threads, memory_gb
 
     def fit(self, X: Any, y: Any = None) -> "PathwayScorer":

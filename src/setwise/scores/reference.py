@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
-from setwise.data.id_mismatch import visible_cause
+from setwise.data.id_mismatch import explain_mismatch
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
 from setwise.messages import counted, format_list
 from setwise.preprocess.baseline import Baseline, Reading
+from setwise.preprocess.normalizing import AS_IS, normalized
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather
 from setwise.scores.scorer import Fitted, Learned, Output, Scorer, Values
@@ -59,8 +60,8 @@ class Reference:
     ) -> "Reference":
         """`is_declared`: the user chose `reading.values`, so even raw counts of cells are taken."""
         used, genes = reading.cohort(data)
-        if is_declared:
-            used = replace(used, settings={**used.settings, "values": reading.values})
+        if is_declared and reading.values == AS_IS:
+            used = normalized(used, AS_IS)
         cohort = gather(scorer, used, gene_sets, sizes, n_threads, memory_gb, is_reference=True)
         require_memory(scorer.fitted_bytes(cohort), "the reference")
         match, used = cohort.match, cohort.dataset
@@ -130,11 +131,9 @@ class Reference:
                 sets.vocabulary[np.unique(sets.members)].tolist(),
                 list(filter(None, dataset.gene_ids)),
             )
-            cause = visible_cause(ours, ids, {""}, len(np.unique(present.members)))
-            raise ValueError(
-                f"no set can be scored, as each needs {rule}{f': {cause}' if cause else ''}. The "
-                f"sets have {format_list(ours, 3)}; the data has {format_list(ids, 3)}"
-            )
+            finding = f"no set can be scored, as each needs {rule}"
+            n_shared = len(np.unique(present.members))
+            raise ValueError(explain_mismatch(finding, "sets have", ours, ids, {""}, n_shared)[0])
         if not is_scored.all():
             names = format_list(compress(sets, ~is_scored))
             warnings.warn(f"a set needs {rule}, so these have no score: {names}", stacklevel=4)

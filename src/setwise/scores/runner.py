@@ -1,19 +1,20 @@
 """Taking a scorer through its steps, whatever holds the values and whoever does the work."""
 
 import warnings
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import as_gene_sets
 from setwise.data.matching import SizeRange
 from setwise.data.summary import summarise, summarise_by_gene, varying_genes
 from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import Lazy
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
-from setwise.messages import counted
+from setwise.messages import counted, note
 from setwise.scores.result import PathwayScores
 from setwise.scores.scorer import Cohort, Fitted, Output, Scorer
 
@@ -44,7 +45,9 @@ def gather(
     is_reference: bool = False,
 ) -> Cohort:
     """Look at every gene across all samples, if the method needs that, and match the sets."""
-    workers = workers_for(dataset.matrix, n_threads, memory_gb)
+    workers, gene_sets = workers_for(dataset.matrix, n_threads, memory_gb), as_gene_sets(gene_sets)
+    if gene_sets.weights is not None and not scorer.method.uses_weights:
+        note(f"the sets give their genes weights, which are not used by {scorer.method.title}")
     if scorer.is_relative and dataset.n_samples == 1:
         raise ValueError(
             f"no gene varies across samples, as there is only one: {scorer.name} needs a cohort or "
@@ -58,9 +61,8 @@ def gather(
     if scorer.is_relative and isinstance(dataset.matrix, Lazy):
         # Ids that do not match must not cost a pass over a large file.
         with warnings.catch_warnings(action="ignore"):
-            scorer.match(gene_sets, dataset, replace(sizes, min_size=1, max_size=None))
-    n_sets = len(gene_sets) if isinstance(gene_sets, Sized) else 1
-    blocks = sample_blocks(dataset.matrix, workers, scorer.output_width(n_sets))
+            scorer.match(gene_sets, dataset, SizeRange(1, None))
+    blocks = sample_blocks(dataset.matrix, workers, scorer.output_width(len(gene_sets)))
     summary, from_gene_pass = None, None
     if scorer.is_relative or is_reference:
         if not blocks:

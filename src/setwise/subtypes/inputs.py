@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.coercion import as_matrix, is_anndata, is_sparse
-from setwise.data.id_mismatch import visible_cause
+from setwise.data.id_mismatch import refuse_mendable
 from setwise.data.samples import has_ids, places_by_id
 from setwise.messages import counted, format_list
 from setwise.validation import repeated_ids
@@ -79,16 +79,7 @@ def panel_values(table: pd.DataFrame, panel: Sequence[str]) -> NDArray[np.float6
 
 
 def check_ids(table: pd.DataFrame, panel: Sequence[str]) -> None:
-    """Genes may be missing, but not for a reason that the user can mend."""
-    n_shared = int(table.columns.isin(panel).sum())
-    if 2 * n_shared < len(panel):
-        ids = table.columns.tolist()
-        if cause := visible_cause(panel, ids, set(map(str, table.index)), n_shared):
-            raise ValueError(
-                f"only {n_shared} of the panel's {counted(len(panel), 'gene')} are in the data: "
-                f"{cause}. The panel has {format_list(panel, 3)}; the data has "
-                f"{format_list(ids, 3)}"
-            )
+    refuse_mendable("panel", panel, table.columns.tolist(), set(map(str, table.index)))
 
 
 def by_sample(given: Any, table: pd.DataFrame | pd.Series, name: str, noun: str) -> NDArray[Any]:

@@ -152,10 +152,7 @@ def score(
 
 
 def choose_method(method: str, gene_sets: GeneSets) -> Method:
-    chosen = find_method("gsva" if method == "auto" else method)
-    if gene_sets.weights is not None and not chosen.uses_weights:
-        note(f"the sets give their genes weights, which are not used by {chosen.word}")
-    return chosen
+    return find_method("gsva" if method == "auto" else method)
 
 
 def chosen_group(dataset: Dataset, group: str | None, min_cells: int | None) -> Dataset:

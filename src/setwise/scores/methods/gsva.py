@@ -167,7 +167,7 @@ def gsva(
     group: str | None = None,
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     kernel: str = "auto",
     min_samples_without_kernel: int = 200,
     exponent: float = 1.0,
@@ -193,9 +193,11 @@ def gsva(
             are merged before they are filtered and normalised.
         group: The group of a cube to score, if it has several.
         values: Score a cube's TMM "log_cpm", or its "counts". For other data, "log_cp10k" takes
-            the values as counts of cells, and scores log(1 + counts per 10,000).
+            the values as counts of cells and scores log(1 + counts per 10,000), "log2" scores
+            log2(x + 1), "log2_intensities" log2 with 0 as missing, and "as_is" even raw counts.
         min_cells: Leave out a cube's samples that have fewer cells in the group.
-        expression_filter: Score only the genes of a cube that `filter_by_expression` keeps.
+        expression_filter: Of a cube's genes, score those that a tenth of the samples express, and
+            at least two. "edger" asks for all samples, as edgeR does without groups.
         kernel: How a gene's distribution is estimated: "gaussian", "poisson" (for counts) or
             "none". "auto" takes none for a large cohort, else Poisson for an integer dtype,
             else Gaussian.

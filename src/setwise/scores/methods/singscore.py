@@ -61,7 +61,7 @@ def singscore(
     group: str | None = None,
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     ties: str = "average",
     center: bool = True,
     pair_sets: bool = True,

@@ -132,7 +132,7 @@ def ssgsea(
     group: str | None = None,
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     exponent: float = 0.25,
     normalize: bool = True,
     ties: str = "auto",

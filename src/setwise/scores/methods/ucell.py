@@ -67,7 +67,7 @@ def ucell(
     group: str | None = None,
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     max_rank: int = 1500,
     down_weight: float = 1.0,
     absent_genes: str = "undetected",

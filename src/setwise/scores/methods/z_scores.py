@@ -75,7 +75,7 @@ def combined_z_scores(
     group: str | None = None,
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
-    expression_filter: bool = True,
+    expression_filter: bool | str = True,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
