@@ -1,0 +1,1 @@
+"""The included gene sets and tables of gene ids."""
