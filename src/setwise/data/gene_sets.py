@@ -3,10 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from itertools import chain, count
+from itertools import chain, compress, count
 from numbers import Real
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,24 @@ from numpy.typing import NDArray
 from setwise.data.long_sets import sets_of_frame
 from setwise.messages import counted, format_list
 from setwise.validation import refuse_masked
+
+
+class Edition(NamedTuple):
+    """An included collection in one species, as a record or a paper names it.
+
+    Attributes:
+        name: The name that loads it, such as "hallmark".
+        through_orthologs: Whether these are the human sets, with one-to-one orthologs as genes.
+        min_size: The fewest matched genes that its sets need, unless an analysis says otherwise.
+    """
+
+    name: str
+    title: str
+    species: str
+    release: str
+    citation: str
+    through_orthologs: bool = False
+    min_size: int = 1
 
 
 class GeneSets(Mapping[str, tuple[str, ...]]):
@@ -59,7 +77,24 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         _require_strings(numbers)
         vocabulary = np.array(list(map(str, numbers)), dtype=object)
         weights = sets.weights if isinstance(sets, GeneSets) else _given_weights(sets, distinct)
-        self._hold(list(sets), vocabulary, members, offsets, weights, descriptions or {}, source)
+        about = descriptions or {}, source, sets.editions if isinstance(sets, GeneSets) else {}
+        self._hold(list(sets), vocabulary, members, offsets, weights, *about)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        descriptions: Mapping[str, str],
+        vocabulary: NDArray[np.object_],
+        members: NDArray[np.int32],
+        offsets: NDArray[np.int64],
+        weights: NDArray[np.float64] | None = None,
+        source: str | None = None,
+        editions: Mapping[str, Edition] = MappingProxyType({}),
+    ) -> "GeneSets":
+        """Take the attributes as they are, unchecked. The keys of `descriptions` name the sets."""
+        sets, about = object.__new__(cls), (descriptions, source, editions)
+        sets._hold(list(descriptions), vocabulary, members, offsets, weights, *about)
+        return sets
 
     def _hold(
         self,
@@ -70,10 +105,12 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         weights: NDArray[np.float64] | None,
         descriptions: Mapping[str, str],
         source: str | None,
+        editions: Mapping[str, Edition],
     ) -> None:
         self._numbers = {name: number for number, name in enumerate(names)}
         self._descriptions = {name: descriptions.get(name, "") for name in names}
         self._source = source
+        self._editions = {name: editions[name] for name in names if name in editions}
         self.vocabulary, self.members, self.offsets = vocabulary, members, offsets
         self.weights = weights
         for array in (vocabulary, members, offsets, weights):
@@ -83,7 +120,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickling drops the arrays' read-only flags."""
         arrays = state["vocabulary"], state["members"], state["offsets"], state.get("weights")
-        self._hold(list(state["_numbers"]), *arrays, state["_descriptions"], state["_source"])
+        about = state["_descriptions"], state["_source"], state.get("_editions", {})
+        self._hold(list(state["_numbers"]), *arrays, *about)
 
     def regrouped(
         self,
@@ -93,13 +131,27 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         offsets: NDArray[np.int64],
         weights: NDArray[np.float64] | None = None,
     ) -> "GeneSets":
-        """Give some of these sets with other members and weights. Descriptions and source stay."""
+        """Give some of these sets with other members and weights. What describes them stays."""
         if weights is not None and len(weights) != len(members):
             raise ValueError(f"there are {len(weights):,} weights for {len(members):,} members")
         other = object.__new__(GeneSets)
         weights = None if weights is None else np.asarray(weights, np.float64)
-        other._hold(names, vocabulary, members, offsets, weights, self._descriptions, self._source)
+        about = self._descriptions, self._source, self._editions
+        other._hold(names, vocabulary, members, offsets, weights, *about)
         return other
+
+    def selected(self, is_kept: NDArray[np.bool_]) -> "GeneSets":
+        """Give the sets that are marked, with all their genes."""
+        if is_kept.all():
+            return self
+        is_member = is_kept.repeat(self.sizes)
+        return self.regrouped(
+            list(compress(self, is_kept)),
+            self.vocabulary,
+            self.members[is_member],
+            np.r_[0, self.sizes[is_kept].cumsum()],
+            None if self.weights is None else self.weights[is_member],
+        )
 
     def renamed(
         self, new_ids: Mapping[str, str | None] | Callable[[str], str | None]
@@ -154,6 +206,16 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._source
 
     @property
+    def editions(self) -> Mapping[str, Edition]:
+        """Set name to where it comes from, for the sets of included collections."""
+        return MappingProxyType(self._editions)
+
+    @property
+    def collections(self) -> tuple[Edition, ...]:
+        """The included collections that these sets come from. The user's own sets have none."""
+        return tuple(dict.fromkeys(self._editions.values()))
+
+    @property
     def sizes(self) -> NDArray[np.int64]:
         """The number of genes in each set."""
         sizes = np.diff(self.offsets)
@@ -180,6 +242,49 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 def as_gene_sets(sets: Mapping[str, Iterable[str]] | pd.DataFrame) -> GeneSets:
     """Give a GeneSets as it is, and make one of a mapping or a long DataFrame."""
     return sets if isinstance(sets, GeneSets) else GeneSets(sets)
+
+
+def merged(collections: Sequence[GeneSets]) -> GeneSets:
+    """Join collections. A set that recurs is kept once, and genes without weights weigh 1.
+
+    Raises:
+        ValueError: One name is given to different sets.
+    """
+    if len(collections) == 1:
+        return collections[0]
+    owners: dict[str, GeneSets] = {}
+    parts = []
+    for sets in collections:
+        for name in filter(owners.__contains__, sets):
+            _require_same(name, owners[name], sets)
+        parts.append(sets.selected(np.array([name not in owners for name in sets], bool)))
+        owners |= dict.fromkeys(parts[-1], sets)
+    codes, vocabulary = pd.factorize(np.concatenate([part.vocabulary for part in parts]))
+    own_codes = np.split(codes.astype(np.int32), np.cumsum([len(p.vocabulary) for p in parts]))
+    weights = None
+    if any(sets.weights is not None for sets in collections):
+        weights = np.concatenate(
+            [np.ones(len(part.members)) if part.weights is None else part.weights for part in parts]
+        )
+    return GeneSets.from_arrays(
+        {name: text for part in parts for name, text in part.descriptions.items()},
+        vocabulary,
+        np.concatenate([own[part.members] for own, part in zip(own_codes, parts, strict=False)]),
+        np.r_[0, np.concatenate([part.sizes for part in parts]).cumsum()],
+        weights,
+        ", ".join(sets.source for sets in collections if sets.source) or None,
+        {name: edition for part in parts for name, edition in part.editions.items()},
+    )
+
+
+def _require_same(name: str, first: GeneSets, second: GeneSets) -> None:
+    known, genes = first.weights_of(name), second.weights_of(name)
+    if known != genes:
+        what = "weights" if known.keys() == genes.keys() else "genes"
+        raise ValueError(
+            f"the set {name!r} has other {what} in {second.source or 'the later sets'} than in "
+            f"{first.source or 'the earlier sets'}; rename or remove one"
+        )
 
 
 def _require_strings(genes: Iterable[Any]) -> None:

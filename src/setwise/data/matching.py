@@ -1,7 +1,7 @@
 """Matching gene sets to the genes of the data, with a record of what was left out."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -130,12 +130,15 @@ def match_ids(
         raise ValueError(f"no gene of any set is among the genes used: all were left out ({why})")
     too_few, too_many = n_found < sizes.min_size, n_found > (sizes.max_size or np.inf)
     is_shrunken = sizes.drops_shrunken & (n_found < np.minimum(_ENOUGH_GENES, sets.sizes / 2))
-    is_kept = ~(too_few | too_many | is_shrunken)
+    usual_least = _usual_least(sets) if sizes.drops_shrunken else np.ones(len(sets), int)
+    is_small = n_found < usual_least
+    is_kept = ~(too_few | too_many | is_shrunken | is_small)
     if is_shrunken.all():
         raise ValueError(
             f"no set can be scored: of each, {SHRUNKEN}; min_size (--min-size 1) keeps such sets"
         )
     if not is_kept.any():
+        sizes = replace(sizes, min_size=max(sizes.min_size, int(usual_least.min())))
         raise ValueError(
             f"no set has {sizes} genes among the genes used (min_size, max_size); "
             f"the sets have {n_found.min()} to {n_found.max()}"
@@ -145,17 +148,24 @@ def match_ids(
     offsets = np.concatenate([[0], np.cumsum(n_found[is_kept])])
     members = np.empty(offsets[-1], np.int32)
     keep_found(sets.members, sets.offsets, places, is_kept, members)
+    weights = sets.weights
+    if weights is not None:
+        weights = weights[is_kept.repeat(sets.sizes) & (places >= 0)[sets.members]]
     reasons = {
         f"its genes were left out ({reason})": (n_found == 0) & _has_any(sets, genes)
         for reason, genes in (left_out.items() if not n_found.all() else ())
     }
     reasons |= {"no gene matched": n_found == 0, "fewer than min_size": too_few}
+    for least in np.unique(usual_least[is_small & ~too_few]):
+        reasons[f"fewer than {least} genes, its collection's default"] = is_small & (
+            usual_least == least
+        )
     reasons[SHRUNKEN] = is_shrunken
     reason = np.select(list(reasons.values()), list(reasons), "more than max_size")
     left_out_sets: dict[str, Any] = {"gene_set": names, "n_genes": n_found, "reason": reason}
     left_out_genes = {**left_out, "not in the data": np.array(absent, dtype=object)}
     return Match(
-        sets.regrouped(names[is_kept].tolist(), sets.vocabulary, members, offsets),
+        sets.regrouped(names[is_kept].tolist(), sets.vocabulary, members, offsets, weights),
         places[members],
         pd.DataFrame(
             {
@@ -165,6 +175,13 @@ def match_ids(
         ),
         pd.DataFrame({name: column[~is_kept] for name, column in left_out_sets.items()}),
     )
+
+
+def _usual_least(sets: GeneSets) -> NDArray[np.int64]:
+    editions = sets.editions
+    if not editions:
+        return np.ones(len(sets), np.int64)
+    return np.array([editions[name].min_size if name in editions else 1 for name in sets])
 
 
 def _has_any(sets: GeneSets, gene_ids: NDArray[np.object_]) -> NDArray[np.bool_]:

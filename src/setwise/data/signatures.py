@@ -42,15 +42,25 @@ class Signatures:
             )
         halves: dict[str, tuple[list[str], list[str]]] = {}
         descriptions: dict[str, str] = {}
+        editions = {}
         for own_name, genes in sets.items():
             name, is_down_set = pairs.get(own_name, (own_name, False))
-            descriptions.setdefault(name, sets.descriptions[own_name])
+            description = sets.descriptions[own_name]
+            if own_name in sets.editions:
+                editions[name] = sets.editions[own_name]
+                if own_name in pairs:
+                    # The title of a half ends in "up" or "down".
+                    description = description.rpartition(" ")[0]
+            descriptions.setdefault(name, description)
             half = halves.setdefault(name, ([], []))
             for gene, is_down in (signs.get(gene, (gene, False)) for gene in genes):
                 half[is_down or is_down_set].append(gene)
-        whole = {name: up + down for name, (up, down) in halves.items()}
+        whole = GeneSets({name: up + down for name, (up, down) in halves.items()})
+        arrays = whole.vocabulary, whole.members, whole.offsets
         up, down = (GeneSets({name: own[side] for name, own in halves.items()}) for side in (0, 1))
-        return cls(GeneSets(whole, descriptions, sets.source), up, down)
+        return cls(
+            GeneSets.from_arrays(descriptions, *arrays, None, sets.source, editions), up, down
+        )
 
 
 def _pairs(names: Iterable[str]) -> dict[str, tuple[str, bool]]:

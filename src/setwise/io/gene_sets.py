@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections import ChainMap
 from collections.abc import Sequence
 from itertools import dropwhile
 from typing import Any
 
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import GeneSets, merged
 from setwise.data.long_sets import (
     GENE_HEADINGS,
     SET_HEADINGS,
@@ -49,24 +48,7 @@ def read_gene_sets(*paths: PathLike) -> GeneSets:
     """
     if not paths:
         raise TypeError("name at least one file of gene sets")
-    collections = list(map(_read_file, paths))
-    if len(collections) == 1:
-        return collections[0]
-    is_weighted = any(collection.weights is not None for collection in collections)
-    sets: dict[str, Any] = {}
-    for collection in collections:
-        for name in collection:
-            genes = collection.weights_of(name) if is_weighted else collection[name]
-            known = sets.setdefault(name, genes)
-            if set(known) != set(genes) or (is_weighted and known != genes):
-                what = "weights" if set(known) == set(genes) else "genes"
-                first = next(earlier for earlier in collections if name in earlier)
-                raise ValueError(
-                    f"the set {name!r} has other {what} in {collection.source} than in "
-                    f"{first.source}; rename or remove one"
-                )
-    descriptions = ChainMap(*(dict(collection.descriptions) for collection in collections))
-    return GeneSets(sets, descriptions, ", ".join(map(name_of, paths)))
+    return merged(list(map(_read_file, paths)))
 
 
 def _read_file(path: PathLike) -> GeneSets:
