@@ -18,6 +18,7 @@ from setwise.cli.display import say, showing_messages
 from setwise.cli.project import project
 from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
+from setwise.cli.sets import sets
 from setwise.cli.subtypes import subtypes
 
 app = typer.Typer(
@@ -35,6 +36,7 @@ app.command()(subtypes)
 app.command()(train)
 app.command()(predict)
 app.command()(evaluate)
+app.command()(sets)
 app.command()(demo)
 
 

@@ -13,7 +13,7 @@ from setwise.io.result_folder import RECORD_NAME, check_folder, write_folder
 from setwise.messages import format_list, note
 
 if TYPE_CHECKING:
-    from setwise import PathwayScores
+    from setwise import GeneSets, PathwayScores
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 _INPUTS = (
@@ -95,6 +95,10 @@ class ResultFolder(Run):
         print_lines([*self._findings, *(f"The report is {path}" for path in self._page)])
 
 
+def collections_record(sets: "GeneSets") -> dict[str, Any]:
+    return {"collections": [edition._asdict() for edition in sets.collections]}
+
+
 def score_record(result: "PathwayScores") -> dict[str, Any]:
     from setwise.workflows.score import left_out_by_reason
 
@@ -104,6 +108,7 @@ def score_record(result: "PathwayScores") -> dict[str, Any]:
         "settings": {"values": "as-is", **result.settings},
         "n_samples": len(samples),
         "n_sets": len(result.gene_sets),
+        **collections_record(result.gene_sets),
         "left_out": left_out_by_reason(result),
     }
     if "is_outside" in samples:

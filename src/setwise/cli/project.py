@@ -116,6 +116,7 @@ def _add_projections(
     details: int,
     is_nested: bool,
 ) -> None:
+    from setwise.cli.outputs import collections_record
     from setwise.io.result_folder import folder_names
     from setwise.workflows.score import left_out_by_reason
 
@@ -127,6 +128,7 @@ def _add_projections(
             "settings": result.settings,
             "outlier_thresholds": result.projection.outlier_thresholds,
             "smallest_p_value": result.projection.smallest_p_value,
+            **collections_record(result.projection.gene_sets),
             "left_out": left_out_by_reason(result.projection),
             "advice": result.advice,
         }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, compress, count
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from setwise.data.long_sets import sets_of_frame
 from setwise.messages import counted, format_list
 from setwise.validation import refuse_masked
+
+# Set name to gene ids, or the names of included collections.
+SetsOrNames: TypeAlias = Mapping[str, Iterable[str]] | str | Sequence[str]
 
 
 class Edition(NamedTuple):
@@ -65,7 +68,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         if not isinstance(sets, Mapping):
             raise TypeError(
                 "gene sets must be a GeneSets, a long DataFrame or a mapping of set name to gene "
-                f"ids, not {type(sets).__name__}; read_gmt() reads them from a file"
+                f"ids, not {type(sets).__name__}; read_gmt() reads them from a file, and "
+                "load_gene_sets() gives an included collection"
             )
         if isinstance(sets, GeneSets):
             descriptions = sets.descriptions if descriptions is None else descriptions
@@ -152,6 +156,11 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
             np.r_[0, self.sizes[is_kept].cumsum()],
             None if self.weights is None else self.weights[is_member],
         )
+
+    def holding(self, genes: Any) -> NDArray[np.bool_]:
+        """Mark the sets that have any of these genes."""
+        is_among = pd.Index(self.vocabulary, dtype=object).isin(genes)[self.members]
+        return np.diff(np.r_[0, is_among.cumsum()][self.offsets]) > 0
 
     def renamed(
         self, new_ids: Mapping[str, str | None] | Callable[[str], str | None]

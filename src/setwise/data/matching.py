@@ -152,7 +152,7 @@ def match_ids(
     if weights is not None:
         weights = weights[is_kept.repeat(sets.sizes) & (places >= 0)[sets.members]]
     reasons = {
-        f"its genes were left out ({reason})": (n_found == 0) & _has_any(sets, genes)
+        f"its genes were left out ({reason})": (n_found == 0) & sets.holding(genes)
         for reason, genes in (left_out.items() if not n_found.all() else ())
     }
     reasons |= {"no gene matched": n_found == 0, "fewer than min_size": too_few}
@@ -182,8 +182,3 @@ def _usual_least(sets: GeneSets) -> NDArray[np.int64]:
     if not editions:
         return np.ones(len(sets), np.int64)
     return np.array([editions[name].min_size if name in editions else 1 for name in sets])
-
-
-def _has_any(sets: GeneSets, gene_ids: NDArray[np.object_]) -> NDArray[np.bool_]:
-    is_among = pd.Index(sets.vocabulary, dtype=object).isin(gene_ids)[sets.members]
-    return np.diff(np.r_[0, is_among.cumsum()][sets.offsets]) > 0

@@ -100,12 +100,19 @@ def load_gene_sets(
         >>> sets.descriptions["HALLMARK_DNA_REPAIR"]
         'DNA repair'
     """
-    sizes = SizeRange.checked(min_size, max_size)
-    sets = load_for_matching(name, species, sizes)
-    sets = sets.selected((sets.sizes >= sizes.min_size) & (sets.sizes <= (max_size or np.inf)))
-    if not sets:
-        raise ValueError(f"no set of {name} has {sizes} genes; widen min_size and max_size")
+    if not (sets := sets_of_size(name, species, min_size, max_size)):
+        raise ValueError(f"no set of {name} has that many genes; widen min_size and max_size")
     return sets
+
+
+def sets_of_size(name: str, species: str, min_size: int | None, max_size: int | None) -> GeneSets:
+    """As `load_gene_sets`, but there may be none."""
+    sets = load_for_matching(name, species, SizeRange.checked(min_size, max_size))
+    return _within(sets, min_size or 1, max_size)
+
+
+def _within(sets: GeneSets, least: int, most: int | None) -> GeneSets:
+    return sets.selected((sets.sizes >= least) & (sets.sizes <= (most or np.inf)))
 
 
 def load_for_matching(name: str, species: str, sizes: SizeRange) -> GeneSets:
@@ -133,7 +140,7 @@ def load_for_matching(name: str, species: str, sizes: SizeRange) -> GeneSets:
             f"{name} has no {species} edition: its human sets go through one-to-one orthologs, "
             f"which {counted(len(sets.vocabulary), 'gene')} of theirs have"
         )
-    return sets.selected((sets.sizes >= least) & (sets.sizes <= (most or np.inf)))
+    return _within(sets, least, most)
 
 
 def _mouse_citation(name: str, release: str) -> str:

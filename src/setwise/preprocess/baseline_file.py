@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import Edition, GeneSets
 from setwise.data.matching import MatchedSets
 from setwise.io.archive import (
     packed_array,
@@ -58,6 +58,7 @@ def baseline_content(
         **vars(baseline.scale),
         "mean_library": packed_array(baseline.scale.mean_library),
     }
+    editions = sets.editions
     return {
         "exact": bool(exact),
         "options": {
@@ -72,6 +73,10 @@ def baseline_content(
         "used": packed_array(baseline.used),
         "range": packed_array(np.array([baseline.low, baseline.high])),
         "sets": dict(sets.descriptions),
+        "collections": [
+            {**edition._asdict(), "sets": [name for name in sets if editions.get(name) == edition]}
+            for edition in sets.collections
+        ],
         "members": packed_array(members),
         "offsets": packed_array(sets.offsets),
     }
@@ -90,10 +95,15 @@ def read_baseline(content: Mapping[str, Any]) -> tuple[Baseline, GeneSets, Match
     baseline = Baseline(genes, read, scale, used, low, high, n_samples)
     listed = unpacked_array(content["members"]), unpacked_array(content["offsets"])
     matched = MatchedSets.checked(*listed, baseline.gene_ids, len(content["sets"]))
-    return baseline, _gene_sets(matched, content["sets"]), matched
+    editions: dict[str, Edition] = {}
+    for saved in content.get("collections", ()):
+        editions |= dict.fromkeys(saved["sets"], Edition._make(saved[f] for f in Edition._fields))
+    return baseline, _gene_sets(matched, content["sets"], editions), matched
 
 
-def _gene_sets(matched: MatchedSets, descriptions: Mapping[str, str]) -> GeneSets:
+def _gene_sets(
+    matched: MatchedSets, descriptions: Mapping[str, str], editions: Mapping[str, Edition]
+) -> GeneSets:
     """From the numbers: going through each member's id would take most of the time to load."""
     members, places = pd.factorize(matched.members)
     vocabulary, sizes = (
@@ -103,8 +113,8 @@ def _gene_sets(matched: MatchedSets, descriptions: Mapping[str, str]) -> GeneSet
     pairs = np.sort(np.repeat(np.arange(len(sizes)) * len(places), sizes) + members)
     if not sizes.all() or len(vocabulary) < len(places) or not np.diff(pairs).all():
         raise ValueError("a set is empty, or lists a gene twice")
-    named = GeneSets(dict.fromkeys(descriptions, ()), descriptions)
-    return named.regrouped(list(named), vocabulary, members.astype(np.int32), matched.offsets)
+    arrays = vocabulary, members.astype(np.int32), matched.offsets
+    return GeneSets.from_arrays(descriptions, *arrays, editions=editions)
 
 
 def unpacked_floats(packed: Mapping[str, str], *shape: int) -> NDArray[np.float64]:

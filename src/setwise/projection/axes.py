@@ -16,6 +16,7 @@ from setwise.engine.blocks import cached_slices, map_blocks, slices
 from setwise.engine.memory import require_memory
 from setwise.kernels.axis import Array, project_on_axes
 from setwise.kernels.lanes import LANES
+from setwise.knowledge.named_sets import sets_for
 from setwise.messages import counted, format_list
 
 # Distances below this many standard deviations are rounding.
@@ -113,6 +114,7 @@ class TwoClasses(NamedTuple):
         levels = find_level(labels, reference), find_level(labels, test)
         if levels[0] == levels[1]:
             raise ValueError(f"reference and test must be two classes, but both are {str(test)!r}")
+        gene_sets = sets_for(gene_sets, dataset.gene_ids, sizes)
         dataset, summary = varying_genes(dataset, summarise(dataset, n_threads))
         match = match_sets(gene_sets, dataset, sizes)
         genes, members = compacted(match.members)

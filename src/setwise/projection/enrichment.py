@@ -8,10 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.coercion import as_gene_ids
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import Match, SizeRange, match_ids
 from setwise.data.samples import has_ids
 from setwise.kernels.members import tally_members
 from setwise.kernels.wallenius import wallenius_tails
+from setwise.knowledge.named_sets import sets_for
 from setwise.messages import counted, format_list
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.monotone import monotone_chances
@@ -25,7 +27,7 @@ _LEAST_PROBABILITY = 1e-10
 
 def goseq(
     called: pd.Series,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     lengths: Any = None,
     probabilities: Any = None,
@@ -39,7 +41,7 @@ def goseq(
     Args:
         called: True or False for every gene tested, indexed by gene id. Genes in no set, and
             those whose id is None, stay in the background.
-        gene_sets: Set name to gene ids.
+        gene_sets: Set name to gene ids, or the name of an included collection.
         lengths: Gene lengths, or any covariate with which the chance of a call rises or falls:
             a Series or mapping by gene id, or an array in the order of `called`. It may have gaps.
         probabilities: In place of `lengths`, each gene's chance of a call (R's `pwf`).
@@ -53,7 +55,8 @@ def goseq(
     if lengths is not None and probabilities is not None:
         raise TypeError("pass lengths or probabilities, not both: one is fitted from the other")
     ids, is_called = _checked_calls(called)
-    match = match_ids(gene_sets, ids, SizeRange.checked(min_size, max_size))
+    sizes = SizeRange.checked(min_size, max_size)
+    match = match_ids(sets_for(gene_sets, ids, sizes), ids, sizes)
     if probabilities is not None:
         chances = _probabilities(probabilities, called.index, ids)
         return _tested(match, is_called, chances, as_hazards=False)

@@ -1,7 +1,6 @@
 """A fitted projection, which places new samples on a cohort's axes."""
 
 import os
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import GeneSets, SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.engine.blocks import thread_count
 from setwise.engine.sample_blocks import Block
@@ -86,7 +85,7 @@ class AxisProjector(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        gene_sets: Mapping[str, Iterable[str]],
+        gene_sets: SetsOrNames,
         *,
         reference: Any,
         test: Any,

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.engine.blocks import map_sets, thread_count
 from setwise.kernels.axis import Array
@@ -27,7 +28,7 @@ MIN_VARIANCE = 0.05
 
 def project(
     values: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     classes: Any,
     *,
     reference: Any,

@@ -120,11 +120,11 @@ class Projection:
     def select(self, sets: str | Iterable[str]) -> "Projection":
         """Keep some sets, in that order. Adjusted p-values still allow for all that were tested."""
         names = self._known([sets] if isinstance(sets, str) else sets)
-        kept = {name: self.gene_sets[name] for name in names}
+        kept = GeneSets({name: self.gene_sets[name] for name in names})
         return replace(
             self,
             segregation=self.segregation.loc[names],
-            gene_sets=GeneSets(kept, self.gene_sets.descriptions, self.gene_sets.source),
+            gene_sets=self.gene_sets.regrouped(names, kept.vocabulary, kept.members, kept.offsets),
             **{matrix: getattr(self, matrix)[names] for matrix in MATRICES},
         )
 

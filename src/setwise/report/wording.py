@@ -49,12 +49,15 @@ def listed(names: Any) -> list[Any]:
 def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
     """Replace names by their descriptions, adding the name where two would read alike.
 
-    A mapping or Series replaces any name. A `GeneSets` replaces only those that look like ids.
+    A mapping or Series replaces any name. A `GeneSets` replaces only those that look like ids,
+    and those of included collections, whose descriptions are titles.
     """
     names = list(names)
     if isinstance(descriptions, GeneSets):
-        own = descriptions.descriptions
-        descriptions = {name: own.get(name) for name in names if _ID.search(str(name))}
+        own, titled = descriptions.descriptions, descriptions.editions
+        descriptions = {
+            name: own.get(name) for name in names if name in titled or _ID.search(str(name))
+        }
     elif isinstance(descriptions, pd.Series):
         descriptions = descriptions[descriptions.index.isin(names)].dropna().to_dict()
     elif descriptions is None:

@@ -1,7 +1,7 @@
 """The scoring methods as a scikit-learn transformer."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
 from setwise.messages import format_list
@@ -30,7 +31,7 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
     The options are those of the method's function; None stands for its default.
 
     Args:
-        gene_sets: Set name to gene ids.
+        gene_sets: Set name to gene ids, or the name of an included collection.
         method: The name of a scoring function, such as "gsva" or "ucell".
         values: "as_is", which is the default but for a `Cube`; for bulk counts their filtered TMM
             "log_cpm", which is a cube's default, or the filtered "counts"; for cells "log_cp10k";
@@ -46,7 +47,7 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
     @with_method_options
     def __init__(
         self,
-        gene_sets: Mapping[str, Iterable[str]],
+        gene_sets: SetsOrNames,
         method: str = "gsva",
         *,
         min_size: int | None = 1,

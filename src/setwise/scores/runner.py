@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from setwise.data.dataset import Dataset
-from setwise.data.gene_sets import as_gene_sets
 from setwise.data.matching import SizeRange
 from setwise.data.summary import summarise, summarise_by_gene, varying_genes
 from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import Lazy
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
+from setwise.knowledge.named_sets import sets_for
 from setwise.messages import counted, note
 from setwise.scores.result import PathwayScores
 from setwise.scores.scorer import Cohort, Fitted, Output, Scorer
@@ -45,7 +45,8 @@ def gather(
     is_reference: bool = False,
 ) -> Cohort:
     """Look at every gene across all samples, if the method needs that, and match the sets."""
-    workers, gene_sets = workers_for(dataset.matrix, n_threads, memory_gb), as_gene_sets(gene_sets)
+    workers = workers_for(dataset.matrix, n_threads, memory_gb)
+    gene_sets = sets_for(gene_sets, dataset.gene_ids, sizes)
     if gene_sets.weights is not None and not scorer.method.uses_weights:
         note(f"the sets give their genes weights, which are not used by {scorer.method.title}")
     if scorer.is_relative and dataset.n_samples == 1:

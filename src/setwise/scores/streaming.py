@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from setwise.data.cube_format import storable
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import Content, check_outputs, is_zarr, write_atomically
@@ -29,7 +30,7 @@ def is_store_name(path: PathLike) -> bool:
 
 def stream_scores(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     path: PathLike,
     method: str = "gsva",
     options: Mapping[str, Any] | None = None,

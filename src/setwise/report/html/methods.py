@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from setwise.data.gene_sets import GeneSets
 from setwise.scores.method_table import METHODS
 
 if TYPE_CHECKING:
@@ -36,9 +37,26 @@ def _preparation(settings: Mapping[str, Any]) -> list[str]:
     return sentences
 
 
+def collection_methods(sets: GeneSets) -> list[str]:
+    sentences = []
+    for edition in sets.collections:
+        species = f"for {edition.species}"
+        if edition.through_orthologs:
+            species = f"carried from human to {edition.species} through one-to-one orthologs"
+        sentences.append(
+            f"Gene sets came from {edition.title}, {species}, release {edition.release} "
+            f"({edition.citation})."
+        )
+    return sentences
+
+
 def scoring_methods(scores: "PathwayScores") -> list[str]:
     method = METHODS[scores.method].citation if scores.method in METHODS else scores.method
-    return [*_preparation(scores.settings), f"Each set was scored in each sample by {method}."]
+    return [
+        *_preparation(scores.settings),
+        *collection_methods(scores.gene_sets),
+        f"Each set was scored in each sample by {method}.",
+    ]
 
 
 def testing_methods(test: pd.DataFrame) -> list[str]:

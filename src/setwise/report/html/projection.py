@@ -9,7 +9,7 @@ from setwise.report.colors import (
     ALPHA_RANGE,
 )
 from setwise.report.findings import FALSE_DISCOVERY_RATE, is_significant, p_text
-from setwise.report.html.methods import pipeline_methods, projection_methods
+from setwise.report.html.methods import collection_methods, pipeline_methods, projection_methods
 from setwise.report.html.parts import (
     HEATMAP_ROWS,
     Places,
@@ -69,7 +69,11 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
         ],
         table=set_table(columns, n_rows, details, _RULE),
         figures=[_heatmap(projection, ranked, labels, rows, drawn)] if rows else [],
-        methods=(pipeline_methods(pipeline.settings) if pipeline else []) + projection_methods(),
+        methods=[
+            *collection_methods(projection.gene_sets),
+            *(pipeline_methods(pipeline.settings) if pipeline else []),
+            *projection_methods(),
+        ],
         settings={**result.settings, "outlier_thresholds": projection.outlier_thresholds},
         samples=shown_samples(projection.alpha.index, [classes], drawn, colors),
         details=details,

@@ -1,6 +1,6 @@
 """Gene set variation analysis (Haenzelmann, Castelo and Guinney 2013)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.summary import GeneSummary
 from setwise.engine.by_gene import ByGene
@@ -158,7 +159,7 @@ class FittedGsva(Fitted):
 
 def gsva(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,
@@ -184,7 +185,8 @@ def gsva(
     Args:
         data: Samples x genes: an array, a DataFrame, a scipy sparse matrix, a Dask array, or an
             AnnData in memory, backed or lazy. NaN is a missing value. Or a `Cube` of counts.
-        gene_sets: A `GeneSets`, or set name to gene ids. Ids are matched exactly.
+        gene_sets: A `GeneSets`, or set name to gene ids. Ids are matched exactly. Or the name of
+            an included collection, such as "hallmark", or a list of such names.
         gene_ids: An id per gene (None, NaN or "" where there is none), or a column of an
             AnnData's `var` or a cube's `features`. By default the data's own ids.
         sample_ids: An id per sample. By default the data's own, or "1", "2", ...

@@ -1,6 +1,6 @@
 """Pathway level analysis of gene expression (Tomfohr, Lu and Kepler 2005)."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.data.summary import GeneSummary
 from setwise.engine.blocks import map_sets
@@ -86,7 +87,7 @@ def _weights(cohort: Cohort, members: NDArray[np.int32], offsets: Any, start: Va
 
 def plage(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,

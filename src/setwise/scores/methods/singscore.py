@@ -1,11 +1,12 @@
 """singscore (Foroutan et al. 2018)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
@@ -52,7 +53,7 @@ class FittedSingscore(Fitted):
 
 def singscore(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,

@@ -1,6 +1,6 @@
 """Single-sample gene set enrichment analysis (Barbie et al. 2009)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block
@@ -123,7 +124,7 @@ def _range(parts: Iterable[Values]) -> float:
 
 def ssgsea(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,

@@ -1,12 +1,13 @@
 """UCell (Andreatta and Carmona 2021)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from setwise.data.dataset import Dataset
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import Match, MatchedSets, SizeRange
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
@@ -58,7 +59,7 @@ class FittedUCell(Fitted):
 
 def ucell(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,

@@ -1,12 +1,13 @@
 """Combined z-scores (Lee et al. 2008)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
@@ -66,7 +67,7 @@ class WeightedSums(Fitted):
 
 def combined_z_scores(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     *,
     gene_ids: Iterable[str | None] | str | None = None,
     sample_ids: Iterable[str] | None = None,
