@@ -70,7 +70,7 @@ _HOMES = {
     "save_model": "subtypes.model_file",
     "Check": "workflows.check",
     "check": "workflows.check",
-    "Comparison": "workflows.compare",
+    "Comparison": "workflows.comparison",
     "compare": "workflows.compare",
     "gsepd": "workflows.gsepd",
     "gsepd_pairs": "workflows.gsepd",
@@ -144,8 +144,8 @@ if TYPE_CHECKING:
     from setwise.subtypes.model_file import save_model as save_model
     from setwise.workflows.check import Check as Check
     from setwise.workflows.check import check as check
-    from setwise.workflows.compare import Comparison as Comparison
     from setwise.workflows.compare import compare as compare
+    from setwise.workflows.comparison import Comparison as Comparison
     from setwise.workflows.gsepd import gsepd as gsepd
     from setwise.workflows.gsepd import gsepd_pairs as gsepd_pairs
     from setwise.workflows.linear_models import fit_linear_model as fit_linear_model

@@ -41,10 +41,12 @@ def test_numbered_patients_are_paired(compare, tmp_path, values):
     scores = gsva(
         Cube.from_bulk(table) if "counts" in values else table, read_gmt(INPUTS / "clean.gmt")
     )
-    expected = fit_linear_model(scores, "~ C(patient) + C(dose)", SAMPLES).test(("dose", 10, 0))
+    expected = fit_linear_model(scores, "~ C(patient) + C(dose)", SAMPLES, trend="size").test(
+        ("dose", 10, 0)
+    )
     assert_array_equal(read_tsv(tmp_path / "out/scores.tsv"), scores.scores.T)
     written = read_tsv(tmp_path / "out/tests.tsv")
-    assert_frame_equal(written[expected.columns], expected.sort_values("p_value"), rtol=1e-12)
+    assert_frame_equal(written[expected.columns], expected.loc[written.index], rtol=1e-12)
     assert set(written["contrast"]) == {"dose: 10 minus 0"}
 
 
@@ -82,6 +84,7 @@ def test_a_folder_of_format_1_is_cleared_of_its_own_files(compare, tmp_path):
         "run.json",
         "scores.tsv",
         "tests.tsv",
+        "genes.tsv",
         "heatmap.png",
         "volcano.png",
     }

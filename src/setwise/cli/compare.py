@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from setwise import Comparison
     from setwise.cli.outputs import ResultFolder
 
-_SETS_LISTED = 10
+_SETS_LISTED, _GENES_LISTED = 10, 4
 
 
 @options.with_method_flags
@@ -32,7 +32,8 @@ def compare(
     trend: Annotated[
         Literal["none", "size", "mean"],
         option("--trend", "Let the prior variance follow the sets' size or mean score."),
-    ] = "none",
+    ] = "size",
+    seed: Annotated[int, option("--seed", "Fixes the random sets.", min=0)] = 0,
     top: options.Top = 30,
     report: options.ReportFile = None,
     method: options.Method = None,
@@ -63,6 +64,7 @@ def compare(
             design=design,
             at=dict([at] if at else []),
             trend=trend,
+            seed=seed,
             **options.reading(given),
             **scoring,
         )
@@ -96,6 +98,7 @@ def add_comparison(folder: "ResultFolder", comparison: "Comparison", top: int) -
             "heatmap.png": png(heatmap),
             "volcano.png": png(plot_volcano(table, descriptions=scores.gene_sets, title=group)),
             "tests.tsv": table_lines(table.reset_index()),
+            "genes.tsv": table_lines(own.genes.reset_index()),
         }
         record = {
             **score_record(scores),
@@ -109,17 +112,27 @@ def add_comparison(folder: "ResultFolder", comparison: "Comparison", top: int) -
 
 
 def _findings(group: str | None, comparison: "Comparison") -> list[str]:
-    from setwise.report.findings import differences_found, is_significant
+    """The headline, and the best set of each theme; without any, the strongest that differ."""
+    from setwise.report.wording import readable_names
+    from setwise.workflows.comparison import differs
 
-    table = comparison.table
-    hits, found = table[is_significant(table)], differences_found(table)
+    table, (headline, *gaps) = comparison.table, comparison.findings()
     n_samples = counted(len(comparison.scores.samples), "sample")
-    lines = [found if group is None else f"{group} ({n_samples}), {found}"]
-    if len(hits):
-        lines.append("  effect  adjusted p  genes  set")
-    lines += [
-        f"  {hit.effect:+6.2f}  {hit.adjusted_p_value:10.1e}  {hit.n_genes:5}  "
-        f"{hit.Index} {hit.description}"
-        for hit in hits.head(_SETS_LISTED).itertuples()
-    ]
-    return lines
+    lines = [headline if group is None else f"{group} ({n_samples}), {headline}"]
+    sizes, is_best = table["theme"].value_counts(), table["theme"] == table.index
+    shown = table[is_best if is_best.any() else differs(table)].head(_SETS_LISTED)
+    labels = dict(
+        zip(shown.index, readable_names(shown.index, comparison.scores.gene_sets), strict=True)
+    )
+    statistic = "effect" if "effect" in table else "F"
+    if len(shown):
+        lines.append(f"  {statistic:>6}  specific p  genes  set (p is adjusted)")
+    for name, row in shown.iterrows():
+        others = f" (and {sizes[name] - 1:,} more)" if sizes.get(name, 0) > 1 else ""
+        leading = " ".join(row["leading_genes"].split()[:_GENES_LISTED])
+        lines.append(
+            f"  {row[statistic]:{'+' * (statistic == 'effect')}6.2f}  "
+            f"{row['adjusted_specific_p_value']:10.2g}  {row['n_genes']:5}  "
+            f"{labels[name]}{others}{leading and f': {leading}'}"
+        )
+    return [*lines, *gaps]

@@ -59,3 +59,21 @@ def tally_members(
             count += is_marked[member]
             total += weights[member]
         n_marked[index], sums[index] = count, total
+
+
+@kernel
+def highest_members(
+    members: Members, offsets: NDArray[np.int64], values: NDArray[np.float64], highest: Members
+) -> None:
+    """Fill each set's row with its members of the highest positive values, in order, then -1."""
+    best = np.empty(highest.shape[1])
+    for index in range(len(highest)):
+        best[:], highest[index] = 0, -1
+        for member in range(offsets[index], offsets[index + 1]):
+            place = len(best)
+            while place and values[member] > best[place - 1]:
+                if place < len(best):
+                    best[place], highest[index, place] = best[place - 1], highest[index, place - 1]
+                place -= 1
+            if place < len(best):
+                best[place], highest[index, place] = values[member], members[member]

@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.samples import joined_samples, with_annotations
-from setwise.messages import counted, format_list
+from setwise.messages import format_list
 from setwise.report.wording import number
 from setwise.scores.method_table import METHODS
 from setwise.scores.result import PathwayScores
 from setwise.validation import repeated_ids
-
-FALSE_DISCOVERY_RATE = 0.05
 
 
 def checked_test(test: Any) -> pd.DataFrame:
@@ -61,22 +59,6 @@ def contrast_of(test: pd.DataFrame) -> str:
 def tested_factor(test: pd.DataFrame) -> str | None:
     """Give the sample column that was tested, if it was one column."""
     return test.attrs.get("factor")
-
-
-def is_significant(test: pd.DataFrame) -> pd.Series:
-    return test["adjusted_p_value"] <= FALSE_DISCOVERY_RATE
-
-
-def differences_found(test: pd.DataFrame) -> str:
-    """Say what was tested, and how many sets differ in each direction."""
-    hits = test[is_significant(test)]
-    count = (
-        f"{len(hits):,} of {counted(len(test), 'set')} differ at an adjusted p up to "
-        f"{FALSE_DISCOVERY_RATE}"
-    )
-    if "effect" in test:
-        count += f" ({(hits['effect'] > 0).sum():,} up, {(hits['effect'] < 0).sum():,} down)"
-    return f"{contrast_of(test)}: {count}" if contrast_of(test) else count
 
 
 def p_text(p_value: float) -> str:

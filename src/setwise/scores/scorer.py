@@ -42,6 +42,10 @@ class Cohort:
     from_gene_pass: Any = None
 
     @property
+    def has_summary(self) -> bool:
+        return self._summary is not None
+
+    @property
     def summary(self) -> GeneSummary:
         assert self._summary is not None, "only relative methods and references have a summary"
         return self._summary

@@ -2,73 +2,34 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from setwise.data.cube import group_place
 from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
 from setwise.data.samples import find_level
-from setwise.engine.workers import MEMORY_GB
-from setwise.messages import collecting_notes, counted, format_list
+from setwise.messages import collecting_notes, format_list
+from setwise.preprocess.gene_ids import with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load
 from setwise.scores.method_table import with_method_options
+from setwise.scores.random_sets import run_against_random_sets
 from setwise.scores.result import PathwayScores
-from setwise.scores.runner import run
+from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.contrasts import as_contrast
 from setwise.stats.covariates import formula_of, with_factors
-from setwise.stats.design import as_design
+from setwise.stats.design import Design, as_design
+from setwise.stats.least_squares import Array, LeastSquares
 from setwise.stats.linear_model import LinearFit
-from setwise.validation import choice
-from setwise.workflows.linear_models import fit_linear_model
+from setwise.validation import choice, whole_number
+from setwise.workflows.comparison import Comparison, stands_out
+from setwise.workflows.drivers import leading_genes, observed_by_level, themes
+from setwise.workflows.linear_models import fit_counts, fit_linear_model
 from setwise.workflows.score import choose_method, chosen_group, describe, on_scale, scale_for
-
-FALSE_DISCOVERY_RATE = 0.05
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """What `compare` found. For a cube of several groups, `comparison[group]` is one group's.
-
-    Attributes:
-        table: A row per set, the most significant first: its `description`, `n_genes`, the columns
-            of `LinearFit.test`, and the `contrast` in words. With several groups it is indexed by
-            group and set.
-        scores: The `PathwayScores` that were tested; with several groups, a dict of them.
-        fit: The `LinearFit`, to test other contrasts; with several groups, a dict of them.
-        settings: The `design`, `contrast`, `trend` and `at` in force.
-        notes: What was decided about the data, a sentence each.
-        groups: Each group's own comparison, if there are several.
-    """
-
-    table: pd.DataFrame
-    scores: Any
-    fit: Any
-    settings: Mapping[str, Any]
-    notes: tuple[str, ...] = ()
-    groups: Mapping[str, "Comparison"] = field(default_factory=dict)
-
-    def __getitem__(self, group: str) -> "Comparison":
-        if group not in self.groups:
-            held = format_list(self.groups, 12) or "none"
-            raise KeyError(f"the comparison has no group {group!r}; it has {held}")
-        return self.groups[group]
-
-    def by_group(self) -> dict[str | None, "Comparison"]:
-        """Each group's comparison. Data that has no groups to tell apart is under None."""
-        return {name: one for name, one in self.groups.items()} or {None: self}
-
-    def __repr__(self) -> str:
-        lines = [f"Comparison of {self.table.attrs['contrast']}, in {self.settings['design']}"]
-        for group, one in self.by_group().items():
-            n_found = (one.table["adjusted_p_value"] <= FALSE_DISCOVERY_RATE).sum()
-            lines.append(
-                f"  {f'{group}: ' if group else ''}{n_found:,} of {counted(len(one.table), 'set')} "
-                f"differ at an adjusted p up to {FALSE_DISCOVERY_RATE}"
-            )
-        return "\n".join([*lines, *(f"  - {note}" for note in self.notes)])
 
 
 @with_method_options
@@ -80,7 +41,8 @@ def compare(
     samples: Any = None,
     design: str | None = None,
     at: Mapping[str, Any] | None = None,
-    trend: str = "none",
+    trend: str = "size",
+    seed: int = 0,
     method: str = "auto",
     values: str = "auto",
     where: Mapping[str, Any] | None = None,
@@ -99,6 +61,7 @@ def compare(
 ) -> Comparison:
     """Score gene sets and test which differ, as `setwise compare` does.
 
+    A set is called if it differs, and by more than random sets of its size do.
     The arguments not described here are those of `score`. Counts are filtered by the design, so a
     gene that one condition switches on is kept.
 
@@ -109,14 +72,16 @@ def compare(
             contrast's column alone.
         at: Where the factor interacts with others, their values.
         trend: Let the prior variance follow the sets' "size", their "mean" score, or "none".
+        seed: It fixes the random sets that each set's effect is compared with.
         group: The groups of a cube to compare; all by default. One that cannot be tested gets a
             warning.
 
     Returns:
-        The table of tests, with the scores, the fit and the notes.
+        The tests of the sets and of the genes, with the scores, the fit and the notes.
     """
     sizes = SizeRange.checked(min_size, max_size)
     choice("trend", trend, ("none", "size", "mean"))
+    seed = whole_number("seed", seed, 0)
     with collecting_notes() as notes:
         dataset, sets = load(
             data,
@@ -130,22 +95,25 @@ def compare(
             merge_genes=merge_genes,
             layer=layer,
         )
-        dataset = independent_samples(dataset, values)
+        dataset = with_every_gene_named(independent_samples(dataset, values), sets.vocabulary)
         scorer = choose_method(method, sets).new_scorer(options)
         dataset, formula = _with_design(dataset, design, contrast)
         # A mistake in the question is one error, not a reason to skip each group.
         as_contrast(contrast, as_design(formula, dataset.samples), at)
         settings = {"design": formula, "contrast": contrast, "trend": trend, "at": dict(at or {})}
+        settings["seed"] = seed
 
         def compare_group(name: str | None) -> Comparison:
-            own = chosen_group(dataset, name, min_cells)
-            _check_levels(contrast, own.samples, dataset.samples)
-            model = as_design(formula, own.samples)
-            own = on_scale(own, scale_for(own, options), expression_filter, model.matrix)
-            scores = run(scorer, own, sets, sizes, n_threads, MEMORY_GB)
+            given = chosen_group(dataset, name, min_cells)
+            _check_levels(contrast, given.samples, dataset.samples)
+            model = as_design(formula, given.samples)
+            used = on_scale(given, scale_for(given, options), expression_filter, model.matrix)
+            effects_of = partial(_effects, model, as_contrast(contrast, model, at).weights)
+            scores, z, p_values = run_against_random_sets(
+                scorer, used, sets, sizes, n_threads, effects_of, seed
+            )
             describe(scores)
-            fit = fit_linear_model(scores, formula, trend=trend != "none" and trend)
-            return Comparison(_table(scores, fit, contrast, at), scores, fit, settings)
+            return _tested(scores, z, p_values, _fit_genes(given, used, model), used, settings)
 
         if len(dataset.groups) > 1 and not isinstance(group, str):
             found = _of_groups(dataset, group, compare_group)
@@ -182,12 +150,57 @@ def _check_levels(contrast: Any, used: pd.DataFrame, every: pd.DataFrame) -> Non
                 raise ValueError(f"no sample with {factor} = {level} has enough cells and counts")
 
 
-def _table(scores: PathwayScores, fit: LinearFit, contrast: Any, at: Any) -> pd.DataFrame:
-    test = fit.test(contrast, at=at)
-    about = {"description": list(scores.gene_sets.descriptions.values()), "n_genes": scores.n_genes}
-    table = pd.DataFrame(about, test.index).join(test).assign(contrast=test.attrs["contrast"])
+def _effects(model: Design, contrast_weights: Array, scores: Array) -> Array:
+    return LeastSquares(scores, model.matrix.to_numpy()).estimate(contrast_weights)[0]
+
+
+def _fit_genes(given: Dataset, used: Dataset, model: Design) -> LinearFit:
+    """Counts by voom, and log values with a trend over their means."""
+    if given.values == "counts":
+        is_used = pd.Index(given.gene_ids, dtype=object).isin(used.gene_ids)
+        return fit_counts(given.select(is_used).as_array(), model)
+    values = used.as_array().matrix
+    # Constant genes have nothing to test, and would drag the prior variance down.
+    varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+    values = np.asarray(values if varies.all() else values[:, varies], np.float64)
+    return LinearFit(values, pd.Index(used.gene_ids[varies], name="gene_id"), model, trend=True)
+
+
+def _tested(
+    scores: PathwayScores,
+    z: Array,
+    p_against_random: Array,
+    gene_fit: LinearFit,
+    dataset: Dataset,
+    settings: Mapping[str, Any],
+) -> Comparison:
+    sets, trend = scores.gene_sets, settings["trend"] != "none" and settings["trend"]
+    fit = fit_linear_model(scores, settings["design"], trend=trend)
+    test, genes = (own.test(settings["contrast"], at=settings["at"]) for own in (fit, gene_fit))
+    # The larger of two p-values is valid if either null holds: no change, or none beyond chance.
+    specific = np.maximum(test["p_value"].to_numpy(), p_against_random)
+    columns = {
+        "description": list(sets.descriptions.values()),
+        "n_genes": scores.n_genes,
+        **dict(test.items()),
+        "specific_z": z,
+        "specific_p_value": specific,
+        "adjusted_specific_p_value": benjamini_hochberg(specific),
+        "theme": "",
+        "leading_genes": leading_genes(sets, test.get("effect"), genes),
+    }
+    table, observed = pd.DataFrame(columns, test.index), None
+    if (factor := test.attrs["factor"]) and fit.samples[factor].dtype == "category":
+        observed = observed_by_level(dataset, sets, fit.samples[factor])
+        table = table if observed is None else table.join(observed.filter(like="observed_in_"))
+    table = table.iloc[np.lexsort([test["p_value"], specific])].assign(
+        contrast=test.attrs["contrast"]
+    )
+    is_called = stands_out(table)
+    table.loc[is_called, "theme"] = themes(sets, table.index[is_called])
     table.attrs = test.attrs
-    return table.sort_values("p_value", kind="stable")
+    genes = genes.sort_values("p_value", kind="stable")
+    return Comparison(table, genes, scores, fit, settings, observed, _values=dataset)
 
 
 def _of_groups(dataset: Dataset, names: Any, compare_group: Any) -> Comparison:
@@ -202,9 +215,4 @@ def _of_groups(dataset: Dataset, names: Any, compare_group: Any) -> Comparison:
             warnings.warn(reason, stacklevel=3)
     if not groups:
         raise ValueError(f"no group can be tested; for example, {reason}")
-    first = next(iter(groups.values()))
-    table = pd.concat({name: one.table for name, one in groups.items()}, names=["group"])
-    table.attrs = first.table.attrs
-    scores = {name: one.scores for name, one in groups.items()}
-    fits = {name: one.fit for name, one in groups.items()}
-    return Comparison(table, scores, fits, first.settings, groups=groups)
+    return Comparison.of_groups(groups)

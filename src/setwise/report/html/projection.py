@@ -8,7 +8,7 @@ from setwise.report.colors import (
     ALPHA_DARKENING,
     ALPHA_RANGE,
 )
-from setwise.report.findings import FALSE_DISCOVERY_RATE, is_significant, p_text
+from setwise.report.findings import p_text
 from setwise.report.html.methods import collection_methods, pipeline_methods, projection_methods
 from setwise.report.html.parts import (
     HEATMAP_ROWS,
@@ -31,6 +31,7 @@ from setwise.report.projected import (
     sets_with_same_genes,
 )
 from setwise.report.wording import level_name, number, percent
+from setwise.workflows.comparison import FALSE_DISCOVERY_RATE, stands_out
 
 _RULE = "how well they separate the two classes"
 _HELD_OUT = "Held-out accuracy"
@@ -106,7 +107,7 @@ def _verdict(projection: Projection) -> list[str]:
     n_exact = np.isclose(table["v_measure"], 1).sum()
     return [
         f"An unsupervised clustering finds the two classes exactly in {n_exact:,} of "
-        f"{counted(len(table), 'set')}; {is_significant(table).sum():,} have an adjusted p up to "
+        f"{counted(len(table), 'set')}; {stands_out(table).sum():,} have an adjusted p up to "
         f"{FALSE_DISCOVERY_RATE}.",
         f"Mean held-out accuracy is {percent(table['held_out_accuracy'].mean())}. It is 50% by "
         "chance, and is flattered where the sets were chosen on these samples.",

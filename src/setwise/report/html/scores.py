@@ -16,11 +16,8 @@ from setwise.report.colors import (
     default_limit,
 )
 from setwise.report.findings import (
-    FALSE_DISCOVERY_RATE,
     by_significance,
     checked_test,
-    differences_found,
-    is_significant,
     score_name,
     scored_samples,
     set_places,
@@ -45,6 +42,7 @@ from setwise.report.ordering import by_similarity
 from setwise.report.wording import number
 from setwise.scores.method_table import METHODS
 from setwise.scores.result import PathwayScores
+from setwise.workflows.comparison import FALSE_DISCOVERY_RATE, differences_found, stands_out
 
 
 @dataclass(frozen=True)
@@ -170,7 +168,7 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
 
 
 def _directions(test: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:
-    is_hit = is_significant(test).to_numpy()
+    is_hit = stands_out(test).to_numpy()
     if "effect" not in test:
         return {"different": is_hit}
     effects = test["effect"].to_numpy()
