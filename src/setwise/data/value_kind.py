@@ -18,16 +18,18 @@ _FEWEST_CELLS, _DEEPEST_CELL = 50, 1_000_000
 FEWEST_CELL_GENES = 100
 # Without counts to tell the depth by, it takes more zeros than whole annotations give in bulk.
 _LEAST_ZEROS, _LEAST_ZEROS_OF_LOGS = 0.6, 0.8
+# A few cells must show more: barcodes, or few counts among many genes.
+_USUAL_CELL, _FEWEST_SPARSE_GENES = 50_000, 2_000
 # A targeted panel has fewer zeros, but then very few counts.
 _DEEPEST_PANEL_CELL = 2_000
 # The median gene of a billion reads has about 10,000.
 _HIGH_MEDIAN_COUNT, _HIGHEST_MEDIAN_COUNT = 10_000, 100_000
 # Counts and TPM run down to 0 without a gap. An intensity is well above 0, or was not measured.
-_LOWEST_INTENSITY = 50
+_LOW_INTENSITY, _LOW_QUANTILE = 20, 0.01
 # In estimated counts, genes without ambiguous reads keep whole numbers.
 _LEAST_SHARE_WHOLE = 0.2
 # TPM and FPKM sum to about a million at most. Arrays sum to more, but have no zeros.
-_HIGHEST_TPM_TOTAL, _LEAST_ZEROS_OF_COUNTS = 2_000_000, 0.01
+_HIGHEST_TPM_TOTAL, _LEAST_ZEROS_OF_COUNTS, _FEWEST_EQUAL_TOTALS = 2_000_000, 0.01, 3
 # More missing counts suggest a file cut short, or empty cells that stand for zeros.
 MOST_GENES_WITH_GAPS = 0.1
 
@@ -138,19 +140,34 @@ class ValueKind:
 
     @cached_property
     def is_cells(self) -> bool:
-        if self._source.shape[0] < _FEWEST_CELLS:
+        is_many = self._source.shape[0] >= _FEWEST_CELLS
+        if not (is_many or self.has_barcodes or self._source.shape[1] >= _FEWEST_SPARSE_GENES):
             return False
-        values = self._some_values
         # Every scorer asks this, so it must not read the whole matrix.
-        if holds_counts(values, may_be_missing=True) and holds_counts(
-            _stored_values(self._few_samples), may_be_missing=True
-        ):
+        values, few = self._some_values, _stored_values(self._few_samples)
+        are_counts = all(holds_counts(part, may_be_missing=True) for part in (values, few))
+        if not is_many:
+            if self.has_barcodes and self.share_zeros > _LEAST_ZEROS:
+                return not are_counts or self.depth < _DEEPEST_CELL
+            return (
+                are_counts and self.share_zeros > _LEAST_ZEROS_OF_LOGS and self.depth < _USUAL_CELL
+            )
+        if are_counts:
             is_sparse = self.share_zeros > _LEAST_ZEROS
-            deepest = _DEEPEST_CELL if is_sparse else _DEEPEST_PANEL_CELL
-            return bool(np.median(_sample_totals(self._few_samples)) < deepest)
+            return self.depth < (_DEEPEST_CELL if is_sparse else _DEEPEST_PANEL_CELL)
         # Scaling a gene leaves its zeros tied at its lowest value.
         share_lowest = (values == np.fmin.reduce(values, axis=0)).mean()
         return self.has_barcodes or bool(share_lowest > _LEAST_ZEROS_OF_LOGS)
+
+    @cached_property
+    def depth(self) -> float:
+        """A usual sample's total."""
+        return float(np.median(_sample_totals(self._few_samples)))
+
+    @property
+    def may_be_counts_of_cells(self) -> bool:
+        """Also where there are too few of them to be sure."""
+        return self.usual_values == "cells" or (self.is_whole and self.depth < _DEEPEST_CELL)
 
     @property
     def is_scaled_cells(self) -> bool:
@@ -165,25 +182,28 @@ class ValueKind:
         if not self.is_unlogged or self.low < 0 or not len(self._positive):
             return False
         median = np.median(self._positive)
-        has_gap = self.low == 0 and self._positive.min() >= _LOWEST_INTENSITY
+        has_gap = self.low == 0 and np.quantile(self._positive, _LOW_QUANTILE) >= _LOW_INTENSITY
         if has_gap and (median > _HIGH_MEDIAN_COUNT or not self._has_many_whole):
             return not self._sums_to_a_million
         return bool(median > _HIGHEST_MEDIAN_COUNT)
 
     @property
     def _has_many_whole(self) -> bool:
-        n_whole = np.count_nonzero(self._positive == np.floor(self._positive))
-        return bool(n_whole > _LEAST_SHARE_WHOLE * len(self._positive))
+        # Arrays are often raised to a floor, which is a whole number too.
+        values = self._positive[self._positive > self.low]
+        return bool(np.count_nonzero(values == np.floor(values)) > _LEAST_SHARE_WHOLE * len(values))
 
     @property
     def _sums_to_a_million(self) -> bool:
-        return bool(np.allclose(self._totals, 1e6, rtol=0.02))
+        # One library may hold a million reads by chance.
+        is_chance = self.is_whole and len(self._totals) < _FEWEST_EQUAL_TOTALS
+        return bool(np.allclose(self._totals, 1e6, rtol=0.02)) and not is_chance
 
     @property
     def is_estimated_counts(self) -> bool:
         if self.is_whole or not self.is_unlogged or self.low < 0 or self._sums_to_a_million:
             return False
-        is_deep = np.median(self._totals) > _HIGHEST_TPM_TOTAL
+        is_deep = self.depth > _HIGHEST_TPM_TOTAL
         return self._has_many_whole or bool(is_deep and self.share_zeros > _LEAST_ZEROS_OF_COUNTS)
 
     @property
@@ -203,7 +223,7 @@ class ValueKind:
             return ("counts of cells" if self.is_whole else "unlogged values of cells"), "cells"
         if self.is_intensities:
             return "intensities", "intensities"
-        if self.is_whole or self.is_estimated_counts:
+        if (self.is_whole and not self._sums_to_a_million) or self.is_estimated_counts:
             return ("counts" if self.is_whole else "estimated counts"), "counts"
         if not self.is_unlogged:
             return ("log values of cells" if self.is_cells else "log values"), "as-is"

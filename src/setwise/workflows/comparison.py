@@ -1,6 +1,6 @@
 """The result of `compare`, and its findings in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,6 +60,9 @@ class Comparison:
             held = format_list(self.groups, 12) or "none"
             raise KeyError(f"the comparison has no group {group!r}; it has {held}")
         return self.groups[group]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.groups)
 
     def by_group(self) -> dict[str | None, "Comparison"]:
         """Each group's comparison. Data that has no groups to tell apart is under None."""
