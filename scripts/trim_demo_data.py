@@ -1,4 +1,4 @@
-"""Make the demo's data from a folder that holds airway/, go/ and leukemia/.
+"""Make the demo's data from a folder that holds airway/ and leukemia/.
 
 Usage: python scripts/trim_demo_data.py DATA_FOLDER
 """
@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from setwise import GeneSets, read_gmt, split_samples, write_gmt
+from setwise import split_samples
 from setwise.cli.demo import DATA
 from setwise.io.atomic import write_atomically
 
-SMALLEST_SET, LARGEST_SET, FEWEST_READS = 20, 60, 30
+FEWEST_READS = 30
 N_PROBES = 2000
 
 
@@ -37,9 +37,6 @@ def main(folder: Path) -> None:
     counts = counts[counts.astype(int).sum(axis=1) >= FEWEST_READS]
     tables = {
         "airway-counts.tsv.gz": counts,
-        "airway-genes.tsv.gz": read(folder / "airway/genes.tsv.gz").loc[
-            counts.index, ["symbol", "length"]
-        ],
         "airway-samples.tsv": read(folder / "airway/samples.tsv"),
         **leukemia(folder / "leukemia"),
     }
@@ -49,14 +46,9 @@ def main(folder: Path) -> None:
             for name, table in tables.items()
         }
     )
-    sets = read_gmt(folder / "go/go-bp.gmt.gz")
-    kept = {
-        name: genes for name, genes in sets.items() if SMALLEST_SET <= len(genes) <= LARGEST_SET
-    }
-    write_gmt(GeneSets(kept, sets.descriptions), DATA / "go-bp.gmt.gz")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Make the demo's data.")
-    parser.add_argument("folder", type=Path, help="holds airway/, go/ and leukemia/")
+    parser.add_argument("folder", type=Path, help="holds airway/ and leukemia/")
     main(parser.parse_args().folder)

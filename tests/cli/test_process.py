@@ -80,10 +80,10 @@ def test_a_terminal_gets_a_bar_and_the_result_does_not():
 def test_the_demo_finds_the_drug_and_prints_a_command_that_repeats_it(tmp_path):
     outcome = setwise(f"demo -o '{tmp_path}/my demo'")
     scores = read_tsv(path := tmp_path / "my demo" / "scores.tsv")
-    assert scores.shape[0] >= 500
+    assert len(scores) == 50
     treatment = read_tsv(DATA / "airway-samples.tsv")["treatment"]
-    # Cellular response to glucocorticoid stimulus.
-    means = scores.loc["GO:0071385"].groupby(treatment).mean()
+    # Glucocorticoids start the making of fat cells.
+    means = scores.loc["HALLMARK_ADIPOGENESIS"].groupby(treatment).mean()
     assert means["dexamethasone"] > means["untreated"]
 
     commands, findings = outcome.out.split("\n\n", 1)
@@ -100,4 +100,4 @@ def test_the_demo_finds_the_drug_and_prints_a_command_that_repeats_it(tmp_path):
 
 
 def test_the_demo_data_is_small():
-    assert sum(file.stat().st_size for file in DATA.iterdir()) < 2_000_000
+    assert sum(file.stat().st_size for file in DATA.iterdir()) < 1_000_000

@@ -11,16 +11,15 @@ from setwise.cli import options
 from setwise.cli.display import say
 
 DATA = Path(__file__).parent.parent / "demo_data"
-_AIRWAY = """$data/airway-counts.tsv.gz --sets $data/go-bp.gmt.gz
---genes $data/airway-genes.tsv.gz --samples $data/airway-samples.tsv
+_AIRWAY = """$data/airway-counts.tsv.gz --samples $data/airway-samples.tsv
 --design '~ cell_line + treatment' --contrast treatment dexamethasone untreated"""
 _LEUKEMIA = "$data/leukemia-expression.tsv.gz"
 _LABELLED = f"{_LEUKEMIA} --samples $data/leukemia-samples.tsv\n--label molecular --where split"
 _DEMOS = {
     "pathways": (
         "Airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).",
-        f"project {_AIRWAY}\n--top 20 --details 0 -o $out/projection",
-        f"compare {_AIRWAY}\n--top 20 --min-size 10 -o $out --report $out/report.html",
+        f"project {_AIRWAY}\n--sets go-bp --top 20 --details 0 -o $out/projection",
+        f"compare {_AIRWAY}\n--sets hallmark --top 20 -o $out --report $out/report.html",
     ),
     "subtypes": (
         "Molecular subtypes of acute lymphoblastic leukemia (Chiaretti et al. 2004).",
