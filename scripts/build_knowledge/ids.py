@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from setwise.data.spelling import is_missing
+
 
 def build(source_folder: Path, target_folder: Path) -> None:
     source, target = Path(source_folder), Path(target_folder)
@@ -119,7 +121,8 @@ def _lookup(genes: pd.DataFrame, kind: str) -> pd.Series:
     pairs = genes.assign(key=genes[kind].str.split("|")).explode("key")[["key", "symbol"]]
     pairs = pairs[pairs["key"].str.fullmatch(r"\S+") & ~pairs["key"].isin(genes["symbol"])]
     if kind == "previous":
-        pairs = pairs[~pairs["key"].str.isdecimal()]
+        # XK was once called NA, which in a table means that a gene has no name.
+        pairs = pairs[~pairs["key"].str.isdecimal() & ~pairs["key"].map(is_missing)]
     pairs = pairs.drop_duplicates()
     pairs.loc[pairs["key"].duplicated(keep=False).to_numpy(), "symbol"] = ""
     # In this order the file packs smallest.

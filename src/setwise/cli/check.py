@@ -17,6 +17,8 @@ def check(
         typer.Option("--output", "-o", metavar="FILE", help="Write every set's coverage here."),
     ] = None,
     genes: options.Genes = None,
+    species: options.Species = None,
+    orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     layer: options.Layer = None,
     samples: options.Samples = None,

@@ -38,6 +38,8 @@ def compare(
     report: options.ReportFile = None,
     method: options.Method = None,
     genes: options.Genes = None,
+    species: options.Species = None,
+    orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,

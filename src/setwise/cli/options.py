@@ -31,11 +31,26 @@ ExpressionFiles = Annotated[
         "10x, rds or a cube.",
     ),
 ]
-SETS = option("--sets", "Gene sets: GMT, GMX, JSON or a table; may repeat.", metavar="SETS")
+SETS = option(
+    "--sets",
+    "An included collection such as hallmark, or a GMT, GMX, JSON or table; may repeat.",
+    metavar="SETS",
+)
 Sets = Annotated[list[str], SETS]
 Genes = Annotated[
     str | None,
-    option("--genes", "A table that maps the genes' ids to the sets' ids.", metavar="ID_TABLE"),
+    option(
+        "--genes",
+        "A table that maps the genes' ids to the sets' ids; human or mouse takes the included one.",
+        metavar="ID_TABLE",
+    ),
+]
+Species = Annotated[
+    str | None,
+    option("--species", "human or mouse.  [default: read from the ids]", metavar="NAME"),
+]
+Orthologs = Annotated[
+    bool, option("--orthologs", "Take your human sets to mouse genes, or the reverse.")
 ]
 IgnoreCase = Annotated[bool, option("--ignore-case", "Match ids regardless of letter case.")]
 Values = Annotated[
@@ -132,7 +147,7 @@ def with_method_flags(command: Function) -> Function:
 
 def reading(given: Mapping[str, Any]) -> dict[str, Any]:
     """Of a command's arguments, those that say how its data is read, as the library takes them."""
-    names = "samples", "genes", "ignore_case", "layer", "values"
+    names = "samples", "genes", "species", "orthologs", "ignore_case", "layer", "values"
     where = given.get("where")
     return {
         "where": where and dict([where]),

@@ -43,7 +43,8 @@ def project(
         str | None,
         option(
             "--lengths",
-            "A GTF or a table.  [default: the length column of COUNTS or ID_TABLE]",
+            "A GTF, a table, or none.  [default: the length column of COUNTS or ID_TABLE, else the "
+            "included lengths]",
             metavar="FILE",
         ),
     ] = None,
@@ -65,6 +66,8 @@ def project(
     details: Annotated[int, option("--details", "Draw the best N sets one by one.", min=0)] = 3,
     report: options.ReportFile = None,
     genes: options.Genes = None,
+    species: options.Species = None,
+    orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,
@@ -91,7 +94,7 @@ def project(
             [contrast[1:]] if contrast else None,
             design=design,
             differential=differential,
-            lengths=lengths and Path(lengths),
+            lengths=False if lengths == "none" else lengths and Path(lengths),
             max_p=max_p,
             min_effect=min_effect,
             max_enrichment_p=max_enrichment_p,

@@ -47,6 +47,8 @@ def score(
     ] = None,
     method: options.Method = None,
     genes: options.Genes = None,
+    species: options.Species = None,
+    orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,

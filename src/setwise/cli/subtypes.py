@@ -28,6 +28,8 @@ def subtypes(
     ] = None,
     where: options.Where = None,
     genes: options.Genes = None,
+    species: options.Species = None,
+    orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     layer: options.Layer = None,
 ) -> None:

@@ -1,11 +1,10 @@
 """Why the sets' ids and the data's ids do not match."""
 
-import re
 import warnings
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from setwise.data.id_kinds import usual_kind
 from setwise.data.signatures import without_sign
 from setwise.data.spelling import without_version
 from setwise.messages import counted, format_list
@@ -14,20 +13,13 @@ from setwise.messages import counted, format_list
 _LOOK_FOR_CAUSE_BELOW = 0.5
 _WARN_BELOW = 0.1
 
-_KINDS = {
-    "Ensembl ids": re.compile(r"ENS[A-Z]*\d{6,}(\.\d+)?(_PAR_Y)?"),
-    "RefSeq ids": re.compile(r"[NX][MRP]_\d+(\.\d+)?"),
-    "Entrez ids (or other numbers)": re.compile(r"\d+"),
-    "probe ids": re.compile(r".+_[as]t|ILMN_\d+|A_\d+_P\d+"),
-}
-
-
 _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
     (str.strip, "the ids differ by spaces around them; strip those"),
     (
         str.casefold,
-        "the ids differ in letter case, so the sets may be of another species; if they are not, "
-        "give both the same case (--ignore-case on the command line)",
+        "the ids differ in letter case, so the sets may be of another species; --orthologs "
+        "(orthologs=True in setwise.score) takes human sets to mouse genes, and back. If the "
+        "species is the same, give both the same case (--ignore-case on the command line)",
     ),
     (lambda id_: id_.removesuffix(".0"), "ids were read as floats and end in '.0'; drop that"),
     (without_version, "the ids differ by a version suffix such as '.12'; drop it on both sides"),
@@ -103,7 +95,7 @@ def _visible_cause(
         if len(set(map(respell, set_ids)) & set(map(respell, data_ids))) > 2 * n_shared:
             return cause
     if data_ids and n_shared < _WARN_BELOW * min(len(set_ids), len(data_ids)):
-        of_sets, of_data = _usual_kind(set_ids), _usual_kind(data_ids)
+        of_sets, of_data = usual_kind(set_ids), usual_kind(data_ids)
         if of_sets != of_data:
             how = " with gene_ids= (--genes ID_TABLE on the command line)" if sample_ids else ""
             return (
@@ -111,11 +103,3 @@ def _visible_cause(
                 f"genes the sets' kind{how}"
             )
     return None
-
-
-def _usual_kind(ids: Sequence[str]) -> str:
-    kinds = Counter(
-        next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(id_)), "symbols")
-        for id_ in ids[:: len(ids) // 500 + 1]
-    )
-    return kinds.most_common(1)[0][0]

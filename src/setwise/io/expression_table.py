@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.id_kinds import ENSEMBL, are_surely_genes, usual_kind
 from setwise.data.spelling import best_id_column, n_known, plain_name
 from setwise.io import dialects
 from setwise.io.annotated import AnnotatedExpression, annotate, with_samples
@@ -110,11 +111,15 @@ def _one_sample(table: Table, sample_id: str) -> AnnotatedExpression:
 
 def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
     headings = table.header[1:]
+    if usual_kind(headings) == ENSEMBL:
+        return True
     is_wide = len(headings) > len(table.rows)
     # Numbered samples match Entrez ids by chance.
     in_header = n_known((id_ for id_ in headings if is_wide or not id_.isdigit()), known)
     says_samples = is_wide and plain_name(table.header[0]) in ("sample", "samples", "sampleid")
     if not (in_header or says_samples):
+        return False
+    if not says_samples and are_surely_genes(table.column(0), in_header):
         return False
     in_rows = max(n_known(table.column(i), known) for i in text)
     # Samples can be named after the gene that was knocked out in them.

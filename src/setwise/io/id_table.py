@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from setwise.data.spelling import (
     loose_ids,
     n_known,
     plain_name,
+    unversioned,
     without_zero_decimal,
 )
 from setwise.io.tables.columns import is_row_numbers, property_columns
@@ -79,8 +81,13 @@ class IdTable:
     def _column_holding(
         self, columns: list[list[str]], ids: Collection[str], whose: str
     ) -> list[str]:
-        best, n_matched = best_id_column(dict(enumerate(columns)), loose_ids(ids) - {""})
-        if not n_matched:
+        known, exact = loose_ids(ids) - {""}, set(map(unversioned, ids)) - {""}
+        # Columns of human and of mouse symbols differ in little but their case.
+        matches = [
+            n_known(column, known) + len(exact.intersection(map(unversioned, column)))
+            for column in columns
+        ]
+        if not any(matches):
             held = format_list(
                 (next(filter(None, reversed(column)), "") for column in self.columns), 6
             )
@@ -88,25 +95,44 @@ class IdTable:
                 f"no column of {self.name} holds the ids of the {whose}, such as "
                 f"{format_list(ids, 3)}; its columns hold ids like {held}"
             )
-        return columns[best]
+        return columns[matches.index(max(matches))]
 
 
 def read_id_table(path: PathLike) -> IdTable:
     table = read_table(path)
-    skipped = property_columns(table.header)
-    lengths = [i for i, name in enumerate(table.header) if plain_name(name) == "length"]
     # As a row, a header maps nothing; and so a file without one loses no gene.
     table = table.with_header_as_row()
-    columns = [table.column(i) for i in range(len(table.header)) if i not in skipped]
+    return _of_columns(table.name, [table.column(i) for i in range(len(table.header))])
+
+
+def _of_columns(name: str, every: list[list[str]]) -> IdTable:
+    skipped = property_columns([column[0] for column in every])
+    lengths = [column for column in every if plain_name(column[0]) == "length"]
+    columns = [column for i, column in enumerate(every) if i not in skipped]
     if len(columns) > 2:
         columns = [column for column in columns if column[0] or not is_row_numbers(column[1:])]
     if len(columns) < 2:
-        raise ValueError(f"{table.name} needs two columns of ids: the table's and the sets'")
+        raise ValueError(f"{name} needs two columns of ids: the table's and the sets'")
     return IdTable(
-        table.name,
+        name,
         [list(map(as_id, column)) for column in columns],
-        [cell.replace(",", ".") for cell in table.column(lengths[0])] if lengths else None,
+        [cell.replace(",", ".") for cell in lengths[0]] if lengths else None,
     )
+
+
+def as_id_table(given: Any) -> IdTable:
+    """Take the path of a table, or a DataFrame, whose index counts as a column."""
+    if isinstance(given, pd.Series):
+        given = given.to_frame()
+    if not isinstance(given, pd.DataFrame):
+        return read_id_table(given)
+    is_numbered = given.index.name is None and pd.api.types.is_integer_dtype(given.index)
+    frame = given.reset_index(drop=is_numbered, allow_duplicates=True)
+    columns = [
+        [str(name), *("" if pd.isna(cell) else str(cell) for cell in cells.tolist())]
+        for name, cells in frame.items()
+    ]
+    return _of_columns("the table of genes", columns)
 
 
 def as_id(cell: str) -> str:

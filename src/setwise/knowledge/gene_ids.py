@@ -10,13 +10,14 @@ from types import MappingProxyType
 
 import pandas as pd
 
+from setwise.data.id_kinds import ACCESSION
 from setwise.data.spelling import unversioned
 from setwise.validation import choice
 
 SPECIES = ("human", "mouse")
 _OF_ENSEMBL = {"": "human", "MUS": "mouse", "RNO": "rat", "DAR": "zebrafish"}
 _ENSEMBL_GENE = re.compile(r"ENS([A-Z]*)G\d{11}")
-_UNIPROT = re.compile(r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})(?:-\d+)?")
+_UNIPROT = re.compile(rf"({ACCESSION})(?:-\d+)?")
 # Rat and mouse share most symbols, but not these.
 _RAT_SYMBOL = re.compile(r"^(?:RGD\d{7}|AABR\d{8}\.\d|RT1-.+|Tp53.*|Mt-[a-z].+|ENSRNOG.+)$", re.M)
 _MOUSE_SYMBOL = re.compile(r"^(?:Gm\d+|\w+Rik|H2-.+|Trp53.*|mt-[A-Z].+|ENSMUSG.+)$", re.M)
@@ -33,12 +34,15 @@ def current_symbols(ids: Iterable[str], species: str) -> list[str | None]:
     return [_resolved(id_, species) or None for id_ in ids]
 
 
-def is_ambiguous(id_: str, species: str) -> bool:
-    return _resolved(id_, species) == ""
+def ambiguous(ids: Iterable[str], species: str) -> list[str]:
+    """Give the ids that name several genes."""
+    return [id_ for id_ in ids if not id_.isdecimal() and _resolved(id_, species) == ""]
 
 
 def _resolved(id_: str, species: str) -> str | None:
     """Give "" for an id of several genes. Only the tables that an id needs are read."""
+    if not id_:
+        return None
     if id_.startswith(("ENSG0", "ENSMUSG0")):
         return _table(species, "ensembl").get(unversioned(id_))
     if id_.isdecimal():
@@ -104,8 +108,8 @@ def are_entrez_ids(ids: Sequence[str], species: str) -> bool:
     numbers = [int(id_) for id_ in ids[:: len(ids) // _IDS_SAMPLED + 1] if id_.isdecimal()]
     n_unknown = sum(str(number) not in known for number in numbers)
     by_chance = sum(str(n + step) not in known for n in numbers for step in (-2, -1, 1, 2)) / 4
-    if not n_unknown:
-        return by_chance > 0
+    if 10 * n_unknown <= len(numbers) and 2 * n_unknown < by_chance:
+        return True
     most = min(len(numbers) / 2, 0.75 * by_chance, by_chance - 2 * math.sqrt(by_chance))
     return n_unknown < most
 

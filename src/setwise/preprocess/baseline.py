@@ -16,6 +16,7 @@ from setwise.data.id_mismatch import refuse_mendable
 from setwise.data.summary import GeneSummary, is_infinite, refuse_infinite
 from setwise.engine.sample_blocks import Block
 from setwise.messages import counted, format_list
+from setwise.preprocess.gene_ids import merged_genes
 from setwise.preprocess.normalizing import (
     AS_IS,
     BULK_SCALES,
@@ -25,6 +26,7 @@ from setwise.preprocess.normalizing import (
     filtered,
     prepare,
 )
+from setwise.preprocess.resolving import as_wanted, named
 from setwise.stats.counts import as_counts
 from setwise.stats.normalization import scaled_logs
 from setwise.stats.tmm import TmmReference
@@ -156,6 +158,16 @@ class Baseline:
     @property
     def gene_ids(self) -> NDArray[np.object_]:
         return self.listed[self.read[self.used]]
+
+    def resolved(self, dataset: Dataset, species: str | None = None) -> Dataset:
+        """Give new data the cohort's kind of id. `species` is the cohort's, if it was resolved."""
+        if "species" in dataset.settings or np.array_equal(dataset.gene_ids, self.listed):
+            return dataset
+        ids = as_wanted([id_ or "" for id_ in dataset.gene_ids], named(self.listed), species)
+        if ids is None:
+            return dataset
+        renamed = replace(dataset, gene_ids=np.array([id_ or None for id_ in ids], dtype=object))
+        return merged_genes(renamed, "sum" if self.scale or dataset.is_integer else "max")
 
     def places(self, dataset: Dataset) -> NDArray[np.intp]:
         """Find the genes that are read among new data's, by name; -1 where one is absent."""

@@ -13,7 +13,6 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.signatures import without_sign
 from setwise.data.spelling import (
     is_missing,
-    loose,
     loose_ids,
     plain_name,
     unversioned,
@@ -44,20 +43,28 @@ def with_best_ids(dataset: Dataset, known_ids: Collection[str]) -> Dataset:
     return replace(dataset, gene_ids=np.array([id_ or None for id_ in ids], dtype=object))
 
 
-def spelled_alike(
-    dataset: Dataset, gene_sets: GeneSets, id_table: IdTable | None, ignore_case: bool
-) -> tuple[Dataset, GeneSets]:
-    """Give the genes the ids that the sets would write; and the sets, spelled alike."""
-    given, features = [id_ or "" for id_ in dataset.gene_ids], dataset.features
+def own_ids(dataset: Dataset) -> list[str]:
+    """Give "" for a gene without an id."""
+    given = [id_ or "" for id_ in dataset.gene_ids]
     # One "NA" may be a gene's name. Several are genes that lack one, and must not be merged.
     nameless = {id_ for id_ in repeated_ids(given) if is_missing(id_) or DATE.fullmatch(id_)}
-    ids = ["" if id_ in nameless else id_ for id_ in given]
-    if id_table:
-        spell = loose if ignore_case else unversioned
-        ids = id_table.translate(ids, sought_ids(gene_sets), spell)
-        if length_column(features) is None and (lengths := id_table.lengths(given)) is not None:
-            longest = lengths.rename(unversioned).groupby(level=0).max()
-            features = features.assign(length=longest.reindex(map(unversioned, given)).to_numpy())
+    return ["" if id_ in nameless else id_ for id_ in given] if nameless else given
+
+
+def with_table_lengths(dataset: Dataset, id_table: IdTable) -> Dataset:
+    given, features = [id_ or "" for id_ in dataset.gene_ids], dataset.features
+    if length_column(features) is not None or (lengths := id_table.lengths(given)) is None:
+        return dataset
+    longest = lengths.rename(unversioned).groupby(level=0).max()
+    features = features.assign(length=longest.reindex(map(unversioned, given)).to_numpy())
+    return replace(dataset, features=features)
+
+
+def spelled_alike(
+    dataset: Dataset, ids: list[str], gene_sets: GeneSets, ignore_case: bool
+) -> tuple[Dataset, GeneSets]:
+    """Give the genes these ids, and the sets, with the same letter case and versions."""
+    features = dataset.features
     if ignore_case:
         ids, gene_sets = list(map(str.upper, ids)), gene_sets.renamed(str.upper)
     if _versions_keep_apart(set(ids), set(sought_ids(gene_sets))):

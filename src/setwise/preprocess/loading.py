@@ -3,7 +3,7 @@
 import logging
 import os
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,16 +16,16 @@ from setwise.data.coercion import as_dataset, is_anndata, with_gene_ids
 from setwise.data.cube import Cube
 from setwise.data.cube_format import is_cube
 from setwise.data.dataset import Dataset
-from setwise.data.gene_sets import GeneSets, as_gene_sets
+from setwise.data.gene_sets import GeneSets
+from setwise.data.id_kinds import ENSEMBL, NAMESAKES, are_surely_genes, usual_kind
+from setwise.data.matching import SizeRange
 from setwise.data.samples import find_level, joined_samples, sample_column, with_annotations
 from setwise.data.spelling import best_id_column
 from setwise.data.value_kind import MOST_GENES_WITH_GAPS, ValueKind
 from setwise.engine.lazy import Lazy
 from setwise.io.annotated import AnnotatedExpression
 from setwise.io.expression import read_annotated_expression
-from setwise.io.gene_sets import read_gene_sets
 from setwise.io.guards import import_extra
-from setwise.io.id_table import read_id_table
 from setwise.io.sample_table import read_samples
 from setwise.io.stores import (
     annotated_from_anndata,
@@ -35,9 +35,13 @@ from setwise.io.stores import (
     read_cube,
 )
 from setwise.io.text import STANDARD_INPUT, name_of
+from setwise.knowledge.gene_ids import species_of
 from setwise.messages import counted, format_list, note
-from setwise.preprocess.gene_ids import merged_genes, sought_ids, spelled_alike, with_best_ids
+from setwise.preprocess.gene_ids import merged_genes, with_best_ids
+from setwise.preprocess.id_matching import IdMatching
 from setwise.preprocess.normalizing import SCALES, as_bulk_counts
+from setwise.preprocess.resolving import with_known_ids
+from setwise.preprocess.set_sources import SetSources
 from setwise.validation import choice
 
 _SECONDS_TO_CONNECT = 20
@@ -88,9 +92,9 @@ class Disk:
 
 
 def paths_in(given: Any) -> list[Any]:
-    """The paths, if this is one or a list of them."""
+    """The paths, if this is one or a list that holds some."""
     listed = given if isinstance(given, list | tuple) else [given]
-    return list(listed) if all(isinstance(one, str | os.PathLike) for one in listed) else []
+    return [one for one in listed if isinstance(one, str | os.PathLike)]
 
 
 def load(
@@ -101,26 +105,32 @@ def load(
     samples: Any = None,
     where: Mapping[str, Any] | None = None,
     genes: Any = None,
+    species: str | None = None,
+    orthologs: bool = False,
     gene_ids: Any = None,
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
     disk: Disk | None = None,
     keeps_gaps: bool = False,
+    sizes: SizeRange | None = None,
+    resolves: bool = False,
 ) -> tuple[Dataset, GeneSets]:
     """Give the values, not yet normalised, and the sets, with distinct ids that are spelled alike.
 
-    `setwise.score` describes the arguments. `keeps_gaps` allows missing counts.
+    `setwise.score` describes the arguments. `keeps_gaps` allows missing counts, `sizes` replace
+    a collection's own limits, and `resolves` uses the included ids whatever the two sides hold.
     """
     choice("values", values, ("auto", *SCALES))
     given = (path for source in (data, gene_sets, genes, samples) for path in paths_in(source))
     if list(given).count(STANDARD_INPUT) > 1:
         raise ValueError("standard input (-) can stand for one file only")
-    sets = read_gene_sets(*paths) if (paths := paths_in(gene_sets)) else as_gene_sets(gene_sets)
-    id_table = None if genes is None else read_id_table(genes)
-    known_ids = [*sought_ids(sets), *(id_table.ids() if id_table else ())]
+    sources = SetSources.read(gene_sets, sizes or SizeRange.checked(None, None))
+    matching = IdMatching.of(sources, genes, species, orthologs, ignore_case, resolves)
 
-    dataset = _read(data, known_ids, gene_ids, layer, disk)
+    dataset = _read(data, matching, gene_ids, layer, disk)
+    if matching.takes_any_kind and gene_ids is None:
+        dataset = with_known_ids(dataset)
     note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, 'sample')}")
     if samples is not None:
         dataset = _with_sample_table(dataset, samples)
@@ -128,7 +138,7 @@ def load(
     for column, levels in (where or {}).items():
         dataset = _where(dataset, column, levels)
 
-    dataset, sets = spelled_alike(dataset, sets, id_table, ignore_case)
+    dataset, sets = matching.apply(dataset)
     if dataset.values == "counts" and not dataset.groups and not keeps_gaps:
         dataset = as_bulk_counts(_complete_genes(dataset.as_array()))
     return merged_genes(dataset, merge_genes), sets
@@ -138,7 +148,9 @@ def load_for_genes(data: Any, wanted: Sequence[str], **options: Any) -> Dataset:
     """As `load`, spelling the genes as a saved model or reference does."""
     # Matching may respell the sets too. A set for each gene keeps the way back.
     dataset, sets = load(data, {gene: [gene] for gene in wanted}, **options)
-    own = dict(zip(sets.vocabulary[sets.members], sets, strict=True))
+    pairs = zip(sets.vocabulary[sets.members], sets, strict=True)
+    # Of two genes that now share a symbol, the one that had it all along gets the values.
+    own = dict(sorted(pairs, key=lambda pair: pair[0] == pair[1]))
     return replace(dataset, gene_ids=np.array([own.get(id_, id_) for id_ in dataset.gene_ids], "O"))
 
 
@@ -154,14 +166,14 @@ def independent_samples(dataset: Dataset, values: str) -> Dataset:
 
 
 def _read(
-    data: Any, known_ids: Collection[str], gene_ids: Any, layer: str | None, disk: Disk | None
+    data: Any, matching: IdMatching, gene_ids: Any, layer: str | None, disk: Disk | None
 ) -> Dataset:
-    paths = paths_in(data)
+    paths, known_ids = paths_in(data), matching.known_ids
     if len(paths) == 1 and is_store(paths[0]):
         with ExitStack() as opened:
             adata = (disk or Disk(opened, np.inf)).open(paths[0], layer)
             if is_cube(adata):
-                return _read(read_cube(paths[0]), known_ids, gene_ids, None, None)
+                return _read(read_cube(paths[0]), matching, gene_ids, None, None)
             if disk and disk.keeps(adata.X):
                 read = annotated_from_anndata(adata, known_ids)
                 return _of_file(replace(read, matrix=Lazy.of(adata.X)), gene_ids)
@@ -175,7 +187,7 @@ def _read(
         data = Cube.from_anndata(data)
     if isinstance(data, pd.Series):
         data = data.to_frame().T
-    if isinstance(data, pd.DataFrame) and gene_ids is None and _has_genes_in_rows(data, known_ids):
+    if isinstance(data, pd.DataFrame) and gene_ids is None and _has_genes_in_rows(data, matching):
         note("the table has genes in rows, so it is turned round")
         data = data.T
     if isinstance(data, Cube):
@@ -191,11 +203,20 @@ def _of_file(read: AnnotatedExpression, gene_ids: Any) -> Dataset:
     return with_gene_ids(Dataset.of(read.matrix, ids, read.samples, features=features), gene_ids)
 
 
-def _has_genes_in_rows(table: pd.DataFrame, known_ids: Collection[str]) -> bool:
-    known = set(known_ids)
+def _has_genes_in_rows(table: pd.DataFrame, matching: IdMatching) -> bool:
+    rows, columns = (list(map(str, labels.tolist())) for labels in table.axes)
+    known = set(matching.known_ids)
     # Samples' numbers match Entrez ids by chance.
-    in_rows = sum(label in known and not label.isdigit() for label in table.index)
-    return in_rows > 2 * len(known.intersection(table.columns))
+    in_rows = sum(label in known and not label.isdigit() for label in rows)
+    in_columns = len(known.intersection(columns))
+    if are_surely_genes(columns, in_rows):
+        return False
+    if in_rows > 2 * in_columns or usual_kind(rows) == ENSEMBL:
+        return True
+    # Only the included tables tell another kind of id than the sets' from the names of samples.
+    is_unclear = matching.takes_any_kind or (bool(known) and not in_columns)
+    is_long = len(rows) > len(columns) and in_columns <= NAMESAKES
+    return is_unclear and is_long and bool(species_of(rows))
 
 
 def _with_sample_table(dataset: Dataset, samples: Any) -> Dataset:

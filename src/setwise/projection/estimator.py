@@ -128,7 +128,7 @@ class AxisProjector(TransformerMixin, BaseEstimator):
     def place(self, X: Any) -> Placement:
         check_is_fitted(self)
         fitted, baseline = self.fitted_, self.fitted_.baseline
-        new = Reading.of(self, self.values_, X).dataset(X).in_memory()
+        new = baseline.resolved(Reading.of(self, self.values_, X).dataset(X)).in_memory()
         places = baseline.places(new)
         is_absent = places[baseline.used] < 0
         axes = replace(fitted.axes, difference=fitted.axes.difference * ~is_absent)

@@ -78,6 +78,7 @@ class Reference:
         )
 
     def score(self, dataset: Dataset, n_threads: int | None, memory_gb: float) -> PathwayScores:
+        dataset = self.baseline.resolved(dataset, self.settings.get("species"))
         places, n_sets = self.baseline.places(dataset), len(self.gene_sets)
         present, is_scored = self._present_sets(places, dataset)
         absent = self.baseline.absent(places)
@@ -148,6 +149,7 @@ class Reference:
             )
         if sample.n_samples != 1:
             raise ValueError(f"a walk is of one sample, not {counted(sample.n_samples, 'sample')}")
+        sample = self.baseline.resolved(sample, self.settings.get("species"))
         sample, number = sample.in_memory(), list(self.gene_sets).index(gene_set)
         block = Block(sample.matrix, sample.columns)
         _, values = next(self.baseline.aligned(block, self.baseline.places(sample), 1))

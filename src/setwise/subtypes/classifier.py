@@ -16,7 +16,7 @@ from setwise.engine.blocks import thread_count
 from setwise.subtypes.ensemble import Training
 from setwise.subtypes.forest import xgboost
 from setwise.subtypes.imputation import IMPUTATIONS
-from setwise.subtypes.inputs import as_labels, as_table, check_ids, panel_values
+from setwise.subtypes.inputs import as_labels, as_table, check_ids, panel_values, with_panel_ids
 from setwise.subtypes.model import MAX_MISSING, Model, train
 from setwise.subtypes.model_file import load_model, save_model
 from setwise.subtypes.pairs import QUARTILES, Selection
@@ -210,7 +210,7 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[pd.Index, NDArray[np.float64]]:
         check_is_fitted(self)
-        table = as_table(self, X, is_fitting=False)
+        table = with_panel_ids(as_table(self, X, is_fitting=False), self.panel_)
         check_ids(table, self.panel_)
         return table.index, panel_values(table, self.panel_)
 

@@ -19,6 +19,7 @@ from setwise.subtypes.inputs import (
     by_sample,
     named_table,
     panel_values,
+    with_panel_ids,
 )
 from setwise.validation import real_number, whole_number
 
@@ -110,7 +111,8 @@ def accuracy_by_missing(
         `accuracy`, `low`, `high` and `share_called`, indexed by `n_missing`.
     """
     truth = evaluate(model, X, y).truth.to_numpy(object)
-    values = panel_values(as_table(model, X, is_fitting=False), model.panel_)
+    table = with_panel_ids(as_table(model, X, is_fitting=False), model.panel_)
+    values = panel_values(table, model.panel_)
     n_genes = values.shape[1]
     if n_missing is None:
         most = int(model.max_missing * n_genes)

@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 
 from setwise.data.coercion import as_matrix, is_anndata, is_sparse
 from setwise.data.id_mismatch import refuse_mendable
+from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.data.samples import has_ids, places_by_id
+from setwise.data.value_kind import holds_counts
 from setwise.messages import counted, format_list
+from setwise.preprocess.resolving import as_wanted
 from setwise.validation import repeated_ids
 
 
@@ -76,6 +79,21 @@ def panel_values(table: pd.DataFrame, panel: Sequence[str]) -> NDArray[np.float6
     if (is_infinite := np.isposinf(values).any(axis=0)).any():
         raise ValueError(f"the values are infinite for {format_list(np.array(panel)[is_infinite])}")
     return values
+
+
+def with_panel_ids(table: pd.DataFrame, panel: Sequence[str]) -> pd.DataFrame:
+    """Give a table that has another kind of id the panel's, through the included tables."""
+    if 10 * table.columns.isin(panel).sum() > 9 * len(panel):
+        return table
+    if (ids := as_wanted(table.columns.tolist(), panel)) is None:
+        return table
+    is_read = pd.Index(ids).isin(panel)
+    if not is_read.any():
+        return table.set_axis(ids, axis=1)
+    values = as_matrix(table.loc[:, is_read])
+    how = "sum" if holds_counts(values) else "max"
+    values, genes = merge_repeated_genes(values, np.array(ids, dtype=object)[is_read], how)
+    return pd.DataFrame(values, table.index, genes)
 
 
 def check_ids(table: pd.DataFrame, panel: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from setwise.kernels.pairs import KINDS, Array
 from setwise.messages import counted, format_list, note
 from setwise.subtypes.ensemble import Ensemble, Training, stratified_positions
 from setwise.subtypes.imputation import RankModel, masked
-from setwise.subtypes.inputs import check_ids, named_table, panel_values
+from setwise.subtypes.inputs import check_ids, named_table, panel_values, with_panel_ids
 from setwise.subtypes.pairs import Codes, Selection
 from setwise.validation import real_number
 
@@ -173,6 +173,7 @@ class Model:
         table = named_table(data)
         if not len(table):
             raise ValueError("there is no sample to call")
+        table = with_panel_ids(table, self.panel)
         check_ids(table, self.panel)
         return table.index, panel_values(table, self.panel)
 

@@ -14,8 +14,9 @@ from setwise.data.matching import SizeRange, match_ids
 from setwise.data.signatures import Signatures
 from setwise.engine.lazy import Lazy
 from setwise.engine.workers import MEMORY_GB
-from setwise.messages import format_list
+from setwise.messages import counted, format_list
 from setwise.preprocess.loading import SCALED_CELLS, Disk, load
+from setwise.preprocess.resolving import gain_by_resolving, named
 from setwise.scores.method_table import METHODS
 
 _SETS_LISTED, _GENES_NAMED = 20, 5
@@ -62,6 +63,8 @@ def check(
     samples: Any = None,
     where: Mapping[str, Any] | None = None,
     genes: Any = None,
+    species: str | None = None,
+    orthologs: bool = False,
     gene_ids: Any = None,
     ignore_case: bool = False,
     layer: str | None = None,
@@ -78,6 +81,8 @@ def check(
             samples=samples,
             where=where,
             genes=genes,
+            species=species,
+            orthologs=orthologs,
             gene_ids=gene_ids,
             ignore_case=ignore_case,
             layer=layer,
@@ -86,7 +91,10 @@ def check(
         signatures = Signatures.of(sets, set(dataset.gene_ids), pair_sets=False)
         values = "counts" if dataset.groups else dataset.kind.name
         description = tuple(_about_values(dataset, values))
-        advice = tuple(_advice(dataset, len(signatures.down.members)))
+        advice = (
+            *_advice(dataset, len(signatures.down.members)),
+            *_advice_on_ids(dataset, signatures.whole),
+        )
     mismatch, ids = None, set(dataset.samples["sample_id"])
     try:
         match_ids(signatures.whole, dataset.gene_ids, SizeRange(1, None), sample_ids=ids)
@@ -132,6 +140,16 @@ def _advice(dataset: Dataset, n_down_genes: int) -> Iterator[str]:
         yield f"{n_samples} samples estimate a gene's distribution coarsely; ssGSEA needs none"
     if values != "counts" and (kind.n_missing or (values == "intensities" and kind.low == 0)):
         yield "PLAGE refuses missing values, and z-scores leave out a set that has one"
+
+
+def _advice_on_ids(dataset: Dataset, sets: GeneSets) -> Iterator[str]:
+    if "species" not in dataset.settings:
+        species, n_more = gain_by_resolving(named(dataset.gene_ids), sets)
+        if n_more:
+            yield (
+                f"--genes {species} would match {counted(n_more, 'more gene')} of the sets, by "
+                "updating outdated symbols"
+            )
 
 
 def _coverage(sets: GeneSets, dataset: Dataset) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from setwise.messages import format_list, note
 from setwise.preprocess.gene_ids import by_matched_id, length_column, with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load
 from setwise.preprocess.normalizing import as_log_cpm, filtered
+from setwise.preprocess.resolving import included_lengths
 from setwise.projection.differential import (
     check_given,
     in_our_names,
@@ -77,6 +78,8 @@ def gsepd_pairs(
     values: str = "auto",
     where: Mapping[str, Any] | None = None,
     genes: Any = None,
+    species: str | None = None,
+    orthologs: bool = False,
     gene_ids: Any = None,
     ignore_case: bool = False,
     layer: str | None = None,
@@ -99,7 +102,8 @@ def gsepd_pairs(
             is indexed by gene id and holds every gene tested, or its path.
         lengths: Gene lengths, or another covariate of being called: a Series by gene id, a
             column about the genes, or the path of a table or GTF file. By default the column
-            `length` of the counts or of `genes`, if there is one.
+            `length` of the counts or of `genes`, and else the included lengths of human and
+            mouse genes. False makes no correction.
         max_p: The adjusted p-value up to which a gene is differential.
         min_effect: The size of log2 fold change from which it is.
         max_enrichment_p: The adjusted p-value up to which a set is enriched.
@@ -124,6 +128,9 @@ def gsepd_pairs(
         samples=samples,
         where=where,
         genes=genes,
+        species=species,
+        orthologs=orthologs,
+        sizes=sizes,
         gene_ids=gene_ids,
         ignore_case=ignore_case,
         merge_genes=merge_genes,
@@ -141,7 +148,6 @@ def gsepd_pairs(
     if is_given and len(contrasts) > 1:
         raise ValueError("a table of differential genes serves one pair of conditions only")
     covariate = _lengths(dataset, lengths)
-    settings["length_corrected"] = covariate is not None
     rule = False if dataset.values == "as-is" else expression_filter
 
     results = {}
@@ -162,7 +168,11 @@ def gsepd_pairs(
             logs, sets, factor, reference, level, sizes, threads, outlier_thresholds
         )
         called = _called(table, max_p, min_effect)
-        enrichment = _enrichment(called["call"].dropna(), sets, covariate)
+        calls, used = called["call"].dropna(), covariate
+        if covariate is None and lengths is None:
+            used = _included_lengths(calls.index, dataset.settings.get("species", species))
+        settings["length_corrected"] = used is not None
+        enrichment = _enrichment(calls, sets, used)
         results[level, reference] = GsepdResult.ranked(
             description, called, enrichment, everything, {**settings, **everything.settings}
         )
@@ -214,7 +224,7 @@ def _contrasts(classes: pd.Series, pairs: Any) -> list[tuple[str, Any, Any]]:
 def _lengths(dataset: Dataset, lengths: Any) -> pd.Series | None:
     features = dataset.features
     lengths = length_column(features) if lengths is None else lengths
-    if lengths is None:
+    if lengths is None or lengths is False:
         return None
     if isinstance(lengths, str) and lengths in features:
         lengths = pd.to_numeric(features[lengths], errors="coerce").set_axis(features["feature_id"])
@@ -224,6 +234,17 @@ def _lengths(dataset: Dataset, lengths: Any) -> pd.Series | None:
         raise TypeError(f"lengths must be a Series by gene id, not {type(lengths).__name__}")
     # Of merged genes, the longest draws most of the reads.
     return by_matched_id(dataset, pd.Series(lengths, dtype=float).sort_values(ascending=False))
+
+
+def _included_lengths(genes: pd.Index, species: str | None) -> pd.Series | None:
+    lengths = included_lengths(genes.tolist(), species)
+    if lengths is None or 2 * len(lengths) < len(genes):
+        return None
+    note(
+        f"enrichment allows for gene length, by the included lengths of {len(lengths):,} of "
+        f"{len(genes):,} genes (--lengths none turns this off)"
+    )
+    return lengths
 
 
 def _called(table: pd.DataFrame, max_p: float, min_effect: float) -> pd.DataFrame:

@@ -45,6 +45,8 @@ def score(
     samples: Any = None,
     where: Mapping[str, Any] | None = None,
     genes: Any = None,
+    species: str | None = None,
+    orthologs: bool = False,
     gene_ids: Any = None,
     ignore_case: bool = False,
     merge_genes: str | None = None,
@@ -71,15 +73,20 @@ def score(
 
     Args:
         data: A path or a list of paths, or anything that `gsva` takes.
-        gene_sets: A path or a list of paths, a `GeneSets`, a mapping of set name to gene ids, or a
-            DataFrame with a row per set and gene.
+        gene_sets: The name of an included collection such as "hallmark", a path, a `GeneSets`, a
+            mapping of set name to gene ids, a DataFrame with a row per set and gene, or a list of
+            these.
         method: The name of a scoring function, or "auto" for GSVA.
         values: What the values are: bulk "counts", whole or estimated; counts of "cells"; TPM and
             other "unlogged" values; "intensities", in which 0 is missing; or to be scored "as-is".
             "auto" tells from the values.
         samples: A table with a row per sample, or its path. It is joined by sample id.
         where: Use only some samples, as in `{"tissue": "liver"}` or `{"day": [0, 7]}`.
-        genes: The path of a table that maps the data's ids to the sets' ids.
+        genes: A table that maps the data's ids to the sets' ids, or its path. "human" or "mouse"
+            takes the included table even if both sides hold symbols, which updates outdated ones.
+        species: "human" or "mouse", for the included sets and ids. By default the ids tell.
+        orthologs: Take your own human sets to mouse data, or the reverse, through one-to-one
+            orthologs.
         gene_ids: As for `gsva`. By default the column of ids that best matches the sets.
         ignore_case: Match ids regardless of letter case.
         merge_genes: How genes that share an id are merged. By default counts by their "sum", and
@@ -125,13 +132,14 @@ def score(
     with ExitStack() as opened, collecting_notes() as notes:
         reading = {"samples": samples, "where": where, "genes": genes, "gene_ids": gene_ids}
         reading |= {"ignore_case": ignore_case, "merge_genes": merge_genes, "layer": layer}
+        reading |= {"species": species, "orthologs": orthologs}
         reading["disk"] = Disk(opened, memory_gb, scheduler)
         limits = n_threads, memory_gb
         if reference:
             saved, dataset = _read_for_reference(reference, data, values, group, min_cells, reading)
             result = saved.score(dataset, *limits)
         else:
-            dataset, sets = load(data, gene_sets, values=values, **reading)
+            dataset, sets = load(data, gene_sets, values=values, sizes=sizes, **reading)
             chosen = choose_method(method, sets)
             dataset = chosen_group(dataset, group, min_cells)
             scale = scale_for(dataset, options)
@@ -241,7 +249,11 @@ def _read_for_reference(
     words = {scale: word for word, scale in SCALES.items()}
     theirs = "counts" if reading.values in BULK_SCALES else words[reading.values]
     wanted = list(filter(None, reference.baseline.listed))
-    dataset = load_for_genes(data, wanted, values=theirs, keeps_gaps=True, **options)
+    # If the cohort's ids were resolved, the same ids in new data must be too.
+    resolves = "species" in reference.settings
+    dataset = load_for_genes(
+        data, wanted, values=theirs, keeps_gaps=True, resolves=resolves, **options
+    )
     if values == "auto":
         _check_scale(reference, theirs, dataset)
     elif values != theirs:
