@@ -13,6 +13,7 @@ _HOMES = {
     "read_annotated_expression": "io.expression",
     "read_expression": "io.expression",
     "read_gene_lengths": "io.gene_lengths",
+    "load_gene_sets": "knowledge.collections",
     "read_gene_sets": "io.gene_sets",
     "read_gmt": "io.gmt",
     "write_gmt": "io.gmt",
@@ -94,6 +95,7 @@ if TYPE_CHECKING:
     from setwise.io.sample_table import read_samples as read_samples
     from setwise.io.stores import read_cube as read_cube
     from setwise.io.stores import write_cube as write_cube
+    from setwise.knowledge.collections import load_gene_sets as load_gene_sets
     from setwise.projection.enrichment import goseq as goseq
     from setwise.projection.estimator import AxisProjector as AxisProjector
     from setwise.projection.estimator import Placement as Placement

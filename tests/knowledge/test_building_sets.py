@@ -16,14 +16,25 @@ data-version: releases/2027-01-01
 id: GO:0000001
 name: response to DNA damage via repair
 namespace: biological_process
+
+[Term]
+id: GO:0000002
+name: nucleus
+namespace: cellular_component
+
+[Term]
+id: GO:0000003
+name: binding
+namespace: molecular_function
 """
-GAF_ROW = (
-    "DB\tid\t{}\tinvolved_in\tGO:0000001\tref\tIDA\t\tP\t\t\tprotein\ttaxon:9606\t20270101\tDB\n"
-)
+GAF_ROWS = [
+    f"DB\tid\t{gene}\t\tGO:000000{term}\tref\tIDA\t\t{aspect}\t\t\tgene\ttaxon:9606\t2027\tDB\n"
+    for gene in GENES
+    for term, aspect in enumerate("PCF", 1)
+]
 FILES = {
     "go-basic.obo": OBO,
-    "goa_human.gaf": "!gaf-version: 2.2\n!date-generated: 2027-02-03T01:00\n"
-    + "".join(map(GAF_ROW.format, GENES)),
+    "goa_human.gaf": "!gaf-version: 2.2\n!date-generated: 2027-02-03T01:00\n" + "".join(GAF_ROWS),
     "h.all.v2027.1.Hs.symbols.gmt": "HALLMARK_DNA_REPAIR_VIA_BRCA1_DN\thttps://a.b\tTP53\tAARS\n",
     "m5.go.bp.v2027.1.Mm.symbols.gmt": "GOBP_RESPONSE_TO_DNA_DAMAGE_VIA_REPAIR\thttps://a.b\tAtm\n",
     "wikipathways-20270110-gmt-Homo_sapiens.gmt": (

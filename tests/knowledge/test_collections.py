@@ -45,7 +45,8 @@ def test_every_collection_has_titles_and_current_symbols(name, species):
     assert (edition.name, edition.species) == (name, species)
     assert edition.release in COLLECTIONS[name].editions.values()
     assert all(title and "://" not in title for title in sets.descriptions.values())
-    genes = sets.vocabulary.tolist()
+    # NCBI's placeholders are no symbols.
+    genes = [gene for gene in sets.vocabulary if not gene.startswith("LOC")]
     symbols = current_symbols(genes, species)
     assert all(symbol in (gene, None) for gene, symbol in zip(genes, symbols, strict=True))
     assert symbols.count(None) < 0.03 * len(genes)
@@ -54,8 +55,8 @@ def test_every_collection_has_titles_and_current_symbols(name, species):
 def test_known_sets():
     hallmark, mouse_go = load_gene_sets("hallmark"), load_gene_sets("go-bp", "mouse")
     assert (len(hallmark), len(hallmark["HALLMARK_ADIPOGENESIS"])) == (50, 200)
-    assert "Nr3c1" in mouse_go["GO:0071385"]
-    assert mouse_go.descriptions["GO:0071385"] == "cellular response to glucocorticoid stimulus"
+    assert "Nr3c1" in mouse_go["GO:0071384"]
+    assert mouse_go.descriptions["GO:0071384"] == "cellular response to corticosteroid stimulus"
     progeny = load_gene_sets("progeny")
     assert progeny.weights_of("Androgen")["TMPRSS2"] == 11.4906
     assert (len(progeny), progeny.sizes.max()) == (14, 500)

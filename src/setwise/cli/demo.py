@@ -18,7 +18,7 @@ _LABELLED = f"{_LEUKEMIA} --samples $data/leukemia-samples.tsv\n--label molecula
 _DEMOS = {
     "pathways": (
         "Airway smooth muscle cells with and without dexamethasone (Himes et al. 2014).",
-        f"project {_AIRWAY}\n--sets go-bp --top 20 --details 0 -o $out/projection",
+        f"project {_AIRWAY}\n--sets go-bp --min-size 10 --top 20 --details 0 -o $out/projection",
         f"compare {_AIRWAY}\n--sets hallmark --top 20 -o $out --report $out/report.html",
     ),
     "subtypes": (
