@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.features import calls, commands, growth
+from benchmarks.features import calls, commands, growth, included
 
 TOOLS = ["pandas", "scikit-learn", "xgboost-cpu", "matplotlib"]
-PARTS = [*calls.PARTS, "commands"]
+PARTS = [*calls.PARTS, "commands", "included"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,5 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     for part in arguments.parts:
         if part == "commands":
             commands.run(sets, arguments.smoke)
+        elif part == "included":
+            included.run(arguments.smoke)
         else:
             calls.run(part, sets, arguments.smoke)

@@ -6,6 +6,9 @@ The source folder holds, plain or gzipped:
 - mouse ids: MGI's `MRK_List2.rpt` and `MGI_Gene_Model_Coord.rpt`, or `mgi.DATE.tsv`;
 - orthologs: MGI's `HOM_MouseHumanSequence.rpt`, or `orthologs.*.tsv`;
 - lengths: `lengths.SPECIES.*.tsv`, with the columns `entrez_id`, `symbol` and `length`.
+
+HGNC lists only a gene's present Ensembl id. `replaced-ensembl-ids.tsv` beside this script adds the
+GRCh37 ids of genes that have since got another, by their Entrez ids in org.Hs.eg.db 3.16.
 """
 
 import csv
@@ -66,6 +69,10 @@ def _columns(table: pd.DataFrame, **headings: str) -> pd.DataFrame:
 def _human_genes(source: Path) -> pd.DataFrame:
     """Aliases are not used: they were never approved, and papers use one for several genes."""
     table = _read(source, "hgnc*")
+    replaced = _read(Path(__file__).parent, "replaced-ensembl-ids.tsv")
+    replaced = replaced[~replaced["ensembl_gene_id"].isin(table["ensembl_gene_id"])]
+    earlier = table["entrez_id"].map(replaced.set_index("entrez_id")["ensembl_gene_id"])
+    table["ensembl_gene_id"] += "|" + earlier.fillna("")
     return _columns(
         table[table["status"] == "Approved"] if "status" in table else table,
         id="hgnc_id",

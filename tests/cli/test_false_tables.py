@@ -46,7 +46,9 @@ def test_several_files_of_sets_are_all_scored(tmp_path):
     (tmp_path / "more.gmt").write_text("delta\tna\tFGR\tCFH\n")
     scores = setwise(f"score clean.tsv --sets clean.gmt --sets {tmp_path}/more.gmt").scores
     assert list(scores.index) == ["alpha", "beta", "gamma", "delta"]
-    assert "other genes" in setwise("score clean.tsv --sets clean.gmt --sets entrez.gmt").error
+    (tmp_path / "other.gmt").write_text("alpha\tna\tFGR\tCFH\n")
+    clash = setwise(f"score clean.tsv --sets clean.gmt --sets {tmp_path}/other.gmt")
+    assert "other genes" in clash.error
 
 
 def test_a_folder_is_no_output_file(tmp_path):

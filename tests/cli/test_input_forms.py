@@ -26,6 +26,7 @@ GENES = INPUTS.parent / "airway" / "genes.tsv.gz"
         ("entrez.tsv", "entrez.gmt", ""),
         ("odd-names.tsv", "odd-names.gmt", ""),
         ("ensembl-versions.tsv", "ensembl.gmt", "versions such as '.12' are dropped"),
+        ("clean.tsv", "ensembl.gmt", "the included human table gives current symbols"),
         ("repeated-gene.tsv", "clean.gmt", "maximum is kept: 'TSPAN6'"),
         ("excel-dates.tsv", "clean.gmt", "'2-Sep', '1-Mar'"),
         ("clean.tsv", "mouse-case.gmt --ignore-case", ""),
@@ -53,7 +54,6 @@ def test_same_as_the_clean_counts(expression, said):
     ("expression", "sets", "named"),
     [
         ("clean.tsv", "mouse-case.gmt", ["letter case", "'Tspan6'", "'TSPAN6'", "--ignore-case"]),
-        ("clean.tsv", "ensembl.gmt", ["Ensembl", "symbols", "--genes"]),
         ("clean.tsv", "same-name-twice.gmt", ["'alpha'", "lines 1 and 4"]),
         ("one-sample.tsv", "clean.gmt", ["cohort", "saved reference", "ssGSEA"]),
         ("word-in-cell.tsv", "clean.gmt", ["word-in-cell.tsv", "'CFH'", "'ctl-3'", "'see note'"]),
