@@ -57,6 +57,7 @@ def test_every_kind_of_id_gives_the_same_scores(counts, kind, tmp_path):
 def test_the_whole_study_from_the_shell(tmp_path):
     done = run(
         f"compare {DATA}/airway/counts.tsv.gz --sets hallmark --samples {SAMPLES} "
+        "--design '~ cell_line + treatment' "
         f"--contrast {' '.join(CONTRAST)} -o {tmp_path}/out"
     )
     assert "the genes are human" in done.err and "Ensembl ids to current symbols" in done.err
