@@ -7,7 +7,9 @@ from scipy import sparse
 
 import setwise
 
-GENES = [f"GENE{number}" for number in range(300)]
+_HALLMARKS = setwise.load_gene_sets("hallmark")
+_LISTED = (gene for genes in _HALLMARKS.values() for gene in genes[:20])
+GENES = list(dict.fromkeys([*_HALLMARKS["HALLMARK_HYPOXIA"][:20], *_LISTED]))[:300]
 # The drug raises the first set.
 SETS = {
     "HALLMARK_HYPOXIA": GENES[:20],

@@ -8,6 +8,7 @@ from experiment import CONTRAST, GENES, SAMPLES, SETS, simulated_counts
 from numpy.testing import assert_allclose, assert_array_equal
 
 from setwise import gsepd, write_gmt
+from setwise import project as project_values
 
 COUNTS = simulated_counts()
 LENGTHS = pd.Series(np.random.default_rng(0).integers(500, 5000, 1000), GENES, name="Length")
@@ -63,5 +64,13 @@ def test_a_users_tables_follow_the_mapping_of_ids(project, tmp_path, lengths):
     assert_allclose(written["enrichment_p"], expected.ranking["enrichment_p"])
 
 
-def test_log_values_are_refused(project):
-    assert "starts from counts" in project(counts=np.log1p(COUNTS.T)).error
+def test_log_values_are_projected_as_in_python(project, tmp_path):
+    logs = np.log2(COUNTS + 1)
+    assert "3 of 103 eligible sets" in project(counts=logs.T).out
+    assert project("--contrast kind trt ctl --max-enrichment-p 1", logs.T).code == 0
+    alpha = read_tsv(tmp_path / "out/alpha.tsv").T
+    classes = {"classes": SAMPLES["kind"], "reference": "ctl", "test": "trt"}
+    expected = project_values(logs, SETS, **classes, min_size=2, max_size=30).alpha
+    assert_array_equal(alpha[expected.columns], expected)
+    refusal = project("--contrast kind trt ctl --differential pydeseq2", logs.T).error
+    assert "pydeseq2 needs counts" in refusal

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import typer
+
 from setwise.cli import options
 from setwise.cli.options import option
 from setwise.messages import counted
@@ -17,8 +19,17 @@ _SETS_LISTED, _GENES_LISTED = 10, 4
 def compare(
     expression: options.ExpressionFiles,
     sets: options.Sets,
-    contrast: Annotated[tuple[str, str, str], options.CONTRAST],
     output: options.Folder,
+    contrast: Annotated[tuple[str, str, str] | None, options.CONTRAST] = None,
+    test: Annotated[
+        str | None,
+        option(
+            "--test",
+            "In place of --contrast: a factor (any difference among its levels), a quantity (its "
+            "slope), an interaction such as genotype:treatment, or a sum of coefficients.",
+            metavar="TERM",
+        ),
+    ] = None,
     samples: options.Samples = None,
     design: options.Design = None,
     group: Annotated[
@@ -26,8 +37,10 @@ def compare(
         option("--group", "Only this group of a cube; may repeat.  [default: all]", metavar="NAME"),
     ] = None,
     at: Annotated[
-        tuple[str, str] | None,
-        option("--at", "With an interaction, test at this level.", metavar="FACTOR LEVEL"),
+        list[tuple[str, str]] | None,
+        option(
+            "--at", "With an interaction, test at this level; may repeat.", metavar="FACTOR LEVEL"
+        ),
     ] = None,
     trend: Annotated[
         Literal["none", "size", "mean"],
@@ -51,8 +64,10 @@ def compare(
     threads: options.Threads = None,
     **method_options: Any,
 ) -> None:
-    """Score gene sets, test which differ between two conditions, and draw them."""
+    """Score gene sets, test which differ between conditions, and draw them."""
     given = {**locals(), **method_options}
+    if (contrast is None) == (test is None):
+        raise typer.BadParameter("give either this or --test", param_hint="--contrast")
     scoring = options.scoring(given)
     from setwise import compare
     from setwise.cli.outputs import ResultFolder
@@ -62,9 +77,9 @@ def compare(
         comparison = compare(
             expression,
             sets,
-            contrast,
+            contrast or test,
             design=design,
-            at=dict([at] if at else []),
+            at=dict(at or []),
             trend=trend,
             seed=seed,
             **options.reading(given),

@@ -27,17 +27,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(check)
-app.command()(score)
-app.command()(compare)
-app.command()(project)
-app.command()(pseudobulk)
-app.command()(subtypes)
-app.command()(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(sets)
-app.command()(demo)
+for command in (
+    check,
+    score,
+    compare,
+    project,
+    pseudobulk,
+    subtypes,
+    train,
+    predict,
+    evaluate,
+    sets,
+    demo,
+):
+    app.command()(command)
 
 
 @app.callback(invoke_without_command=True, no_args_is_help=False)

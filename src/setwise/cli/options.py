@@ -70,9 +70,11 @@ ExpressionFilter = Annotated[
         "the samples, express; edger those that all samples express.",
     ),
 ]
+
+
 Where = Annotated[
-    tuple[str, str] | None,
-    option("--where", "Use only the samples with this level.", metavar="COLUMN LEVEL"),
+    list[tuple[str, str]] | None,
+    option("--where", "Use only the samples with this level; may repeat.", metavar="COLUMN LEVEL"),
 ]
 Samples = Annotated[
     str | None,
@@ -148,11 +150,18 @@ def with_method_flags(command: Function) -> Function:
 def reading(given: Mapping[str, Any]) -> dict[str, Any]:
     """Of a command's arguments, those that say how its data is read, as the library takes them."""
     names = "samples", "genes", "species", "orthologs", "ignore_case", "layer", "values"
-    where = given.get("where")
     return {
-        "where": where and dict([where]),
+        "where": levels(given["where"]),
         **{name: given[name] for name in names if name in given},
     }
+
+
+def levels(pairs: list[tuple[str, str]] | None) -> dict[str, list[str]]:
+    """Levels of one column are alternatives, and all columns must hold."""
+    chosen: dict[str, list[str]] = {}
+    for column, level in pairs or ():
+        chosen.setdefault(column, []).append(level)
+    return chosen
 
 
 def scoring(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,9 @@ _SETS_LISTED = 10
 def project(
     expression: Annotated[
         list[str],
-        typer.Argument(metavar="COUNTS", help="Tables of counts with genes in rows, or one cube."),
+        typer.Argument(
+            metavar="COUNTS", help="Tables of counts or log values with genes in rows, or one cube."
+        ),
     ],
     sets: options.Sets,
     output: options.Folder,

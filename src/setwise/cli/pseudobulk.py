@@ -26,6 +26,7 @@ def pseudobulk(
     group: Annotated[
         str | None, option("--group", "The column that names cell types.", metavar="COL")
     ] = None,
+    where: options.Where = None,
     layer: options.Layer = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -40,7 +41,13 @@ def pseudobulk(
     check_outputs([output], [cells])
     with showing_progress("Reading"):
         cube = pseudobulk(
-            cells, sample=sample, group=group, layer=layer, n_threads=threads, scheduler=scheduler
+            cells,
+            sample=sample,
+            group=group,
+            where=options.levels(where),
+            layer=layer,
+            n_threads=threads,
+            scheduler=scheduler,
         )
     write_cube(cube, output)
     sizes = " x ".join(map(counted, cube.counts.shape, ("group", "sample", "gene")))

@@ -1,6 +1,6 @@
 """Counts by group, sample and gene."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -88,6 +88,7 @@ class Cube:
         *,
         sample: str | Sequence[str],
         group: str | None = None,
+        where: Mapping[str, Any] | None = None,
         layer: str | None = None,
         n_threads: int | None = None,
     ) -> "Cube":
@@ -101,6 +102,7 @@ class Cube:
             sample: The column of `obs` that names each cell's sample, or several, such as donor
                 and condition.
             group: The column that names its cell type. Without one, the only group is "all".
+            where: Sum only some cells, as in `{"tissue": "liver"}`.
             layer: The layer with the raw counts, if they are not in `X`.
             n_threads: By default numba's setting, which is all cores.
 
@@ -110,7 +112,7 @@ class Cube:
         """
         from setwise.data.pseudobulk import sum_cells
 
-        return sum_cells(adata, sample, group, layer, n_threads)
+        return sum_cells(adata, sample, group, where, layer, n_threads)
 
     @classmethod
     def from_anndata(cls, adata: "AnnData") -> "Cube":

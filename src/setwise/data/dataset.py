@@ -110,10 +110,9 @@ class Dataset:
         if reason is not None:
             dropped = self.samples.loc[~is_kept, ["sample_id"]].assign(reason=reason)
             left_out = pd.concat([left_out, dropped], ignore_index=True)
-        matrix = self.matrix.load() if isinstance(self.matrix, Lazy) else self.matrix
         return replace(
             self,
-            matrix=matrix[rows],
+            matrix=self.matrix.load(rows) if isinstance(self.matrix, Lazy) else self.matrix[rows],
             samples=self.samples[is_kept].reset_index(drop=True),
             left_out_samples=left_out,
             n_cells=None if self.n_cells is None else self.n_cells[:, is_kept],

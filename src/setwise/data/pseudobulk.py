@@ -1,7 +1,7 @@
 """Summing cells into a cube, a block at a time."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from setwise.data.coercion import (
     sample_table,
 )
 from setwise.data.cube import Cube
-from setwise.data.samples import sample_column
+from setwise.data.samples import chosen_rows, sample_column
 from setwise.engine.blocks import map_blocks, reported, slices, thread_count
 from setwise.engine.lazy import Lazy, is_dask
 from setwise.engine.memory import require_memory
@@ -38,6 +38,7 @@ def sum_cells(
     adata: Any,
     sample: str | Sequence[str],
     group: str | None,
+    where: Mapping[str, Any] | None,
     layer: str | None,
     n_threads: int | None,
 ) -> Cube:
@@ -50,6 +51,8 @@ def sum_cells(
     obs = loaded_table(adata.obs)
     labels = _labels(obs, sample, group)
     is_labelled = labels.notna().all(axis=1).to_numpy()
+    if where:
+        is_labelled = is_labelled & chosen_rows(obs, where, "cell")
     in_sample, sample_ids = pd.factorize(labels["sample"][is_labelled], sort=True)
     in_group, groups = pd.factorize(labels["group"][is_labelled], sort=True)
     shape = len(groups), len(sample_ids), adata.n_vars

@@ -1,13 +1,13 @@
 """Joining a table of samples to values, by id and never by position."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.messages import format_list
+from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
 
 
@@ -82,3 +82,17 @@ def find_level(column: pd.Series, level: Any) -> Any:
     raise ValueError(
         f"{column.name!r} has no level {str(level)!r}; it has {format_list(levels, 12)}"
     )
+
+
+def chosen_rows(table: pd.DataFrame, where: Mapping[str, Any], noun: str) -> NDArray[np.bool_]:
+    """Mark the rows that have, in each column named, its level or one of its list of levels."""
+    is_chosen, conditions = np.ones(len(table), bool), []
+    for name, levels in where.items():
+        column = sample_column(table, name)
+        listed = list(levels) if pd.api.types.is_list_like(levels) else [levels]
+        is_chosen &= column.isin([find_level(column, level) for level in listed]).to_numpy()
+        conditions.append(f"{name} = {' or '.join(map(str, listed))}")
+    if not is_chosen.any():
+        raise ValueError(f"no {noun} has {' and '.join(conditions)}")
+    note(f"using {counted(is_chosen.sum(), noun)} with {' and '.join(conditions)}")
+    return is_chosen

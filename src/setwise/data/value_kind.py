@@ -167,7 +167,9 @@ class ValueKind:
     @property
     def may_be_counts_of_cells(self) -> bool:
         """Also where there are too few of them to be sure."""
-        return self.usual_values == "cells" or (self.is_whole and self.depth < _DEEPEST_CELL)
+        return self.usual_values == "cells" or (
+            (self.is_whole or self.is_unlogged) and self.low >= 0 and self.depth < _DEEPEST_CELL
+        )
 
     @property
     def is_scaled_cells(self) -> bool:

@@ -73,9 +73,9 @@ class Lazy:
 
         return DaskWorkers(n_threads, memory_gb)
 
-    def load(self) -> Any:
-        """Give all of it as a CSR matrix."""
-        return self.blocks(self.workers(None, MEMORY_GB)).load(np.arange(self.shape[1]))
+    def load(self, is_kept: NDArray[np.bool_] | None = None) -> Any:
+        """Give all of it, or the samples of a mask, as a CSR matrix."""
+        return self.blocks(self.workers(None, MEMORY_GB)).load(np.arange(self.shape[1]), is_kept)
 
     def peek(self) -> Any:
         """Give a CSR corner of the source that is cheap to read, to judge the values by."""
@@ -147,12 +147,13 @@ class SampleBlocks:
     handles: list[Any]
     workers: Workers
 
-    def load(self, columns: NDArray[np.intp]) -> Any:
-        """Give some columns of all samples, as a CSR matrix in memory."""
+    def load(self, columns: NDArray[np.intp], is_kept: NDArray[np.bool_] | None = None) -> Any:
+        """Give some columns of all samples, or of those of a mask, as a CSR matrix in memory."""
         from scipy import sparse
 
-        jobs = [(handle,) for handle in self.handles]
-        parts = self.workers.results(partial(_columns_of, columns), jobs, "Reading")
+        masks = [None if is_kept is None else is_kept[rows] for rows in self.rows]
+        jobs = list(zip(self.handles, masks, strict=True))
+        parts = self.workers.results(partial(_part_of, columns), jobs, "Reading")
         return sparse.vstack(list(_while_they_fit(parts, len(jobs))), format="csr")
 
 
@@ -179,7 +180,8 @@ def _while_they_fit(parts: Iterator[Any], n_parts: int) -> Iterator[Any]:
     yield from parts
 
 
-def _columns_of(columns: NDArray[np.intp], block: Any) -> Any:
+def _part_of(columns: NDArray[np.intp], block: Any, is_kept: NDArray[np.bool_] | None) -> Any:
+    block = block if is_kept is None else block[is_kept]
     return block if len(columns) == block.shape[1] else block[:, columns]
 
 

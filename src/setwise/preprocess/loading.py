@@ -6,21 +6,26 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from setwise.data.coercion import as_dataset, is_anndata, with_gene_ids
+from setwise.data.coercion import as_dataset, is_anndata, sample_table, with_gene_ids
 from setwise.data.cube import Cube
 from setwise.data.cube_format import is_cube
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.id_kinds import ENSEMBL, NAMESAKES, are_surely_genes, usual_kind
 from setwise.data.matching import SizeRange
-from setwise.data.samples import find_level, joined_samples, sample_column, with_annotations
-from setwise.data.spelling import best_id_column
+from setwise.data.samples import (
+    chosen_rows,
+    joined_samples,
+    with_annotations,
+)
+from setwise.data.spelling import best_id_column, plain_name
 from setwise.data.value_kind import MOST_GENES_WITH_GAPS, ValueKind
 from setwise.engine.lazy import Lazy
 from setwise.io.annotated import AnnotatedExpression
@@ -39,7 +44,7 @@ from setwise.knowledge.gene_ids import species_of
 from setwise.messages import counted, format_list, note
 from setwise.preprocess.gene_ids import merged_genes, with_best_ids
 from setwise.preprocess.id_matching import IdMatching
-from setwise.preprocess.normalizing import SCALES, as_bulk_counts
+from setwise.preprocess.normalizing import AS_IS, SCALES, as_bulk_counts
 from setwise.preprocess.resolving import with_known_ids
 from setwise.preprocess.set_sources import SetSources
 from setwise.validation import choice
@@ -108,6 +113,7 @@ def load(
     species: str | None = None,
     orthologs: bool = False,
     gene_ids: Any = None,
+    sample_ids: Any = None,
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
@@ -121,7 +127,7 @@ def load(
     `setwise.score` describes the arguments. `keeps_gaps` allows missing counts, `sizes` replace
     a collection's own limits, and `resolves` uses the included ids whatever the two sides hold.
     """
-    choice("values", values, ("auto", *SCALES))
+    values = choice("values", "as-is" if values == AS_IS else values, ("auto", *SCALES))
     given = (path for source in (data, gene_sets, genes, samples) for path in paths_in(source))
     if list(given).count(STANDARD_INPUT) > 1:
         raise ValueError("standard input (-) can stand for one file only")
@@ -129,14 +135,19 @@ def load(
     matching = IdMatching.of(sources, genes, species, orthologs, ignore_case, resolves)
 
     dataset = _read(data, matching, gene_ids, layer, disk)
+    if sample_ids is not None:
+        named = sample_table(sample_ids, (dataset.n_samples, dataset.n_genes))
+        dataset = replace(dataset, samples=with_annotations(dataset.samples, named))
     if matching.takes_any_kind and gene_ids is None:
         dataset = with_known_ids(dataset)
     note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, 'sample')}")
     if samples is not None:
         dataset = _with_sample_table(dataset, samples)
     dataset = _with_values_judged(dataset, values)
-    for column, levels in (where or {}).items():
-        dataset = _where(dataset, column, levels)
+    if where:
+        if dataset.samples.shape[1] == 1 and set(where) != {"sample_id"}:
+            raise ValueError("--where needs a sample table: give one with --samples")
+        dataset = dataset.without_samples(~chosen_rows(dataset.samples, where, "sample"))
 
     dataset, sets = matching.apply(dataset)
     if dataset.values == "counts" and not dataset.groups and not keeps_gaps:
@@ -191,6 +202,8 @@ def _read(
         note("the table has genes in rows, so it is turned round")
         data = data.T
     if isinstance(data, Cube):
+        if layer is not None:
+            raise TypeError("a cube has no layers")
         dataset = with_gene_ids(data.to_dataset(), gene_ids)
     else:
         dataset = as_dataset(data, gene_ids=gene_ids, layer=layer, warns_of_scaling=False)
@@ -227,20 +240,29 @@ def _with_sample_table(dataset: Dataset, samples: Any) -> Dataset:
         columns = {None: samples.index.astype(str), **dict(samples.astype(str).items())}
         if (best := best_id_column(columns, set(ids), exact=True)[0]) is not None:
             samples = samples.assign(sample_id=samples[best])
-    joined = joined_samples(samples, ids)
+    if not isinstance(samples, pd.DataFrame):
+        raise TypeError(f"samples must be a path or a DataFrame, not {type(samples).__name__}")
     listed = pd.Index(samples.get("sample_id", samples.index)).astype(str)
-    if len(spare := listed[~listed.isin([*ids, ""])]):
+    spare, is_unlisted = (
+        listed[~listed.isin([*ids, ""])],
+        ~dataset.samples["sample_id"].isin(listed),
+    )
+    # A row that is spelled nearly like a sample was meant for it, and the join says so.
+    is_misspelled = set(map(plain_name, spare)) & set(map(plain_name, compress(ids, is_unlisted)))
+    if is_unlisted.mean() < 0.5 and not is_misspelled:
+        dataset = without_named(dataset, is_unlisted, "not in the sample table")
+    joined = joined_samples(samples, dataset.samples["sample_id"].tolist())
+    if len(spare):
         note(f"{name} lists samples that have no values, which are ignored: {format_list(spare)}")
     return replace(dataset, samples=with_annotations(dataset.samples, joined))
 
 
-def _where(dataset: Dataset, name: str, levels: Any) -> Dataset:
-    column = sample_column(dataset.samples, name)
-    listed = list(levels) if pd.api.types.is_list_like(levels) else [levels]
-    dataset = dataset.without_samples(~column.isin([find_level(column, one) for one in listed]))
-    chosen = " or ".join(map(str, listed))
-    note(f"using {counted(dataset.n_samples, 'sample')} with {name} = {chosen}")
-    return dataset
+def without_named(dataset: Dataset, is_left_out: pd.Series, reason: str) -> Dataset:
+    """Leave samples out, and say which."""
+    if is_left_out.any():
+        ids = format_list(dataset.samples["sample_id"][is_left_out])
+        note(f"samples left out: {ids} ({reason})")
+    return dataset.without_samples(is_left_out, reason)
 
 
 def _with_values_judged(dataset: Dataset, values: str) -> Dataset:

@@ -55,7 +55,7 @@ def prepare(
     expression_filter: bool | str = True,
 ) -> Dataset:
     """Validate a scorer's input, and do as it asks. `setwise.gsva` describes the arguments."""
-    choice("values", values, VALUES)
+    values = choice("values", AS_IS if values == "as-is" else values, VALUES)
     whole_number("min_cells", min_cells, 0)
     if isinstance(data, Cube):
         if sample_ids is not None or layer is not None or values not in BULK_SCALES:

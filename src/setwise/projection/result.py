@@ -241,7 +241,7 @@ class GsepdResult:
                 f"With so few samples, even a perfect split has p = "
                 f"{self.projection.smallest_p_value:.2g}, so no segregation can be significant."
             )
-        if not settings["length_corrected"]:
+        if not settings["length_corrected"] and settings["differential"] != "limma":
             advice.append("Without gene lengths, enrichment can favour sets of long genes.")
         return advice
 

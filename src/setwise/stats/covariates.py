@@ -8,7 +8,7 @@ import pandas as pd
 
 from setwise.data.samples import levels_of, sample_column
 from setwise.messages import format_list, note
-from setwise.stats.formula import Column, Formula, parse_formula, quoted
+from setwise.stats.formula import Column, Formula, columns_in, parse_formula, quoted
 from setwise.validation import look_alikes
 
 _LABEL_NAME = re.compile(
@@ -95,7 +95,12 @@ def with_factors(samples: pd.DataFrame, design: str, tested: str) -> pd.DataFram
         require_levels(formula, tested)
     sizes = (f"{level} ({(classes == level).sum():,})" for level in levels_of(classes)[:12])
     note(f"samples by {tested}: {', '.join(sizes)}")
-    for name in sorted(bare.intersection(samples.columns) - {tested}):
+    refuse_unclear_numbers(samples, bare - {tested})
+    return samples.astype({tested: "category"}) if is_numeric and tested in bare else samples
+
+
+def refuse_unclear_numbers(samples: pd.DataFrame, names: set[str]) -> None:
+    for name in sorted(names.intersection(samples.columns)):
         numbers = samples[name].dropna()
         if numbers.dtype.kind not in "iuf" or _is_numbered_factor(name, numbers):
             continue
@@ -106,4 +111,10 @@ def with_factors(samples: pd.DataFrame, design: str, tested: str) -> pd.DataFram
                 f"labels or a quantity; in the design, write C({Column(name)}) for labels or "
                 f"I({Column(name)}) for a quantity"
             )
-    return samples.astype({tested: "category"}) if is_numeric and tested in bare else samples
+
+
+def lacking(samples: pd.DataFrame, design: str) -> dict[str, pd.Series]:
+    """For each column of a design that has gaps, mark the samples that lack it."""
+    names = sorted(set(columns_in(parse_formula(design).variables)).intersection(samples.columns))
+    gaps = {name: samples[name].isna() | samples[name].isin([""]) for name in names}
+    return {name: is_gap for name, is_gap in gaps.items() if is_gap.any()}

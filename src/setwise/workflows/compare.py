@@ -15,20 +15,21 @@ from setwise.data.matching import SizeRange
 from setwise.data.samples import find_level
 from setwise.messages import collecting_notes, format_list
 from setwise.preprocess.gene_ids import with_every_gene_named
-from setwise.preprocess.loading import independent_samples, load
+from setwise.preprocess.loading import independent_samples, load, without_named
 from setwise.scores.method_table import with_method_options
 from setwise.scores.random_sets import run_against_random_sets
 from setwise.scores.result import PathwayScores
 from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.contrasts import as_contrast
-from setwise.stats.covariates import formula_of, with_factors
+from setwise.stats.covariates import formula_of, lacking, refuse_unclear_numbers, with_factors
 from setwise.stats.design import Design, as_design
+from setwise.stats.formula import parse_formula
 from setwise.stats.least_squares import Array, LeastSquares
 from setwise.stats.linear_model import LinearFit
 from setwise.validation import choice, whole_number
 from setwise.workflows.comparison import Comparison, stands_out
 from setwise.workflows.drivers import leading_genes, observed_by_level, themes
-from setwise.workflows.linear_models import fit_counts, fit_linear_model
+from setwise.workflows.linear_models import fit_counts, fit_linear_model, fit_logs
 from setwise.workflows.score import choose_method, chosen_group, describe, on_scale, scale_for
 
 
@@ -50,6 +51,7 @@ def compare(
     species: str | None = None,
     orthologs: bool = False,
     gene_ids: Any = None,
+    sample_ids: Any = None,
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
@@ -96,13 +98,15 @@ def compare(
             orthologs=orthologs,
             sizes=sizes,
             gene_ids=gene_ids,
+            sample_ids=sample_ids,
             ignore_case=ignore_case,
             merge_genes=merge_genes,
             layer=layer,
         )
         dataset = with_every_gene_named(independent_samples(dataset, values), sets.vocabulary)
         scorer = choose_method(method, sets).new_scorer(options)
-        dataset, formula = _with_design(dataset, design, contrast)
+        formula = _formula(dataset.samples, design, contrast)
+        dataset = _with_covariates(dataset, formula, contrast)
         # A mistake in the question is one error, not a reason to skip each group.
         as_contrast(contrast, as_design(formula, dataset.samples), at)
         settings = {"design": formula, "contrast": contrast, "trend": trend, "at": dict(at or {})}
@@ -133,18 +137,31 @@ def _is_between_levels(contrast: Any) -> bool:
     )
 
 
-def _with_design(dataset: Dataset, design: str | None, contrast: Any) -> tuple[Dataset, str]:
+def _formula(samples: pd.DataFrame, design: str | None, contrast: Any) -> str:
+    if design is not None:
+        return design
     if _is_between_levels(contrast):
-        formula = design or formula_of(contrast[0])
-        return replace(
-            dataset, samples=with_factors(dataset.samples, formula, contrast[0])
-        ), formula
-    if design is None and not (isinstance(contrast, str) and contrast in dataset.samples):
+        return formula_of(contrast[0])
+    if not (isinstance(contrast, str) and contrast in samples):
         raise ValueError(
             f"the contrast {contrast!r} is neither (factor, level, reference) nor one of the "
-            f"columns {format_list(dataset.samples, 12)}, so it needs a design"
+            f"columns {format_list(samples, 12)}, so it needs a design"
         )
-    return dataset, design or formula_of(contrast)
+    return formula_of(contrast)
+
+
+def _with_covariates(dataset: Dataset, formula: str, contrast: Any) -> Dataset:
+    """Leave out the samples that lack one, and settle which are factors."""
+    while gaps := lacking(dataset.samples, formula):
+        name, is_gap = next(iter(gaps.items()))
+        if is_gap.all():
+            raise ValueError(f"no sample has a value for {name!r}")
+        dataset = without_named(dataset, is_gap, f"no value for {name}")
+    if _is_between_levels(contrast):
+        return replace(dataset, samples=with_factors(dataset.samples, formula, contrast[0]))
+    tested = {contrast} if isinstance(contrast, str) else set()
+    refuse_unclear_numbers(dataset.samples, parse_formula(formula).bare_columns - tested)
+    return dataset
 
 
 def _check_levels(contrast: Any, used: pd.DataFrame, every: pd.DataFrame) -> None:
@@ -164,11 +181,7 @@ def _fit_genes(given: Dataset, used: Dataset, model: Design) -> LinearFit:
     if given.values == "counts":
         is_used = pd.Index(given.gene_ids, dtype=object).isin(used.gene_ids)
         return fit_counts(given.select(is_used).as_array(), model)
-    values = used.as_array().matrix
-    # Constant genes have nothing to test, and would drag the prior variance down.
-    varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-    values = np.asarray(values if varies.all() else values[:, varies], np.float64)
-    return LinearFit(values, pd.Index(used.gene_ids[varies], name="gene_id"), model, trend=True)
+    return fit_logs(used, model)
 
 
 def _tested(

@@ -23,7 +23,7 @@ from setwise.io.gene_lengths import read_gene_lengths
 from setwise.messages import format_list, note
 from setwise.preprocess.gene_ids import by_matched_id, length_column, with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load
-from setwise.preprocess.normalizing import as_log_cpm, filtered
+from setwise.preprocess.normalizing import SCALES, as_log_cpm, filtered, normalized
 from setwise.preprocess.resolving import included_lengths
 from setwise.projection.differential import (
     check_given,
@@ -35,10 +35,10 @@ from setwise.projection.enrichment import goseq_each
 from setwise.projection.project import OUTLIER_THRESHOLDS, project_expression
 from setwise.projection.result import DIRECTIONS, GsepdResult
 from setwise.stats.contrasts import as_contrast
-from setwise.stats.covariates import formula_of, with_factors
+from setwise.stats.covariates import formula_of, lacking, with_factors
 from setwise.stats.design import Design, as_design
 from setwise.validation import choice, real_number
-from setwise.workflows.linear_models import fit_counts
+from setwise.workflows.linear_models import fit_counts, fit_logs
 from setwise.workflows.score import chosen_group
 
 TESTS = ("voom", "pydeseq2")
@@ -94,7 +94,8 @@ def gsepd_pairs(
     The arguments not described here are those of `score` and `project`.
 
     Args:
-        counts: Bulk counts, in any form that `score` takes.
+        counts: Bulk counts in any form that `score` takes, or other values of bulk samples, whose
+            genes are tested by limma's trend in place of voom.
         factor: The column of the sample table that holds the conditions.
         pairs: Each as `(level, reference)`. By default every level against each earlier one.
         design: A formula for the differential test; by default the factor alone.
@@ -137,11 +138,13 @@ def gsepd_pairs(
         layer=layer,
     )
     dataset = independent_samples(dataset, values)
-    if not dataset.groups:
-        raise ValueError(
-            f"the pipeline starts from counts, and these seem to be {dataset.kind.name}; use "
-            "--values counts for estimated counts, or setwise.project in Python for log values"
-        )
+    are_counts = bool(dataset.groups)
+    if not are_counts and not is_given:
+        if differential != "voom":
+            raise ValueError(
+                f"{differential} needs counts, and these seem to be {dataset.kind.name}"
+            )
+        settings["differential"] = "limma"
     dataset = with_every_gene_named(chosen_group(dataset, group, min_cells), sets.vocabulary)
     dataset = replace(dataset, samples=with_factors(dataset.samples, settings["design"], factor))
     contrasts = _contrasts(dataset.samples[factor], pairs)
@@ -155,12 +158,16 @@ def gsepd_pairs(
         _, level, reference = contrast
         is_tested, model = _tested_samples(dataset.samples, settings["design"], contrast)
         description = as_contrast(contrast, model, None).description
-        kept = filtered(dataset, rule, model.matrix, among=is_tested).as_array()
-        logs, tested = as_log_cpm(kept), kept.without_samples(~is_tested)
+        if are_counts:
+            kept = filtered(dataset, rule, model.matrix, among=is_tested).as_array()
+            logs = as_log_cpm(kept)
+        else:
+            logs = kept = normalized(dataset, SCALES[str(dataset.values)]).as_array()
+        tested = kept.without_samples(~is_tested)
         if is_given:
             table = _given_table(differential, logs, contrast, max_p, description)
         elif differential == "voom":
-            table = fit_counts(tested, model).test(contrast)
+            table = (fit_counts if are_counts else fit_logs)(tested, model).test(contrast)
         else:
             table = pydeseq2_test(tested, model, contrast, threads)
         # Every set of eligible size is projected, so that the adjustment allows for them all.
@@ -169,7 +176,8 @@ def gsepd_pairs(
         )
         called = _called(table, max_p, min_effect)
         calls, used = called["call"].dropna(), covariate
-        if covariate is None and lengths is None:
+        # Only counts favour long genes.
+        if covariate is None and lengths is None and are_counts:
             used = _included_lengths(calls.index, dataset.settings.get("species", species))
         settings["length_corrected"] = used is not None
         enrichment = _enrichment(calls, sets, used)
@@ -200,7 +208,11 @@ def _tested_samples(
 ) -> tuple[NDArray[np.bool_], Design]:
     """The samples that are only to be placed must not decide which genes differ."""
     factor, *levels = contrast
-    is_tested = samples[factor].isin(levels).to_numpy()
+    is_tested = samples[factor].isin(levels).to_numpy(copy=True)
+    for name, is_gap in lacking(samples, design).items():
+        if len(ids := samples["sample_id"][is_gap & is_tested]):
+            note(f"genes are tested without {format_list(ids)}, for lack of a value for {name}")
+        is_tested &= ~is_gap.to_numpy()
     if not is_tested.all():
         try:
             return is_tested, as_design(design, samples[is_tested].reset_index(drop=True))

@@ -71,6 +71,15 @@ def fit_counts(counts: Dataset, design: Design, span: float = SPAN) -> LinearFit
     return LinearFit(values, pd.Index(counts.gene_ids, name="gene_id"), design, weights)
 
 
+def fit_logs(logs: Dataset, design: Design) -> LinearFit:
+    """Fit each gene that varies, with a trend of the variances over the genes' means."""
+    values = logs.as_array().matrix
+    # Constant genes have nothing to test, and would drag the prior variance down.
+    varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+    values = np.asarray(values if varies.all() else values[:, varies], np.float64)
+    return LinearFit(values, pd.Index(logs.gene_ids[varies], name="gene_id"), design, trend=True)
+
+
 def fit_linear_model(
     values: Any,
     design: Any,

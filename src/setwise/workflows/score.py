@@ -48,6 +48,7 @@ def score(
     species: str | None = None,
     orthologs: bool = False,
     gene_ids: Any = None,
+    sample_ids: Any = None,
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
@@ -88,6 +89,7 @@ def score(
         orthologs: Take your own human sets to mouse data, or the reverse, through one-to-one
             orthologs.
         gene_ids: As for `gsva`. By default the column of ids that best matches the sets.
+        sample_ids: An id per sample, for data that has none.
         ignore_case: Match ids regardless of letter case.
         merge_genes: How genes that share an id are merged. By default counts by their "sum", and
             other values by their "max".
@@ -120,9 +122,12 @@ def score(
         "max_size": max_size,
         **options,
     }
+    fixed["expression_filter"] = None if expression_filter == "auto" else expression_filter
     fixed["method"] = None if method == "auto" else method
     if reference and (given := [name for name, value in fixed.items() if value is not None]):
         raise TypeError(f"a reference has its own sets and method, so no {format_list(given)}")
+    if exact_reference and not save_reference:
+        raise TypeError("exact_reference goes with save_reference")
     if stream_to and (reference or save_reference or not is_store_name(stream_to)):
         raise ValueError("stream_to takes a name that ends in .h5ad or .zarr, and no reference")
     sizes = SizeRange.checked(min_size, max_size)
@@ -131,7 +136,12 @@ def score(
 
     with ExitStack() as opened, collecting_notes() as notes:
         reading = {"samples": samples, "where": where, "genes": genes, "gene_ids": gene_ids}
-        reading |= {"ignore_case": ignore_case, "merge_genes": merge_genes, "layer": layer}
+        reading |= {
+            "ignore_case": ignore_case,
+            "merge_genes": merge_genes,
+            "sample_ids": sample_ids,
+            "layer": layer,
+        }
         reading |= {"species": species, "orthologs": orthologs}
         reading["disk"] = Disk(opened, memory_gb, scheduler)
         limits = n_threads, memory_gb
@@ -268,7 +278,9 @@ def _check_scale(reference: Reference, theirs: str, dataset: Dataset) -> None:
         is_logged = reference.baseline.high.max() <= UNLOGGED_FROM
         made_from = "log values"
         fits = not (is_logged and kind.is_unlogged and reference.scorer.is_relative)
-    elif theirs in ("counts", "cells"):
+    elif theirs == "cells":
+        made_from, fits = "counts of cells", kind.may_be_counts_of_cells
+    elif theirs == "counts":
         made_from, fits = "counts", kind.is_whole or kind.is_estimated_counts
     else:
         made_from = "unlogged values" if theirs == "unlogged" else theirs

@@ -21,6 +21,7 @@ _TRANSFORMS = {
 }
 _GENE_TESTS = {
     "voom": "voom (Law et al. 2014) and moderated t tests (Smyth 2004)",
+    "limma": "moderated t tests with a trend over their means (Smyth 2004; Law et al. 2014)",
     "pydeseq2": "PyDESeq2",
 }
 
