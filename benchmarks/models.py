@@ -43,7 +43,8 @@ def voom(is_smoke: bool) -> None:
         rows.append({**case, "Tool": "setwise", **report.costs(ours)})
         if installed_version("R edgeR"):
             counts, design = experiment(n_samples, n_batches)
-            theirs = measure_r(FOLDER / "models.R", {"counts": counts.to_numpy(), "design": design})
+            inputs = {"counts": counts.to_numpy(), "design": design}
+            theirs = measure_r(FOLDER / "models.R", inputs, "voom")
             rows.append(
                 {
                     **case,
@@ -54,6 +55,51 @@ def voom(is_smoke: bool) -> None:
                 }
             )
     report.table(f"Filter, TMM, voom and a moderated t for {N_GENES:,} genes", rows)
+
+
+def repeated_measures(n_samples: int, n_features: int) -> tuple[np.ndarray, pd.DataFrame]:
+    """Two visits of each subject, with a correlation of 0.5, and subjects in two groups."""
+    rng = np.random.default_rng(0)
+    subject, visit = np.divmod(np.arange(n_samples), 2)
+    values = rng.normal(size=(n_samples, n_features))
+    values += rng.normal(size=(n_samples // 2, n_features))[subject]
+    return values, pd.DataFrame({"subject": subject, "visit": visit, "group": subject % 2})
+
+
+def our_blocks(n_samples: int, n_features: int) -> Job:
+    values, samples = repeated_measures(n_samples, n_features)
+    return Job(
+        lambda: setwise.fit_linear_model(values, "~ visit + group + (1|subject)", samples),
+        lambda fit: np.array([[fit.correlation]]),
+    )
+
+
+def blocks(is_smoke: bool) -> None:
+    rows = []
+    for n_samples, n_features in [(12, 200)] if is_smoke else [(100, 6000), (1000, N_GENES)]:
+        report.progress(f"block correlation, {n_samples} samples")
+        ours = measure(our_blocks, n_samples, n_features)
+        case = {"Samples": n_samples, "Features": n_features}
+        rows.append({**case, "Tool": "setwise", **report.costs(ours)})
+        # limma's time grows with the cube of the samples.
+        if n_samples <= 100 and installed_version("R limma"):
+            values, samples = repeated_measures(n_samples, n_features)
+            inputs = {"values": values, "samples": samples.to_numpy()}
+            theirs = measure_r(FOLDER / "models.R", inputs, "blocks")
+            rows.append(
+                {
+                    **case,
+                    "Tool": "limma",
+                    **report.costs(theirs),
+                    **report.speed_up(theirs.wall, ours.wall, None if is_smoke else 20),
+                    "Difference in correlation": f"{abs(theirs.result - ours.result).max():.1e}",
+                }
+            )
+    report.table(
+        "The correlation within subjects",
+        rows,
+        "setwise's time includes the fit that follows; limma's is `duplicateCorrelation` alone.",
+    )
 
 
 def cells(n_cells: int) -> Any:
@@ -120,7 +166,7 @@ def pseudobulk(is_smoke: bool) -> None:
     )
 
 
-PARTS = {"voom": voom, "pseudobulk": pseudobulk}
+PARTS = {"voom": voom, "blocks": blocks, "pseudobulk": pseudobulk}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

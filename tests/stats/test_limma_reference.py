@@ -98,6 +98,8 @@ def test_corner_case(name):
             "age": case["age"],
         }
     )
+    if "donor" not in case["formula"]:
+        samples = samples.drop(columns="donor")
     values, weights, counts = (
         np.reshape(case[key], (12, -1)) if key in case else None
         for key in ("values", "weights", "counts")

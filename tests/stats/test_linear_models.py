@@ -137,8 +137,18 @@ def test_unequal_numbers_of_subjects_within_groups():
     fit = fit_linear_model(values, "~ group + group:C(number) + group:treatment", samples)
     expected = values[8::2].mean() - values[9::2].mean()
     assert_allclose(fit.test(DRUG, at={"group": "y"})["effect"], expected)
-    with pytest.raises(ValueError, match="no sample has that combination"):
+    with pytest.raises(ValueError, match="constant within each subject"):
         fit.test(("group", "y", "x"))
+    fit = fit_linear_model(values, "~ group + group:C(number)", samples.drop(columns="donor"))
+    with pytest.raises(ValueError, match="constant within each subject"):
+        fit.test(("group", "y", "x"))
+
+
+def test_a_contrast_that_needs_an_empty_combination_is_refused():
+    samples = SAMPLES.assign(stage=list("uuvvwwuuuuvv"), arm=list("xy" * 3 + "x" * 2 + "y" * 4))
+    samples.loc[5, "stage"] = "v"
+    with pytest.raises(ValueError, match="no sample has that combination"):
+        fit_linear_model(noise(), "~ arm + arm:stage", samples).test(("arm", "y", "x"))
 
 
 def test_a_coefficient_names_its_baseline():
@@ -207,7 +217,15 @@ def test_numbered_samples_are_joined_by_id_too():
         ("~ log(dose)", {}, "infinite for the samples 's0'"),
         ("y ~ treatment", {}, "one right-hand side"),
         ("~ treatment +", {}, "cannot be read"),
-        ("~ treatment + (1 | donor)", {}, "add the subject as a term"),
+        ("~ treatment + (dose | donor)", {}, "only adds one column as a block"),
+        ("~ treatment * (1 | donor)", {}, "only adds one column as a block"),
+        ("~ treatment - (1 | donor)", {}, "only adds one column as a block"),
+        ("~ treatment + 1 | donor", {}, "in brackets"),
+        ("~ treatment + (1 | donor / dose)", {}, "only adds one column as a block"),
+        ("~ treatment + (1 | donor) + (1 | dose)", {}, "one block only"),
+        ("~ treatment + (1 | patient)", {}, "uses 'patient'.*no such column"),
+        ("~ treatment + (1 | pair)", {"pair": [None, *"abbccddeeff"]}, "'pair' is missing"),
+        ("~ donor + treatment + (1 | donor)", {}, "already give each block"),
         ("~ treatment", {"sample_id": [f"x{n}" for n in range(12)]}, "lacks 's0'"),
         (np.ones((11, 1)), {}, "11 rows for 12 samples"),
     ],

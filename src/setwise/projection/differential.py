@@ -27,6 +27,10 @@ TEST_COLUMNS = frozenset(name for names in _NAMES.values() for name in names)
 def pydeseq2_test(
     counts: Dataset, design: Design, contrast: tuple[str, Any, Any], n_threads: int
 ) -> pd.DataFrame:
+    if design.blocks is not None:
+        raise ValueError(
+            "PyDESeq2 cannot fit a block such as (1|subject); use voom for this design"
+        )
     try:
         from pydeseq2.dds import DeseqDataSet
         from pydeseq2.default_inference import DefaultInference

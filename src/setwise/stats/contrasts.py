@@ -13,6 +13,7 @@ from setwise.data.samples import find_level, levels_of
 from setwise.messages import counted, format_list
 from setwise.stats.design import Design
 from setwise.stats.formula import Column, coded, label, parse_term
+from setwise.stats.subjects import check_factor, check_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ def as_contrast(asked: Any, design: Design, at: Mapping[str, Any] | None) -> Con
         contrast = _from_numbers(asked, design)
     if np.linalg.matrix_rank(contrast.weights) < len(contrast.weights):
         raise ValueError(f"the contrast is zero, or repeats itself: {contrast.description}")
+    check_weights(design, contrast.weights, contrast.factor)
     return contrast
 
 
@@ -104,6 +106,7 @@ def _conditions(design: Design, factor: str, held: dict[str, Any]) -> str:
 
 def _differences(design: Design, held: dict[str, Any], factor: str, levels: list[Any]) -> Any:
     """Give the weights for each later level minus the first."""
+    check_factor(design, factor)
     rows = design.mean_rows([{**held, factor: level} for level in levels])
     return rows[1:] - rows[0]
 

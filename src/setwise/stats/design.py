@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from setwise.data.coercion import as_matrix
 from setwise.data.samples import has_ids, joined_samples
 from setwise.messages import counted, format_list
+from setwise.stats.blocks import Blocks
 from setwise.stats.covariates import infer_factors, require_levels
 from setwise.stats.formula import (
     BACKTICKS,
@@ -17,6 +18,7 @@ from setwise.stats.formula import (
     Constant,
     Formula,
     Node,
+    block_term,
     coded,
     columns_in,
     label,
@@ -36,13 +38,14 @@ class Design:
     """A samples x coefficients matrix of full rank.
 
     Attributes:
-        matrix: Indexed by sample id.
+        matrix: The fixed effects, indexed by sample id.
         samples: The table that a formula was applied to.
         terms: The columns of each of a formula's terms.
         variables: The columns of `samples` that each term uses.
         formula: Empty for a given matrix.
         spec: The levels and coding of each variable, to build other rows with the same columns.
         learned: Each function's centre, scale or knots, for the same purpose.
+        blocks: Those of the formula's (1|subject), unless each has a single sample.
     """
 
     matrix: pd.DataFrame
@@ -52,6 +55,7 @@ class Design:
     formula: Formula = field(default=Formula("", ()))
     spec: Any = None
     learned: dict[Node, dict[str, Any]] = field(default_factory=dict)
+    blocks: Blocks | None = None
 
     @property
     def used(self) -> list[str]:
@@ -73,6 +77,14 @@ class Design:
                 f"a contrast of levels takes {name!r} as a factor (for its slope, test {name!r} "
                 f"alone), but then {error}"
             ) from None
+
+    def admits(self, formula: Formula) -> bool:
+        """Whether these samples can fit another formula, so that an error may propose it."""
+        try:
+            _checked(_from_formula(formula, self.samples))
+        except ValueError:
+            return False
+        return True
 
     def mean_rows(self, settings: list[dict[str, Any]]) -> NDArray[np.float64]:
         """Give, for each setting of some columns, the mean row if every sample had those values."""
@@ -111,6 +123,12 @@ def _checked(built: Design) -> Design:
     _refuse_confounding(built)
     if len(ids) == matrix.shape[1]:
         raise ValueError(_no_replicates(*matrix.shape))
+    if built.blocks is not None and built.blocks.are_fitted_by(matrix):
+        raise ValueError(
+            f"the design's terms already give each block of {block_term(built.formula.block)} its "
+            "own mean; drop the block or the term that names its subjects. Comparing groups takes "
+            "several subjects in a group"
+        )
     return built
 
 
@@ -118,7 +136,7 @@ def _from_formula(formula: Formula, samples: pd.DataFrame) -> Design:
     from formulaic import ModelSpec, SimpleFormula
     from formulaic.parser.types import Factor, Term
 
-    for name in dict.fromkeys(columns_in(formula.variables)):
+    for name in dict.fromkeys([*columns_in(formula.variables), *formula.block]):
         _check_covariate(name, samples)
     if not formula.terms:
         raise ValueError(f"the design {formula.text!r} has no terms")
@@ -152,7 +170,9 @@ def _from_formula(formula: Formula, samples: pd.DataFrame) -> Design:
         str(term): [place_of[name] for name in built.columns[list(columns)] if name in place_of]
         for term, columns in spec.term_indices.items()
     }
-    return Design(matrix, samples, terms, variables, formula, spec, learned)
+    blocks = Blocks.of(samples[list(formula.block)]) if formula.block else None
+    repeated = blocks if blocks is not None and blocks.has_repeats else None
+    return Design(matrix, samples, terms, variables, formula, spec, learned, repeated)
 
 
 def _variable_values(
@@ -268,7 +288,21 @@ def _refuse_confounding(design: Design) -> None:
     named = [name for name in others if name not in ("the intercept", names[first])]
     raise ValueError(
         f"{names[first]!r} is confounded with {format_list(named) or 'the intercept'}: these "
-        "samples cannot tell their effects apart; drop one of them from the design. For subjects "
-        "within groups, number them within each group and use '~ group + group:C(number) + "
-        "group:treatment'"
+        "samples cannot tell their effects apart; drop one of them from the design"
+        + _block_advice(design, [names[first], *named])
     )
+
+
+def _block_advice(design: Design, confounded: list[str]) -> str:
+    """Where one factor is nested in the others, as subjects are in groups, propose it as a block."""
+    used = sorted(set().union(*(design.variables.get(term, ()) for term in confounded)))
+    factors = [name for name in used if not design.is_quantity(name)]
+    if not factors or design.formula.block not in [(), *((name,) for name in factors)]:
+        return ""
+    finest = max(factors, key=lambda name: design.samples[name].nunique())
+    blocks, others = Blocks.of(design.samples[[finest]]), [name for name in used if name != finest]
+    is_nested = any(blocks.lie_within(Blocks.of(design.samples[[name]])) for name in others)
+    blocked = design.formula.blocked((finest,), without=finest)
+    if not (is_nested and blocks.has_repeats and design.admits(blocked)):
+        return ""
+    return f". If the samples of each {finest!r} are repeated measures, use {blocked.text!r}"

@@ -102,10 +102,21 @@ def columns_in(nodes: Iterable[Node]) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Formula:
-    """A formula's terms: the intercept, then main effects, then interactions."""
+    """A formula's terms: the intercept, then main effects, then interactions.
+
+    `block` has the columns of (1|subject) or (1|group:number), which is no term.
+    """
 
     text: str
     terms: tuple[Term, ...]
+    block: tuple[str, ...] = ()
+
+    def blocked(self, block: tuple[str, ...], without: str | None = None) -> "Formula":
+        """Give the formula with this block, less the terms that use a column."""
+        kept = [term for term in self.terms if term and without not in columns_in(term)]
+        parts = [] if () in self.terms or not kept else ["0"]
+        parts += [":".join(map(str, term)) for term in kept]
+        return parse_formula(f"~ {' + '.join([*parts, block_term(block)])}")
 
     @property
     def variables(self) -> list[Node]:
@@ -132,15 +143,43 @@ def coded(variable: Node) -> Node | None:
     return None
 
 
+def block_term(columns: tuple[str, ...]) -> str:
+    return f"(1|{':'.join(str(Column(name)) for name in columns)})"
+
+
+def with_block(formula: str, column: str) -> str:
+    """Add (1|column) to a formula, whatever the column's name."""
+    if parse_formula(formula).block == (column,):
+        return formula
+    return parse_formula(f"{formula} + {block_term((column,))}").text
+
+
 def parse_formula(text: str) -> Formula:
     try:
-        tree = _Parser(text).formula()
+        blocks: list[tuple[str, ...]] = []
+        tree = _without_blocks(_Parser(text).formula(), blocks) or Constant(1)
+        if len(set(blocks)) > 1:
+            raise ValueError("it can have one block only; make the other an ordinary term")
         intercept: list[Term] = [] if _intercept(tree) is False else [()]
         terms = sorted(intercept + _terms(tree), key=len)
     except (ValueError, RecursionError) as error:
         reason = error if isinstance(error, ValueError) else "it is too long or too deeply nested"
         raise ValueError(f"the design {text!r} cannot be read: {reason}") from None
-    return Formula(text, tuple(terms))
+    return Formula(text, tuple(terms), blocks[0] if blocks else ())
+
+
+def _without_blocks(node: Node, blocks: list[tuple[str, ...]]) -> Node | None:
+    """Move each (1|column) of a sum to `blocks`, and give what is left."""
+    match node:
+        case Call("|", (Constant(1), labels)) if len(terms := _terms(labels)) == 1:
+            if all(isinstance(coded(one) or one, Column) for one in terms[0]):
+                blocks.append(tuple(columns_in(terms[0])))
+                return None
+        case Call("+" | "-" as sign, (left, right)):
+            last = _without_blocks(right, blocks) if sign == "+" else right
+            kept = tuple(one for one in (_without_blocks(left, blocks), last) if one)
+            return Call(sign if last else "+", kept) if kept else None
+    return node
 
 
 def parse_term(text: str) -> Term:
@@ -272,8 +311,7 @@ def _terms(node: Node) -> list[Term]:
             return _distinct((left + right if sign == "*" else []) + _products(left, right))
         case Call("|"):
             raise ValueError(
-                "it must be one right-hand side without |; for paired samples add the subject as "
-                "a term, as in '~ subject + treatment'"
+                "| only adds one column as a block, in brackets, as in '~ group + (1|subject)'"
             )
     _check_variable(node, is_outermost=True)
     if not set(columns_in([node])):

@@ -12,8 +12,10 @@ from scipy import special
 
 from setwise.messages import counted, note
 from setwise.stats.adjust import benjamini_hochberg
+from setwise.stats.block_correlation import block_covariance
 from setwise.stats.contrasts import Contrast, as_contrast, compared_quantity
 from setwise.stats.design import Design
+from setwise.stats.formula import block_term
 from setwise.stats.least_squares import Array, LeastSquares
 from setwise.stats.moderation import log_odds, variance_prior
 from setwise.validation import real_number
@@ -25,7 +27,8 @@ class LinearFit:
     Attributes:
         design: The samples x coefficients matrix.
         samples: A row per sample.
-        variables: The columns of `samples` that the formula uses.
+        variables: The columns of `samples` that the formula uses, with its block.
+        correlation: The consensus correlation within the blocks of (1|subject), or else None.
         features: The features' names, in the order of the values.
         df_prior: The prior degrees of freedom: how strongly variances are moderated.
         variances: By feature: `df_residual`, and the `residual`, `prior` and `posterior` variance.
@@ -40,7 +43,8 @@ class LinearFit:
         trend: Array | bool = False,
     ) -> None:
         self._design, self.design, self.samples = design, design.matrix, design.samples
-        self.variables, self.features = design.used, features
+        block = () if design.blocks is None else design.formula.block
+        self.variables, self.features = sorted({*design.used, *block}), features
         self._factor_fits: dict[str, LinearFit] = {}
         # Copies, as the caller may change its arrays before a contrast of levels needs a new fit.
         # Weights rule that fit out: voom's, for one, hold only for the design that they came from.
@@ -49,7 +53,11 @@ class LinearFit:
             for name in design.formula.bare_columns
         )
         self._inputs = (np.copy(values), copy(trend)) if may_refit else None
-        self._fit = LeastSquares(values, design.matrix.to_numpy(), weights)
+        matrix = design.matrix.to_numpy()
+        covariance = block_covariance(values, matrix, design.blocks, weights)
+        self.correlation = None if covariance is None else covariance.correlation
+        _note_blocks(design, self.correlation, features)
+        self._fit = LeastSquares(values, matrix, weights, covariance)
         n_observed = len(values) - np.count_nonzero(np.isnan(values), axis=0)
         total = np.sum if (n_observed == len(values)).all() else np.nansum
         self._mean = total(values, axis=0) / np.where(n_observed > 0, n_observed, np.nan)
@@ -148,6 +156,18 @@ class LinearFit:
     def __repr__(self) -> str:
         return (
             f"LinearFit: {counted(len(self.samples), 'sample')} x "
-            f"{counted(len(self.features), 'feature')}, df_prior={self.df_prior:.3g}\n"
-            f"  coefficients: {', '.join(self.design.columns)}"
+            f"{counted(len(self.features), 'feature')}, df_prior={self.df_prior:.3g}"
+            + ("" if self.correlation is None else f", correlation={self.correlation:.3g}")
+            + f"\n  coefficients: {', '.join(self.design.columns)}"
         )
+
+
+def _note_blocks(design: Design, correlation: float | None, features: pd.Index) -> None:
+    term = block_term(design.formula.block)
+    if design.blocks is not None:
+        note(
+            f"samples within the {len(design.blocks):,} blocks of {term} have a correlation of "
+            f"{correlation:.2f}, the consensus of {counted(len(features), 'feature')}"
+        )
+    elif design.formula.block:
+        note(f"no two samples share a block of {term}, so they are taken as independent")

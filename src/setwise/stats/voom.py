@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from setwise.engine.blocks import cached_slices
+from setwise.stats.block_correlation import block_covariance
+from setwise.stats.blocks import Blocks
 from setwise.stats.least_squares import Array, LeastSquares
 
 SPAN = 0.5
@@ -17,8 +19,13 @@ _ROBUST_ROUNDS = 3
 _SPACING = 0.01
 
 
-def voom(counts: Any, library_sizes: Array, design: Array, span: float) -> tuple[Array, Array]:
-    """Give the log-CPM of samples x genes counts, and a weight for each."""
+def voom(
+    counts: Any, library_sizes: Array, design: Array, span: float, blocks: Blocks | None = None
+) -> tuple[Array, Array]:
+    """Give the log-CPM of samples x genes counts, and a weight for each.
+
+    With blocks, the first weights serve to estimate their correlation, for a second round.
+    """
     log_millions = np.log2((library_sizes + 1) / 1e6)[:, None]
     values = counts + 0.5
     np.log2(values, out=values)
@@ -27,14 +34,19 @@ def voom(counts: Any, library_sizes: Array, design: Array, span: float) -> tuple
     is_seen = counts.any(axis=0)
     if is_seen.sum() < 2:
         raise ValueError("voom needs at least two genes with counts to fit its trend")
-    fit = LeastSquares(values, design)
-    trend = lowess(mean_log_counts[is_seen], fit.residual_variance[is_seen] ** 0.25, span)
-    if not (trend[1] > 0).all():
-        raise ValueError("voom cannot fit its trend: the counts do not vary between replicates")
     weights = np.empty(values.shape)
-    for genes in cached_slices(*values.shape[::-1]):
-        root_sd = np.interp(fit.fitted(genes).T + log_millions.T, *trend)
-        weights[:, genes] = 1 / np.square(np.square(root_sd)).T
+
+    def weigh(fit: LeastSquares) -> None:
+        trend = lowess(mean_log_counts[is_seen], fit.residual_variance[is_seen] ** 0.25, span)
+        if not (trend[1] > 0).all():
+            raise ValueError("voom cannot fit its trend: the counts do not vary between replicates")
+        for genes in cached_slices(*values.shape[::-1]):
+            root_sd = np.interp(fit.fitted(genes).T + log_millions.T, *trend)
+            weights[:, genes] = 1 / np.square(np.square(root_sd)).T
+
+    weigh(LeastSquares(values, design))
+    if covariance := block_covariance(values, design, blocks, weights):
+        weigh(LeastSquares(values, design, covariance=covariance))
     return values, weights
 
 

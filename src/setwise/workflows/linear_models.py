@@ -67,7 +67,7 @@ def fit_counts(counts: Dataset, design: Design, span: float = SPAN) -> LinearFit
     require_memory(3 * 8 * counts.matrix.size, "voom")
     libraries = as_counts(counts.to_frame())
     sizes = libraries.sample_totals * np.asarray(tmm_factors(libraries))
-    values, weights = voom(counts.matrix, sizes, design.matrix.to_numpy(), span)
+    values, weights = voom(counts.matrix, sizes, design.matrix.to_numpy(), span, design.blocks)
     return LinearFit(values, pd.Index(counts.gene_ids, name="gene_id"), design, weights)
 
 
@@ -94,7 +94,8 @@ def fit_linear_model(
     Args:
         values: `PathwayScores`, or a samples x features DataFrame or array. NaN is left out.
         design: An R-style formula over the sample table, such as "~ donor + treatment", or a
-            samples x coefficients matrix.
+            samples x coefficients matrix. "~ group + (1|subject)" gives the samples of a subject a
+            correlation, as limma's `duplicateCorrelation` does.
         samples: A table with `sample_id`, joined by id; for an array, in the order of its rows.
             Scores bring their own, to which these columns are added.
         weights: Precision weights, one per sample or one per value. Labelled ones are joined by id.
