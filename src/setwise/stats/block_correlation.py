@@ -52,7 +52,7 @@ def feature_correlations(
     basis, is_observed = np.linalg.qr(design)[0], ~np.isnan(values)
     if weights is not None:
         is_observed &= weights > 0
-    is_plain = is_observed.all(axis=0) & (weights is None)
+    is_plain = np.asarray(is_observed.all(axis=0) & (weights is None))
     (n_samples, size), largest = basis.shape, int(blocks.sizes.max())
     correlations = np.full(values.shape[1], np.nan)
     if is_plain.any():

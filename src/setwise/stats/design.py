@@ -294,7 +294,7 @@ def _refuse_confounding(design: Design) -> None:
 
 
 def _block_advice(design: Design, confounded: list[str]) -> str:
-    """Where one factor is nested in the others, as subjects are in groups, propose it as a block."""
+    """Propose as a block a factor that is nested in another, as subjects are in groups."""
     used = sorted(set().union(*(design.variables.get(term, ()) for term in confounded)))
     factors = [name for name in used if not design.is_quantity(name)]
     if not factors or design.formula.block not in [(), *((name,) for name in factors)]:

@@ -113,7 +113,7 @@ class Formula:
 
     def blocked(self, block: tuple[str, ...], without: str | None = None) -> "Formula":
         """Give the formula with this block, less the terms that use a column."""
-        kept = [term for term in self.terms if term and without not in columns_in(term)]
+        kept = [term for term in self.terms if term and without not in set(columns_in(term))]
         parts = [] if () in self.terms or not kept else ["0"]
         parts += [":".join(map(str, term)) for term in kept]
         return parse_formula(f"~ {' + '.join([*parts, block_term(block)])}")

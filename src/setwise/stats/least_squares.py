@@ -5,6 +5,7 @@ conditioned whatever the covariates' units.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,7 +130,7 @@ def weighted_information(
     return information, lost
 
 
-def _gram(basis: Array, weights: NDArray[np.generic]) -> Array:
+def _gram(basis: Array, weights: NDArray[Any]) -> Array:
     n_samples, size = basis.shape
     if size > weights.shape[1]:
         return (basis.T * weights.T[:, None]) @ basis
