@@ -175,3 +175,11 @@ def test_every_cell_type_of_a_cube_is_compared():
     assert list(result.scores) == list(result.fit) == ["B/plasma", "T cell"]
     assert_frame_equal(result.table.loc["T cell"], alone.table)
     assert_frame_equal(result["T cell"].table, alone.table)
+
+
+def test_a_block_is_the_formulas_random_term(tmp_path):
+    contrast, design = ("group", "old", "young"), "~ group + visit"
+    blocked, _ = compared("between-subjects", tmp_path, contrast, design=design, block="subject")
+    expected, _ = compared("between-subjects", tmp_path, contrast, design=f"{design} + (1|subject)")
+    assert_frame_equal(blocked.table, expected.table)
+    assert blocked.table["adjusted_p_value"].min() > 0.05

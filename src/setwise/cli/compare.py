@@ -32,6 +32,10 @@ def compare(
     ] = None,
     samples: options.Samples = None,
     design: options.Design = None,
+    block: Annotated[
+        str | None,
+        option("--block", "The subjects of repeated samples, as (1|COLUMN).", metavar="COLUMN"),
+    ] = None,
     group: Annotated[
         list[str] | None,
         option("--group", "Only this group of a cube; may repeat.  [default: all]", metavar="NAME"),
@@ -79,6 +83,7 @@ def compare(
             sets,
             contrast or test,
             design=design,
+            block=block,
             at=dict(at or []),
             trend=trend,
             seed=seed,

@@ -115,6 +115,7 @@ def refuse_unclear_numbers(samples: pd.DataFrame, names: set[str]) -> None:
 
 def lacking(samples: pd.DataFrame, design: str) -> dict[str, pd.Series]:
     """For each column of a design that has gaps, mark the samples that lack it."""
-    names = sorted(set(columns_in(parse_formula(design).variables)).intersection(samples.columns))
+    formula = parse_formula(design)
+    names = sorted({*columns_in(formula.variables), *formula.block}.intersection(samples.columns))
     gaps = {name: samples[name].isna() | samples[name].isin([""]) for name in names}
     return {name: is_gap for name, is_gap in gaps.items() if is_gap.any()}

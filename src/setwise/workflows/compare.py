@@ -23,7 +23,7 @@ from setwise.stats.adjust import benjamini_hochberg
 from setwise.stats.contrasts import as_contrast
 from setwise.stats.covariates import formula_of, lacking, refuse_unclear_numbers, with_factors
 from setwise.stats.design import Design, as_design
-from setwise.stats.formula import parse_formula
+from setwise.stats.formula import parse_formula, with_block
 from setwise.stats.least_squares import Array, LeastSquares
 from setwise.stats.linear_model import LinearFit
 from setwise.validation import choice, whole_number
@@ -41,6 +41,7 @@ def compare(
     *,
     samples: Any = None,
     design: str | None = None,
+    block: str | None = None,
     at: Mapping[str, Any] | None = None,
     trend: str = "size",
     seed: int = 0,
@@ -74,6 +75,7 @@ def compare(
             contrast of `LinearFit.test`.
         design: A formula over the sample table, such as "~ donor + treatment". By default the
             contrast's column alone.
+        block: The column that names the subjects of repeated samples, as `(1|subject)` does.
         at: Where the factor interacts with others, their values.
         trend: Let the prior variance follow the sets' "size", their "mean" score, or "none".
         seed: It fixes the random sets that each set's effect is compared with.
@@ -106,6 +108,7 @@ def compare(
         dataset = with_every_gene_named(independent_samples(dataset, values), sets.vocabulary)
         scorer = choose_method(method, sets).new_scorer(options)
         formula = _formula(dataset.samples, design, contrast)
+        formula = formula if block is None else with_block(formula, block)
         dataset = _with_covariates(dataset, formula, contrast)
         # A mistake in the question is one error, not a reason to skip each group.
         as_contrast(contrast, as_design(formula, dataset.samples), at)
