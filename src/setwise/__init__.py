@@ -35,10 +35,11 @@ _HOMES = {
     "plot_roc": "report.figures.evaluation_figures",
     "plot_pathway_scores": "report.figures.pathway_heatmap",
     "plot_projection": "report.figures.projection_heatmap",
-    "plot_set_genes": "report.figures.projection_heatmap",
+    "plot_set_genes": "report.figures.set_genes",
     "plot_set_projection": "report.figures.set_projection",
     "plot_set_scores": "report.figures.set_scores",
     "plot_subtypes": "report.figures.subtype_heatmap",
+    "plot_themes": "report.figures.theme_dots",
     "plot_volcano": "report.figures.volcano",
     "plot_walk": "report.figures.walk_plot",
     "write_report": "report.html.write",
@@ -110,10 +111,11 @@ if TYPE_CHECKING:
     from setwise.report.figures.evaluation_figures import plot_roc as plot_roc
     from setwise.report.figures.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
     from setwise.report.figures.projection_heatmap import plot_projection as plot_projection
-    from setwise.report.figures.projection_heatmap import plot_set_genes as plot_set_genes
+    from setwise.report.figures.set_genes import plot_set_genes as plot_set_genes
     from setwise.report.figures.set_projection import plot_set_projection as plot_set_projection
     from setwise.report.figures.set_scores import plot_set_scores as plot_set_scores
     from setwise.report.figures.subtype_heatmap import plot_subtypes as plot_subtypes
+    from setwise.report.figures.theme_dots import plot_themes as plot_themes
     from setwise.report.figures.volcano import plot_volcano as plot_volcano
     from setwise.report.figures.walk_plot import plot_walk as plot_walk
     from setwise.report.html.write import write_report as write_report

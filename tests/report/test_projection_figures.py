@@ -6,7 +6,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 
 from setwise import project
-from setwise.report.figures.projection_heatmap import plot_projection, plot_set_genes
+from setwise.report.figures.projection_heatmap import plot_projection
+from setwise.report.figures.set_genes import plot_set_genes
 from setwise.report.figures.set_projection import plot_set_projection
 from setwise.report.projected import like_neither
 

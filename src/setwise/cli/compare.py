@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from setwise.cli.outputs import ResultFolder
 
 _SETS_LISTED, _GENES_LISTED = 10, 4
+_GENES_DRAWN = 30
 
 
 @options.with_method_flags
@@ -52,6 +53,7 @@ def compare(
     ] = "size",
     seed: Annotated[int, option("--seed", "Fixes the random sets.", min=0)] = 0,
     top: options.Top = 30,
+    details: Annotated[int, option("--details", "Draw the genes of the best N themes.", min=0)] = 3,
     report: options.ReportFile = None,
     method: options.Method = None,
     genes: options.Genes = None,
@@ -90,13 +92,15 @@ def compare(
             **options.reading(given),
             **scoring,
         )
-    add_comparison(folder, comparison, top)
+    add_comparison(folder, comparison, top, details)
     folder.add_page(comparison)
     folder.write()
 
 
-def add_comparison(folder: "ResultFolder", comparison: "Comparison", top: int) -> None:
-    from setwise import plot_pathway_scores, plot_volcano
+def add_comparison(
+    folder: "ResultFolder", comparison: "Comparison", top: int, details: int
+) -> None:
+    from setwise import plot_themes
     from setwise.cli.outputs import score_record
     from setwise.io.result_folder import folder_names
     from setwise.io.results import png, table_lines, tsv_lines
@@ -104,23 +108,11 @@ def add_comparison(folder: "ResultFolder", comparison: "Comparison", top: int) -
     prefixes = [f"{name}/" for name in folder_names(comparison.groups)] or [""]
     for prefix, (group, own) in zip(prefixes, comparison.by_group().items(), strict=True):
         scores, table, fit = own.scores, own.table, own.fit
-        factor = table.attrs["factor"]
-        others = [name for name in fit.variables if name != factor]
-        heatmap = plot_pathway_scores(
-            scores,
-            table,
-            top=top,
-            samples=fit.samples,
-            annotate=others,
-            order_by=factor,
-            title=group,
-        )
         files = {
             "scores.tsv": tsv_lines(scores.to_frame().T),
-            "heatmap.png": png(heatmap),
-            "volcano.png": png(plot_volcano(table, descriptions=scores.gene_sets, title=group)),
             "tests.tsv": table_lines(table.reset_index()),
             "genes.tsv": table_lines(own.genes.reset_index()),
+            **_figures(group, own, top, details),
         }
         record = {
             **score_record(scores),
@@ -131,6 +123,23 @@ def add_comparison(folder: "ResultFolder", comparison: "Comparison", top: int) -
         folder.add(prefix, files, record, _findings(group, own))
     if comparison.groups:
         folder.files["tests.tsv"] = table_lines(comparison.table.reset_index())
+    folder.files["dotplot.png"] = png(plot_themes(comparison, top=top))
+
+
+def _figures(group: str | None, comparison: "Comparison", top: int, details: int) -> dict[str, Any]:
+    from setwise import plot_pathway_scores, plot_set_genes, plot_volcano
+    from setwise.io.result_folder import folder_names
+    from setwise.io.results import png
+    from setwise.report.compared import leading_themes
+
+    table = comparison.table
+    figures = {"heatmap.png": plot_pathway_scores(comparison, top=top, title=group)}
+    if "effect" in table:
+        figures["volcano.png"] = plot_volcano(comparison, title=group)
+    best = leading_themes(comparison.scores.gene_sets, table).index[:details]
+    for name, stem in zip(best, folder_names(best), strict=True):
+        figures[f"sets/{stem}.genes.png"] = plot_set_genes(comparison, name, top=_GENES_DRAWN)
+    return {name: png(figure) for name, figure in figures.items()}
 
 
 def _findings(group: str | None, comparison: "Comparison") -> list[str]:

@@ -38,6 +38,14 @@ def level_colors(levels: list[Any], chosen: Any, first: int = 0) -> list[Any]:
     ]
 
 
+def with_defaults(chosen: Any, defaults: Mapping[str, Any], columns: list[str]) -> Any:
+    """Merge two mappings of column to level to colour, for the columns that are drawn."""
+    if not isinstance(chosen := chosen or {}, Mapping):
+        return chosen
+    own = {name: {**defaults[name], **chosen.get(name, {})} for name in defaults if name in columns}
+    return {**chosen, **own}
+
+
 if TYPE_CHECKING:
     from matplotlib.colors import Normalize
 

@@ -13,6 +13,9 @@ from setwise.scores.method_table import METHODS
 from setwise.scores.result import PathwayScores
 from setwise.validation import repeated_ids
 
+_NUMBERS = ("effect", "ci_low", "ci_high", "t", "F", "specific_z")
+_SPECIFIC_P_VALUES = ["specific_p_value", "adjusted_specific_p_value"]
+
 
 def checked_test(test: Any) -> pd.DataFrame:
     """Give a copy whose columns of interest are floats with NaN, whatever they were."""
@@ -22,6 +25,8 @@ def checked_test(test: Any) -> pd.DataFrame:
             f"{type(test).__name__}"
         )
     p_values = ["p_value", "adjusted_p_value"]
+    if test.columns.isin(_SPECIFIC_P_VALUES).any():
+        p_values += _SPECIFIC_P_VALUES
     if absent := [name for name in p_values if name not in test.columns]:
         raise ValueError(
             f"test has no column {format_list(absent)}; it has {format_list(test.columns, 12)}"
@@ -30,8 +35,8 @@ def checked_test(test: Any) -> pd.DataFrame:
         raise ValueError(
             f"test has more than one row for {format_list(repeated)}; plot one test at a time"
         )
-    checked = pd.DataFrame(index=test.index)
-    for name in test.columns.intersection([*p_values, "effect", "ci_low", "ci_high", "t", "F"]):
+    checked = test.filter(["theme", "leading_genes"]).copy()
+    for name in test.columns.intersection([*p_values, *_NUMBERS]):
         try:
             checked[name] = test[name].to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError):
@@ -42,13 +47,31 @@ def checked_test(test: Any) -> pd.DataFrame:
     return checked
 
 
+def is_specific(test: pd.DataFrame) -> bool:
+    """Whether the table has the test against random sets, which then ranks and calls the sets."""
+    return "specific_p_value" in test
+
+
+def ranking_p(test: pd.DataFrame) -> pd.Series:
+    return test["specific_p_value" if is_specific(test) else "p_value"]
+
+
+def adjusted_p(test: pd.DataFrame) -> pd.Series:
+    return test["adjusted_specific_p_value" if is_specific(test) else "adjusted_p_value"]
+
+
+def p_name(test: pd.DataFrame) -> str:
+    return "specific p" if is_specific(test) else "p"
+
+
 def by_significance(test: pd.DataFrame) -> pd.DataFrame:
     """Sort the tested rows, most significant first. The statistic breaks ties, as at p = 0."""
-    tested = test[test["p_value"].notna()]
+    tested = test[ranking_p(test).notna()]
     if tested.empty:
         raise ValueError("the test has no p-value to plot")
-    statistics = [-tested[name].abs() for name in ("F", "t") if name in tested]
-    return tested.iloc[np.lexsort([*statistics, tested["p_value"]])]
+    # A comparison's ties keep the order in which its themes were named.
+    statistics = [-tested[n].abs() for n in ("F", "t") if n in tested and not is_specific(test)]
+    return tested.iloc[np.lexsort([*statistics, tested["p_value"], ranking_p(tested)])]
 
 
 def contrast_of(test: pd.DataFrame) -> str:

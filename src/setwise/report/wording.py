@@ -28,6 +28,10 @@ def number(value: float, digits: int = 6) -> str:
     return f"{value + 0.0:.{digits}g}".replace("-", "\N{MINUS SIGN}")
 
 
+def signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "\N{MINUS SIGN}")
+
+
 def percent(share: float) -> str:
     if np.isnan(share):
         return "n/a"

@@ -15,7 +15,7 @@ from setwise.data.samples import places_by_id, sample_column
 from setwise.messages import counted
 from setwise.report.colors import MISSING_COLOR, PALETTE
 from setwise.report.figures.legends import ColorBar, Legend, draw_legends, strips, swatch
-from setwise.report.figures.sheet import DPI, GAP, INK, LINE, Sheet
+from setwise.report.figures.sheet import DPI, FAINT_INK, GAP, INK, LINE, Sheet
 from setwise.report.ordering import MOST_CLUSTERED, Ordering, by_similarity, groups, is_continuous
 from setwise.report.wording import MISSING
 
@@ -85,6 +85,7 @@ def heatmap(
     order_by: Sequence[str] = (),
     column_ranks: NDArray[np.float64] | None = None,
     row_notes: pd.DataFrame | None = None,
+    lesser_rows: Sequence[bool] | None = None,
     marks: Sequence[Mark] = (),
     veil: Veil | None = None,
     row_noun: str = "row",
@@ -103,6 +104,7 @@ def heatmap(
         order_by: Annotations to sort the columns by. Ties stay in clustered or given order.
         column_ranks: A number for each column, which breaks those ties instead.
         row_notes: Columns of short texts, with a row for each of the values', in their order.
+        lesser_rows: True for each row to put below a line, with fainter text.
         row_noun, column_noun: What to call rows and columns when there are too many to label.
         caption: Sentences to print under the figure.
     """
@@ -120,7 +122,10 @@ def heatmap(
     annotations = annotations.iloc[joined]
     keys = [sample_column(annotations, name, "annotations") for name in order_by]
     sorters = keys if column_ranks is None else [*keys, pd.Series(column_ranks)]
-    grid = _Grid(_order(numbers, cluster_rows, []), _order(numbers.T, cluster_columns, sorters))
+    is_lesser = np.zeros(len(numbers), bool) if lesser_rows is None else np.array(lesser_rows)
+    is_split = is_lesser.any() and not is_lesser.all()
+    rows = _order(numbers, cluster_rows, [pd.Series(is_lesser)] if is_split else [])
+    grid = _Grid(rows, _order(numbers.T, cluster_columns, sorters))
     sheet = grid.sheet
 
     legend = _draw_values(grid, numbers, color_label, cmap, norm, color_ticks)
@@ -128,7 +133,10 @@ def heatmap(
     mark_keys += [mark.draw(sheet, grid.middles(mark), grid.cell) for mark in marks]
     grid.draw_group_borders(keys)
     legends = _draw_annotations(grid, annotations, annotation_colors or {})
-    grid.label_rows(values.index, row_notes, row_noun)
+    grid.label_rows(values.index, row_notes, row_noun, is_lesser)
+    if is_split:
+        y = grid.height * (1 - is_lesser.mean())
+        sheet.lines([[(0, y), (sheet.right, y)]], "row border", INK, 0.8)
     grid.draw_trees(sheet.top - GAP / 2 if legends else -GAP / 2)
     grid.label_columns(values.columns, column_noun)
     legends = [legend, *([Legend("", mark_keys)] if mark_keys else []), *legends]
@@ -198,14 +206,17 @@ class _Grid:
             self.sheet.lines(corners, "column tree", width=0.6 if len(self.xs) < 200 else 0.3)
             self.sheet.reserve(0, top - _TREE, self.width, _TREE)
 
-    def label_rows(self, names: pd.Index, notes: pd.DataFrame | None, noun: str) -> None:
+    def label_rows(
+        self, names: pd.Index, notes: pd.DataFrame | None, noun: str, is_lesser: NDArray[np.bool_]
+    ) -> None:
         sheet, x = self.sheet, self.labels_x
         if len(names) > MOST_LABELLED_ROWS:
             sheet.text(x, self.height / 2, counted(len(names), noun), upright=True, gid="row count")
             return
         labels = sheet.plain.labels(names, 290)
-        for y, place in zip(self.ys, self.rows.places, strict=True):
-            sheet.text(x, y, labels[place], gid="row label")
+        inks = np.where(is_lesser[self.rows.places], FAINT_INK, INK).tolist()
+        for y, place, ink in zip(self.ys, self.rows.places, inks, strict=True):
+            sheet.text(x, y, labels[place], color=ink, gid="row label")
         if notes is not None:
             if len(notes) != len(names):
                 raise ValueError(f"{counted(len(notes), 'note')} for {counted(len(names), noun)}")
@@ -214,9 +225,9 @@ class _Grid:
             guides = [[(end, y), (x - GAP / 2, y)] for end, y in zip(ends, self.ys, strict=True)]
             sheet.lines(guides, "guides", "#DDDDDD", 0.4)
             for name, column in notes.iloc[self.rows.places].items():
-                for y, note in zip(self.ys, column, strict=True):
+                for y, note, ink in zip(self.ys, column, inks, strict=True):
                     if note:
-                        sheet.text(x, y, note, gid="row note")
+                        sheet.text(x, y, note, color=ink, gid="row note")
                 heading = sheet.bold.wrapped(name, 48, 2)
                 sheet.text(x, -GAP / 2, heading, down="bottom", ruler=sheet.bold, gid="notes title")
                 x = sheet.right + GAP

@@ -77,17 +77,21 @@ def draw_legends(sheet: Sheet, legends: Sequence[Legend], top: float, bottom: fl
         labels = sheet.plain.labels((label for label, _ in legend.entries), _WIDTH, 2)
         heading = sheet.bold.height(title) + 1 if title else 0
         bar = legend.bar.height + 2 if legend.bar else 0
-        if y > top and y + heading + bar + sum(map(sheet.plain.height, labels)) > bottom:
+        heights = [
+            max(sheet.plain.height(label), style.get("markersize", 0) + 1)
+            for label, (_, style) in zip(labels, legend.entries, strict=True)
+        ]
+        if y > top and y + heading + bar + sum(heights) > bottom:
             x, y = sheet.right + _BETWEEN, top
         if title:
             sheet.text(x, y, title, down="top", ruler=sheet.bold, gid="legend title")
         if legend.bar:
             legend.bar.draw(sheet, x, y + heading)
         y += heading + bar
-        for label, (_, style) in zip(labels, legend.entries, strict=True):
-            middle = y + sheet.plain.height(label) / 2
+        for label, (_, style), height in zip(labels, legend.entries, heights, strict=True):
+            middle, y = y + height / 2, y + height
             sheet.markers([x + _KEY / 2], [middle], style, gid="legend key")
-            y = sheet.text(x + _KEY + GAP, middle, label, gid="legend label")
+            sheet.text(x + _KEY + GAP, middle, label, gid="legend label")
         y += _BETWEEN
 
 

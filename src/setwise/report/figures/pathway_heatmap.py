@@ -8,12 +8,23 @@ from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
 from setwise.messages import counted
-from setwise.report.colors import symmetric_norm
+from setwise.report.colors import symmetric_norm, with_defaults
+from setwise.report.compared import (
+    THEME_RULE,
+    best_of_themes,
+    both_counts,
+    one_group,
+    samples_by_contrast,
+    theme_size_text,
+)
 from setwise.report.figures.heatmap import heatmap
 from setwise.report.findings import (
+    adjusted_p,
     by_significance,
     checked_test,
     contrast_of,
+    is_specific,
+    p_name,
     p_text,
     score_name,
     scored_samples,
@@ -23,12 +34,13 @@ from setwise.report.findings import (
 from setwise.report.wording import listed, readable_names
 from setwise.scores.result import PathwayScores
 from setwise.validation import choice, flag, real_number, whole_number
+from setwise.workflows.comparison import Comparison
 
 _SCALES = {"none": "{}", "center": "{} minus the set's mean", "standardize": "{}, z-scored by set"}
 
 
 def plot_pathway_scores(
-    scores: PathwayScores,
+    scores: Comparison | PathwayScores,
     test: pd.DataFrame | None = None,
     *,
     top: int = 30,
@@ -48,7 +60,8 @@ def plot_pathway_scores(
     """Draw a heatmap of sets x samples, with a caption that says how the sets were chosen.
 
     Args:
-        scores: The result of a scoring method.
+        scores: The result of a scoring method, or of `compare`, which brings its own test, shows
+            one set for each theme and orders the samples by its design, the factor tested first.
         test: The table of `fit_linear_model(...).test(...)`. Each row gets its adjusted p-value.
         top: How many sets to show: those with the smallest p-values, or else the most variable.
         sets: The names of the sets to show, in place of `top`.
@@ -65,12 +78,30 @@ def plot_pathway_scores(
         significance: The adjusted p-value up to which the caption counts a set.
         title: A heading above the figure.
     """
-    table = scored_samples(scores, samples)
+    contrast_colors: Mapping[str, Any] = {}
+    if isinstance(scores, Comparison):
+        if test is not None:
+            raise ValueError("a comparison has its own test, so leave test out")
+        table, columns, contrast_colors = samples_by_contrast(one_group(scores), samples)
+        if order_by is None:
+            order_by = columns if annotate is None else columns[:1]
+        annotate = columns if annotate is None else annotate
+        scores, test = scores.scores, scores.table
+    else:
+        table = scored_samples(scores, samples)
+    assert isinstance(scores, PathwayScores)
     top, significance = whole_number("top", top, 1), real_number("significance", significance, 0, 1)
     if choice("scale", scale, ["auto", *_SCALES]) == "auto":
         scale = "center" if scores.method == "ssgsea" else "none"
     test = None if test is None else checked_test(test)
-    names, caption = (listed(sets), []) if sets is not None else _top_sets(scores, test, top)
+    theme_sizes = None
+    if sets is not None:
+        names, caption = listed(sets), []
+    elif test is not None and is_specific(test):
+        theme_sizes, caption = _top_themes(scores, test, top, significance)
+        names = list(theme_sizes.index)
+    else:
+        names, caption = _top_sets(scores, test, top)
     places = set_places(scores, names, "test" if sets is None else "sets")
     values = _scaled(pd.DataFrame(scores.scores[:, places], table.index), scale).T
     values.index = readable_names(names, scores.gene_sets if descriptions is None else descriptions)
@@ -79,9 +110,14 @@ def plot_pathway_scores(
     if test is not None:
         if not test.index.isin(names).any() and names:
             raise ValueError("the test has a row for none of these sets; is it of other scores?")
-        adjusted = test["adjusted_p_value"].reindex(names)
-        notes = adjusted.map(p_text).to_frame("adj. p")
-        caption += _verdict(test, adjusted, significance)
+        adjusted = adjusted_p(test).reindex(names)
+        notes = adjusted.map(p_text).to_frame(f"adj. {p_name(test)}")
+        verdict = _verdict(test, adjusted, significance)
+        if theme_sizes is None:
+            caption += verdict
+        else:
+            caption = verdict + caption
+            notes["theme"] = theme_sizes.map(theme_size_text)
         if sets is None and len(names) < len(test) and cluster_samples and not order_by:
             caption.append("Clustering on selected sets favours the tested groups.")
         factor = tested_factor(test)
@@ -94,11 +130,12 @@ def plot_pathway_scores(
         color_label=_SCALES[scale].format(score_name(scores.method)),
         norm=symmetric_norm(values, limit),
         annotations=pd.DataFrame({n: sample_column(table, n) for n in annotated}, table.index),
-        annotation_colors=colors,
+        annotation_colors=with_defaults(colors, contrast_colors, annotated),
         cluster_rows=flag("cluster_sets", cluster_sets),
         cluster_columns=flag("cluster_samples", cluster_samples),
         order_by=order_by,
         row_notes=notes,
+        lesser_rows=None if theme_sizes is None else list(theme_sizes == 0),
         row_noun="set",
         column_noun="sample",
         title=title,
@@ -120,10 +157,29 @@ def _top_sets(
     return list(ranked[:top]), [sentence] if top < len(ranked) else []
 
 
+def _top_themes(
+    scores: PathwayScores, test: pd.DataFrame, top: int, significance: float
+) -> tuple[pd.Series, list[str]]:
+    """Give the themes' sizes by their best sets, and sentences about the choice."""
+    ranked, n_called = list(by_significance(test).index), (adjusted_p(test) <= significance).sum()
+    set_places(scores, ranked, "test")
+    sizes = best_of_themes(scores.gene_sets, ranked, n_called, top)
+    caption = [THEME_RULE] if n_called else ["The strongest distinct sets are shown."]
+    if n_called and not sizes.all():
+        caption.append("Below the line are the next strongest sets.")
+    if sizes.sum() < n_called:
+        caption.append(
+            f"The best {top:,} themes are shown, which hold {counted(sizes.sum(), 'set')}."
+        )
+    return sizes, caption
+
+
 def _verdict(test: pd.DataFrame, adjusted: pd.Series, significance: float) -> list[str]:
     n_shown, n_in_all = (int((p <= significance).sum()) for p in (adjusted, test[adjusted.name]))
     count = f"No set has adjusted p ≤ {significance:g}."
-    if n_in_all:
+    if is_specific(test):
+        count = both_counts(test, significance)
+    elif n_in_all:
         count = f"Adjusted p ≤ {significance:g}: {counted(n_in_all, 'set')}, {n_shown:,} shown."
     contrast = contrast_of(test)
     return [f"Test of {contrast}.", count] if contrast else [count]

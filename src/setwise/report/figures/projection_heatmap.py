@@ -1,4 +1,4 @@
-"""The heatmaps of a projection: alpha by set, and the genes behind one set's axis."""
+"""The heatmap of a projection: alpha by set and sample."""
 
 from collections.abc import Iterable, Mapping
 from itertools import cycle
@@ -15,7 +15,6 @@ from setwise.projection.result import Projection
 from setwise.report.colors import (
     ALPHA_DARKENING,
     ALPHA_RANGE,
-    symmetric_norm,
 )
 from setwise.report.figures.heatmap import MOST_LABELLED_COLUMNS, Mark, Veil, heatmap
 from setwise.report.findings import annotated_samples, p_text
@@ -25,7 +24,6 @@ from setwise.report.projected import (
     check_projection,
     classes_and_colors,
     like_neither,
-    one_set,
     sets_with_same_genes,
     threshold_labels,
 )
@@ -35,7 +33,6 @@ from setwise.report.wording import (
     number,
     percent,
     readable_names,
-    set_title,
 )
 from setwise.validation import flag, whole_number
 
@@ -93,7 +90,7 @@ def plot_projection(
     ]
     palette = classes_and_colors(shown, colors)[1]
     ticks = {value: number(value) for value in sorted([*ALPHA_RANGE, 0.5])}
-    return _heatmap_by_class(
+    return heatmap_by_class(
         shown,
         alpha.T.set_axis(labels),
         samples,
@@ -155,7 +152,7 @@ def _outlier_marks(projection: Projection) -> list[Mark]:
     ]
 
 
-def _heatmap_by_class(
+def heatmap_by_class(
     projection: Projection,
     values: pd.DataFrame,
     samples: pd.DataFrame | None,
@@ -180,63 +177,4 @@ def _heatmap_by_class(
         column_ranks=projection.alpha.rank().mean(axis=1).to_numpy() if is_crowded else None,
         column_noun="sample",
         **options,
-    )
-
-
-def plot_set_genes(
-    projection: Projection,
-    gene_set: str,
-    *,
-    top: int = 50,
-    annotate: str | Iterable[str] | None = None,
-    samples: pd.DataFrame | None = None,
-    colors: Mapping[Any, Any] | None = None,
-    gene_names: Any = None,
-    title: str | None = None,
-) -> Figure:
-    """Draw one set's standardised genes, from the largest share of the axis down.
-
-    Args:
-        projection: The result of `project`.
-        gene_set: The set's name.
-        top: How many genes to show at most.
-        annotate: Sample columns to show as coloured strips, besides the classes.
-        samples: A table with `sample_id`, joined by id, that adds to `projection.samples`.
-        colors: Class to colour.
-        gene_names: A mapping or Series of gene id to label, such as its symbol.
-        title: By default, the set's description and name.
-    """
-    shown = one_set(projection, gene_set)
-    ranked = shown.axis_shares.sort_values("share", ascending=False, kind="stable")
-    genes = ranked.head(whole_number("top", top, 1))
-    values = shown.standardised(gene_set)[list(genes["gene_id"])].T
-    notes = {
-        "share of axis": [percent(share) for share in genes["share"]],
-        "shift": [f"{shift:+.2f}".replace("-", "\N{MINUS SIGN}") for shift in genes["difference"]],
-    }
-    caption = [
-        f"The shift is {level_name(shown.test)} minus {level_name(shown.reference)}, in standard "
-        "deviations. A gene's share is its part of the sum of squared shifts."
-    ]
-    if len(shown.undefined):
-        caption.append("This set has no axis: its centroids coincide.")
-    if len(genes) < len(ranked):
-        caption.append(
-            f"Shown: {len(genes):,} of {len(ranked):,} genes, with "
-            f"{percent(genes['share'].sum(skipna=False))} of the axis."
-        )
-    return _heatmap_by_class(
-        shown,
-        values.set_axis(readable_names(values.index, gene_names)),
-        samples,
-        annotate,
-        colors,
-        color_label="Expression, z-scored by gene",
-        # Blue and orange stand for the classes.
-        cmap="PRGn_r",
-        norm=symmetric_norm(values),
-        row_notes=pd.DataFrame(notes),
-        row_noun="gene",
-        title=set_title(gene_set, shown.gene_sets) if title is None else title,
-        caption=caption,
     )

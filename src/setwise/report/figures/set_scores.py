@@ -16,6 +16,7 @@ from setwise.report.figures.sheet import GAP, INK, LINE, Sheet
 from setwise.report.findings import (
     checked_test,
     contrast_of,
+    is_specific,
     p_text,
     score_name,
     scored_samples,
@@ -150,4 +151,7 @@ def _quoted(test: pd.DataFrame, gene_set: str) -> str:
         return "This set could not be tested."
     effect = f"effect {number(row['effect'], 3)}, " if "effect" in row else ""
     subject = f"Test of {contrast}" if contrast else "Test"
-    return f"{subject}; {effect}adjusted p {p_text(row['adjusted_p_value'])}."
+    specific = ""
+    if is_specific(test):
+        specific = f", adjusted specific p {p_text(row['adjusted_specific_p_value'])}"
+    return f"{subject}; {effect}adjusted p {p_text(row['adjusted_p_value'])}{specific}."

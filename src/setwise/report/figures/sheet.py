@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection, PolyCollection, QuadMesh
+from matplotlib.collections import CircleCollection, LineCollection, PolyCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -176,6 +176,14 @@ class Sheet:
     def markers(self, x: Any, y: Any, style: dict[str, Any], gid: str | None = None) -> None:
         points = Line2D(x, y, linestyle="", gid=gid, transform=self._transform, **style)
         self.figure.add_artist(points)
+
+    def dots(self, spots: Any, diameters: Any, rgba: Any, rims: Any, gid: str) -> None:
+        """Draw circles above any lines, each with its own size, colour and width of rim."""
+        dots = CircleCollection(
+            np.pi * (diameters / 2) ** 2, offsets=spots, offset_transform=self._transform,
+            facecolors=rgba, edgecolors=INK, linewidths=rims, zorder=3, gid=gid,
+        )  # fmt: skip
+        self.figure.add_artist(dots)
 
     def cells(self, x: float, y: float, width: float, height: float, rgba: Any, gid: str) -> None:
         """Fill a rectangle with a rows x columns x 4 array of colours."""

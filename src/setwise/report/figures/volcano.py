@@ -13,19 +13,29 @@ from setwise.report.colors import (
     NOT_SIGNIFICANT_COLOR,
     UP_COLOR,
 )
+from setwise.report.compared import both_counts, one_group
 from setwise.report.figures.points import LEADER, draw_callouts
 from setwise.report.figures.sheet import GAP, LINE, Ruler, Sheet, round_numbers
-from setwise.report.findings import by_significance, checked_test, contrast_of
+from setwise.report.findings import (
+    adjusted_p,
+    by_significance,
+    checked_test,
+    contrast_of,
+    is_specific,
+    p_name,
+    ranking_p,
+)
 from setwise.report.wording import number, readable_names
 from setwise.validation import real_number, whole_number
+from setwise.workflows.comparison import Comparison
 
 _WIDTH, _LEAST_HEIGHT, _LABEL_WIDTH = 230.0, 240.0, 135.0
-_MOST_LABELS = 60
+_MOST_LABELS, _FEW_HITS = 60, 100
 _MOST_VECTOR_POINTS = 2_000
 
 
 def plot_volcano(
-    test: pd.DataFrame,
+    test: Comparison | pd.DataFrame,
     *,
     descriptions: Any = None,
     top: int = 10,
@@ -35,12 +45,16 @@ def plot_volcano(
     """Plot each effect against its p-value. Only significant points are coloured or labelled.
 
     Args:
-        test: The table of `fit_linear_model(...).test(...)` for an effect, not for a term.
+        test: A `Comparison`, which is drawn by its specific test, or the table of
+            `fit_linear_model(...).test(...)`. It must be of an effect, not of a term.
         descriptions: `scores.gene_sets`, or a mapping or Series of name to label.
         top: How many of the significant points to label, from the smallest p-value; up to 60.
         significance: The adjusted p-value up to which a point is significant.
         title: A heading above the figure.
     """
+    if isinstance(test, Comparison):
+        descriptions = one_group(test).scores.gene_sets if descriptions is None else descriptions
+        test = one_group(test).table
     test = checked_test(test)
     significance = real_number("significance", significance, 0, 1)
     if whole_number("top", top, 0) > _MOST_LABELS:
@@ -51,8 +65,8 @@ def plot_volcano(
             "test one contrast, such as (factor, level, reference)"
         )
     points = by_significance(test[np.isfinite(test["effect"])])
-    effects, p_values = points["effect"].to_numpy(), points["p_value"].to_numpy()
-    is_hit, is_zero = (points["adjusted_p_value"] <= significance).to_numpy(), p_values == 0
+    effects, p_values = points["effect"].to_numpy(), ranking_p(points).to_numpy()
+    is_hit, is_zero = (adjusted_p(points) <= significance).to_numpy(), p_values == 0
     heights = -np.log10(np.where(is_zero, 1, p_values))
     # The axis reaches Bonferroni's bound at least, so that noise stays low on it.
     ceiling = 1.05 * max(heights.max(), np.log10(len(points) / 0.05))
@@ -62,7 +76,9 @@ def plot_volcano(
 
     # Labels stand in a column on either side, where they can hide no point.
     sheet, small = Sheet(), Ruler(7)
-    hits = np.flatnonzero(is_hit)[:top]
+    # One label stands for a theme.
+    theme = points.get("theme", pd.Series("", points.index)).fillna("")
+    hits = np.flatnonzero(is_hit & ((theme == "") | (theme == points.index)))[:top]
     names = readable_names(points.index[hits], descriptions)
     labels = np.array(small.labels(names, _LABEL_WIDTH, 3), dtype=object)
     sides = effects[hits] < 0, effects[hits] >= 0
@@ -70,7 +86,7 @@ def plot_volcano(
     height = max(_LEAST_HEIGHT, *(sum(small.height(t) + 2 for t in labels[s]) + 4 for s in sides))
     axes, unit = sheet.axes(left + _WIDTH + right, height), 2 * reach / _WIDTH
     axes.set_xlim(-reach - left * unit, reach + right * unit)
-    sheet.y_axis(axes, 0, ceiling, "\N{MINUS SIGN}log₁₀ p-value", height)
+    sheet.y_axis(axes, 0, ceiling, f"\N{MINUS SIGN}log₁₀ {p_name(test)}-value", height)
     _effect_axis(sheet, axes, reach, left + _WIDTH / 2, height, contrast_of(test))
     _draw_points(axes, effects, heights, is_hit, is_zero)
     spots = np.column_stack([left + (effects + reach) / unit, height * (1 - heights / ceiling)])
@@ -79,8 +95,15 @@ def plot_volcano(
 
     cutoff = f"adjusted p ≤ {significance:g}"
     caption = [f"None of {len(points):,} has {cutoff}."]
-    if is_hit.any():
-        n_higher, n_lower = (effects[is_hit] > 0).sum(), (effects[is_hit] < 0).sum()
+    n_higher, n_lower = (effects[is_hit] > 0).sum(), (effects[is_hit] < 0).sum()
+    if is_specific(test):
+        caption = [both_counts(test, significance)]
+        if is_hit.any():
+            caption.append(
+                f"Only called sets are coloured: {n_higher:,} higher (red) and {n_lower:,} lower "
+                "(blue). A label names the best set of a theme."
+            )
+    elif is_hit.any():
         caption = [
             f"Of {len(points):,} tested, {n_higher:,} are higher (red) and {n_lower:,} lower "
             f"(blue) at {cutoff}."
@@ -116,8 +139,11 @@ def _draw_points(
     for gid, (is_kind, color) in kinds.items():
         for chosen, marker in (is_kind & ~is_zero, "o"), (is_kind & is_zero, "^"):
             if chosen.any():
+                # A few hits would be lost in a crowd.
+                is_small = is_crowded and marker == "o"
+                is_small &= gid == "not significant" or int(is_hit.sum()) > _FEW_HITS
                 axes.plot(
                     effects[chosen], heights[chosen], linestyle="", marker=marker, color=color,
-                    markersize=2.4 if is_crowded and marker == "o" else 4, markeredgewidth=0,
+                    markersize=2.4 if is_small else 4, markeredgewidth=0,
                     alpha=0.7, rasterized=is_crowded, clip_on=False, gid=gid,
                 )  # fmt: skip

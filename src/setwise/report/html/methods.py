@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from setwise.data.gene_sets import GeneSets
+from setwise.report.findings import is_specific
 from setwise.scores.method_table import METHODS
 
 if TYPE_CHECKING:
     from setwise.scores.result import PathwayScores
+    from setwise.workflows.comparison import Comparison
 
 _TRANSFORMS = {
     "log_cpm": "Counts were turned into log-CPM with TMM factors (Robinson and Oshlack 2010, "
@@ -19,6 +21,7 @@ _TRANSFORMS = {
     "log2": "Values were transformed as log2(x + 1).",
     "log2_intensities": "Intensities were transformed as log2(x), with 0 taken as missing.",
 }
+_TRENDS = {"size": "sizes", "mean": "mean scores"}
 _GENE_TESTS = {
     "voom": "voom (Law et al. 2014) and moderated t tests (Smyth 2004)",
     "limma": "moderated t tests with a trend over their means (Smyth 2004; Law et al. 2014)",
@@ -60,12 +63,39 @@ def scoring_methods(scores: "PathwayScores") -> list[str]:
     ]
 
 
-def testing_methods(test: pd.DataFrame) -> list[str]:
-    return [
+def testing_methods(test: pd.DataFrame, comparison: "Comparison | None") -> list[str]:
+    sentences = [
         "A linear model was fitted to each set's scores, and tested by a moderated "
-        f"{'F' if 'F' in test else 't'} statistic (Smyth 2004).",
-        "P-values were adjusted over the sets by the method of Benjamini and Hochberg.",
+        f"{'F' if 'F' in test else 't'} statistic (Smyth 2004)."
     ]
+    if comparison is not None:
+        if trend := _TRENDS.get(comparison.settings["trend"]):
+            sentences.append(f"The prior variance followed a trend over the sets' {trend}.")
+        if (correlation := getattr(comparison.fit, "correlation", None)) is not None:
+            sentences.append(
+                "Repeated samples of one subject were taken as correlated, as in limma's "
+                f"duplicateCorrelation; the sets' consensus correlation was {correlation:.2f}."
+            )
+    if is_specific(test):
+        sentences.append(
+            "Each set's effect was also compared with those of random sets of its size, scored and "
+            "fitted alike (the specific z). Its specific p-value is the larger of the two tests' "
+            "p-values, so a set is called only if it differs, and by more than random sets do."
+        )
+    sentences.append(
+        "P-values were adjusted over the sets by the method of Benjamini and Hochberg."
+    )
+    if "theme" in test:
+        sentences.append(
+            "From the most significant down, a called set joined the theme of a better set if they "
+            "shared more than half of the smaller one's genes."
+        )
+    if "leading_genes" in test:
+        sentences.append(
+            "Genes were tested in the same design; a set's leading genes are its most significant"
+            f"{' that move with it' * ('effect' in test)}."
+        )
+    return sentences
 
 
 def pipeline_methods(settings: Mapping[str, Any]) -> list[str]:

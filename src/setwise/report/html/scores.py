@@ -1,6 +1,6 @@
 """The view of pathway scores, alone or with a test of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,21 @@ from setwise.report.colors import (
     UP_COLOR,
     default_limit,
 )
+from setwise.report.compared import (
+    NOT_CALLED,
+    THEME_RULE,
+    best_of_themes,
+    leading_themes,
+    theme_size_text,
+)
 from setwise.report.findings import (
+    adjusted_p,
     by_significance,
     checked_test,
+    is_specific,
+    p_name,
+    p_text,
+    ranking_p,
     score_name,
     scored_samples,
     set_places,
@@ -37,12 +49,53 @@ from setwise.report.html.parts import (
     shown_samples,
     subset_notice,
 )
-from setwise.report.html.view import Column, Heatmap, Plot, Points, Room, Scale, View, rounded
+from setwise.report.html.view import (
+    Column,
+    Heatmap,
+    Plot,
+    Points,
+    Room,
+    Scale,
+    Style,
+    View,
+    rounded,
+)
 from setwise.report.ordering import by_similarity
-from setwise.report.wording import number
+from setwise.report.wording import number, one_line, signed
 from setwise.scores.method_table import METHODS
 from setwise.scores.result import PathwayScores
-from setwise.workflows.comparison import FALSE_DISCOVERY_RATE, differences_found, stands_out
+from setwise.workflows.comparison import (
+    FALSE_DISCOVERY_RATE,
+    Comparison,
+    differences_found,
+    stands_out,
+)
+
+_THEMES_NAMED, _GENES_NAMED = 8, 4
+_LEAST_WIDTHS = {"Set": 220, "Theme": 200, "Leading genes": 330}
+# The label, style and hint of each column of a test, in the order shown.
+_TEST_COLUMNS: dict[str, tuple[str, Style, str]] = {
+    "effect": ("Effect", "number", "The estimated difference in score"),
+    "specific_z": ("Specific z", "number", "The effect against those of random sets of this size"),
+    "adjusted_specific_p_value": (
+        "Adjusted specific p",
+        "p",
+        "Over all sets tested; this calls a set",
+    ),
+    "theme": ("Theme", "text", "The best called set with which this one shares most genes"),
+    "leading_genes": ("Leading genes", "text", "The set's most significant genes"),
+    "specific_p_value": (
+        "Specific p",
+        "p",
+        "Whether the set differs, and by more than random sets",
+    ),
+    "ci_low": ("CI low", "number", "The lower end of the effect's confidence interval"),
+    "ci_high": ("CI high", "number", "The upper end of the effect's confidence interval"),
+    "t": ("t", "number", "The moderated t statistic"),
+    "F": ("F", "number", "The moderated F statistic"),
+    "p_value": ("p", "p", "Before adjustment"),
+    "adjusted_p_value": ("Adjusted p", "p", "Benjamini-Hochberg, over all sets tested"),
+}
 
 
 @dataclass(frozen=True)
@@ -56,8 +109,18 @@ class _Ranking:
     findings: list[str]
 
 
+def comparison_view(comparison: Comparison, samples: pd.DataFrame | None, room: Room) -> View:
+    view = scores_view(comparison.scores, comparison.table, samples, room, comparison)
+    gaps = [f"{line[0].upper()}{line[1:]}." for line in comparison.findings()[1:]]
+    return replace(view, findings=[*view.findings, *gaps])
+
+
 def scores_view(
-    scores: PathwayScores, test: pd.DataFrame | None, samples: pd.DataFrame | None, room: Room
+    scores: PathwayScores,
+    test: pd.DataFrame | None,
+    samples: pd.DataFrame | None,
+    room: Room,
+    comparison: Comparison | None = None,
 ) -> View:
     table = scored_samples(scores, samples)
     n_observed, means, deviations = _moments(scores.scores)
@@ -67,7 +130,10 @@ def scores_view(
         test = _ranked_test(test)
         ranking, groups = _by_test(scores, test), grouping_columns(table, tested_factor(test))
     n_rows = room.n_rows(ranking.columns)
-    top = ranking.order[: min(HEATMAP_ROWS, n_rows)]
+    theme_sizes, top = None, ranking.order[: min(HEATMAP_ROWS, n_rows)]
+    if test is not None and is_specific(test):
+        theme_sizes = _theme_rows(scores, test, n_rows)
+        top = ranking.order[theme_sizes.index]
 
     drawn = evenly_drawn(len(table), room.n_samples, groups)
     values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
@@ -77,7 +143,7 @@ def scores_view(
         values, label = values - means[top], f"{label} minus the set's mean"
     alike = by_similarity(values).places
     drawn, figures = drawn[alike], list[Heatmap | Plot]()
-    figures.append(_heatmap(values[alike].T, label, ranking, test))
+    figures.append(_heatmap(values[alike].T, label, ranking, test, theme_sizes))
     if test is not None and "effect" in test:
         figures.append(_volcano(test, n_rows))
 
@@ -92,7 +158,8 @@ def scores_view(
         findings=ranking.findings,
         table=set_table(ranking.columns, n_rows, details, ranking.rule),
         figures=figures,
-        methods=scoring_methods(scores) + ([] if test is None else testing_methods(test)),
+        methods=scoring_methods(scores)
+        + ([] if test is None else testing_methods(test, comparison)),
         settings={"method": scores.method, **scores.settings},
         samples=shown_samples(table.index, groups, drawn),
         details=details,
@@ -146,25 +213,46 @@ def _ranked_test(given: pd.DataFrame) -> pd.DataFrame:
 def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
     order = np.array(set_places(scores, test.index, "test"), dtype=np.intp)
     columns = naming_columns(scores.gene_sets, order)
-    meanings = {
-        "effect": ("Effect", "The estimated difference in score"),
-        "ci_low": ("CI low", "The lower end of the effect's confidence interval"),
-        "ci_high": ("CI high", "The upper end of the effect's confidence interval"),
-        "t": ("t", "The moderated t statistic"),
-        "F": ("F", "The moderated F statistic"),
-        "p_value": ("p", "Before adjustment"),
-        "adjusted_p_value": ("Adjusted p", "Benjamini-Hochberg, over all sets tested"),
-    }
+    labels = pd.Series(columns[0].values, test.index, dtype=object)
+    shown = test.assign(theme=test["theme"].map(labels)) if "theme" in test else test
     columns += [
-        Column(label, "p" if name.endswith("p_value") else "number", test[name], hint)
-        for name, (label, hint) in meanings.items()
+        Column(label, style, shown[name], hint)
+        for name, (label, style, hint) in _TEST_COLUMNS.items()
         if name in test
     ]
-    labels, findings = np.array(columns[0].values, dtype=object), []
-    for lead, is_among in _directions(test).items():
-        findings += leading_sets(f"Most significantly {lead}", labels[is_among].tolist())
-    headline = f"{differences_found(test)}, in {counted(len(scores.samples), 'sample')}"
-    return _Ranking(order, "p-value", columns, headline, findings)
+    findings = []
+    if is_specific(test):
+        columns = [replace(one, least_width=_LEAST_WIDTHS.get(one.label, 0)) for one in columns]
+        findings = _themes_found(scores, test, labels)
+    else:
+        for lead, is_among in _directions(test).items():
+            findings += leading_sets(f"Most significantly {lead}", labels[is_among].tolist())
+    n_samples = counted(len(scores.samples), "sample")
+    headline = differences_found(test) + (
+        f" ({n_samples})" if is_specific(test) else f", in {n_samples}"
+    )
+    return _Ranking(order, f"{p_name(test)}-value", columns, headline, findings)
+
+
+def _themes_found(scores: PathwayScores, test: pd.DataFrame, labels: pd.Series) -> list[str]:
+    """A line for each of the best themes; without any, the strongest sets that differ."""
+    sizes, lines = leading_themes(scores.gene_sets, test), []
+    if not sizes.any():
+        return leading_sets("Strongest, but not called", labels[sizes.index].tolist())
+    for name, size in sizes.head(_THEMES_NAMED).items():
+        row = test.loc[name]
+        others = f" (and {counted(size - 1, 'related set')})" if size > 1 else ""
+        effect = ""
+        if "effect" in test:
+            effect = f"{'up' if row['effect'] > 0 else 'down'} ({signed(row['effect'])}), "
+        genes = ", ".join(one_line(row.get("leading_genes", "")).split()[:_GENES_NAMED])
+        lines.append(
+            f"{labels[name]}{others}: {effect}adjusted specific p "
+            f"{p_text(row['adjusted_specific_p_value'])}{genes and f'; led by {genes}'}."
+        )
+    if len(sizes) > _THEMES_NAMED:
+        lines.append(f"The table has {counted(len(sizes) - _THEMES_NAMED, 'more theme')}.")
+    return lines
 
 
 def _directions(test: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:
@@ -175,20 +263,38 @@ def _directions(test: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:
     return {"up": is_hit & (effects > 0), "down": is_hit & (effects < 0)}
 
 
+def _theme_rows(scores: PathwayScores, test: pd.DataFrame, n_rows: int) -> pd.Series:
+    """Give the sizes of the themes to draw, by their best sets' rows in the table."""
+    ranked = list(test.index[ranking_p(test).notna()])
+    sizes = best_of_themes(scores.gene_sets, ranked, stands_out(test).sum(), HEATMAP_ROWS)
+    return sizes.set_axis(test.index.get_indexer(sizes.index)).loc[: n_rows - 1]
+
+
 def _heatmap(
-    values: NDArray[np.float64], label: str, ranking: _Ranking, test: pd.DataFrame | None
+    values: NDArray[np.float64],
+    label: str,
+    ranking: _Ranking,
+    test: pd.DataFrame | None,
+    theme_sizes: pd.Series | None,
 ) -> Heatmap:
-    rows = by_similarity(values).places
+    rows = order = by_similarity(values).places
     limit = default_limit(values) or 1.0
     caption = f"The top {len(rows):,} of {counted(len(ranking.order), 'set')} by {ranking.rule}."
     notes = None
     if test is not None:
-        notes = Column("Adjusted p", "p", test["adjusted_p_value"].iloc[rows])
+        notes = Column("Adjusted p", "p", adjusted_p(test).iloc[rows])
+        if theme_sizes is not None:
+            order = order[np.argsort(theme_sizes.to_numpy()[order] == 0, kind="stable")]
+            rows = theme_sizes.index.to_numpy()[order]
+            pairs = zip(adjusted_p(test).iloc[rows], theme_sizes.iloc[order], strict=True)
+            texts = [f"{p_text(p_value)}, {theme_size_text(size)}" for p_value, size in pairs]
+            notes = Column("Adj. specific p, theme", "text", texts)
+            caption = f"The top {counted(len(rows), 'theme')} by {ranking.rule}. {THEME_RULE}"
         caption += " Even on noise, sets chosen by a test would seem to differ."
     return Heatmap(
         "Scores of the top sets",
         f"{caption} Similar sets, and similar samples within a group, are side by side.",
-        rounded(values[rows]),
+        rounded(values[order]),
         Scale(label, BLUE_TO_RED, [(end, number(end, 2)) for end in (-limit, 0.0, limit)]),
         [ranking.columns[0].values[row] for row in rows],
         row_links=rows.tolist(),
@@ -199,11 +305,14 @@ def _heatmap(
 def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
     listed = test.iloc[:n_rows]
     effects = listed["effect"].to_numpy()
-    heights = -np.log10(np.maximum(listed["p_value"].to_numpy(), np.finfo(float).tiny))
+    heights = -np.log10(np.maximum(ranking_p(listed).to_numpy(), np.finfo(float).tiny))
     is_drawn = np.isfinite(effects) & np.isfinite(heights)
     up, down = _directions(listed).values()
     kinds = {
-        "not significant": (NOT_SIGNIFICANT_COLOR, ~(up | down)),
+        NOT_CALLED if is_specific(test) else "not significant": (
+            NOT_SIGNIFICANT_COLOR,
+            ~(up | down),
+        ),
         "down": (DOWN_COLOR, down),
         "up": (UP_COLOR, up),
     }
@@ -219,9 +328,10 @@ def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
     which = "each set" if n_rows == len(test) else f"each of the top {n_rows:,} sets only"
     return Plot(
         "Effect and evidence",
-        f"A point for {which}, coloured at an adjusted p up to {FALSE_DISCOVERY_RATE}.",
+        f"A point for {which}, coloured at an adjusted {p_name(test)} up to "
+        f"{FALSE_DISCOVERY_RATE}.",
         "Effect",
-        "\N{MINUS SIGN}log10 p",
+        f"\N{MINUS SIGN}log10 {p_name(test)}",
         (-reach, reach),
         (0, ceiling),
         series,

@@ -33,12 +33,16 @@ def rounded(values: ArrayLike) -> Floats:
 
 @dataclass
 class Column:
-    """`hint` says what the column means. Missing numbers are NaN, and missing text is empty."""
+    """`hint` says what the column means. Missing numbers are NaN, and missing text is empty.
+
+    `least_width`, in pixels, keeps a wide table from squeezing long texts into many lines.
+    """
 
     label: str
     style: Style
     values: Any
     hint: str = ""
+    least_width: int = 0
 
     def __post_init__(self) -> None:
         if self.style == "text":

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
         SubtypeClassifier,
     )
 
-Result: TypeAlias = "PathwayScores | GsepdResult | Projection | SubtypeClassifier | Evaluation"
+Result: TypeAlias = (
+    "Comparison | PathwayScores | GsepdResult | Projection | SubtypeClassifier | Evaluation"
+)
 _ASSETS = Path(__file__).parent / "assets"
 _SCRIPTS = ("text.js", "table.js", "canvas.js", "heatmap.js", "plot.js", "details.js", "page.js")
 _WARNING = "warning: "
@@ -39,7 +41,7 @@ _WARNING = "warning: "
 
 def write_report(
     path: PathLike,
-    result: "Comparison | Result | Mapping[Any, Result]",
+    result: "Result | Mapping[Any, Result]",
     *,
     test: pd.DataFrame | Mapping[Any, pd.DataFrame] | None = None,
     samples: pd.DataFrame | None = None,
@@ -57,7 +59,7 @@ def write_report(
     Args:
         path: The file, which is written whole or not at all.
         result: A `Comparison`, `PathwayScores`, a `GsepdResult`, a `Projection`, a fitted
-            `SubtypeClassifier` or an `Evaluation`; or a mapping of name to the latter five.
+            `SubtypeClassifier` or an `Evaluation`; or a mapping of name to these.
         test: For scores, the table of `fit.test(...)`; for a mapping, a mapping with its keys.
         samples: For scores, a table with `sample_id` that adds columns to group the samples by.
         values: For a classifier, the samples x genes to call.
@@ -80,7 +82,7 @@ def write_report(
 
 
 def report_content(
-    result: "Comparison | Result | Mapping[Any, Result]",
+    result: "Result | Mapping[Any, Result]",
     *,
     test: pd.DataFrame | Mapping[Any, pd.DataFrame] | None = None,
     samples: pd.DataFrame | None = None,
@@ -93,10 +95,8 @@ def report_content(
     """Give the page of `write_report`, to be written together with other files."""
     if isinstance(result, setwise.Comparison):
         _refuse("a comparison", test=test)
-        groups = result.by_group()
-        test = {name: own.table for name, own in groups.items()}
         settings, messages = {**result.settings, **(settings or {})}, messages or result.notes
-        result = {name: _with_design_columns(own) for name, own in groups.items()}
+        result = {name: _with_design_columns(own) for name, own in result.by_group().items()}
     results = result if isinstance(result, Mapping) else {None: result}
     if not results:
         raise ValueError("there is no result to report")
@@ -115,11 +115,11 @@ def report_content(
     return [_rendered(views, title, settings or {}, listed(messages), listed(inputs))]
 
 
-def _with_design_columns(comparison: "Comparison") -> "PathwayScores":
+def _with_design_columns(comparison: "Comparison") -> "Comparison":
     """A page gets sent on, so of the sample table it holds only what the design names."""
     fit = comparison.fit
     names = list(dict.fromkeys(["sample_id", *fit.variables]))
-    return replace(comparison.scores, samples=fit.samples[names])
+    return replace(comparison, scores=replace(comparison.scores, samples=fit.samples[names]))
 
 
 def _name(key: Any) -> str:
@@ -131,6 +131,11 @@ def _name(key: Any) -> str:
 
 def _view(result: Any, test: Any, samples: Any, values: Any, room: Room) -> View:
     # Each kind is imported when it is needed, so that scores do not wait for scikit-learn.
+    if isinstance(result, setwise.Comparison) and not result.groups:
+        from setwise.report.html.scores import comparison_view
+
+        _refuse("a comparison", test=test, values=values)
+        return comparison_view(result, samples, room)
     if isinstance(result, setwise.PathwayScores):
         from setwise.report.html.scores import scores_view
 

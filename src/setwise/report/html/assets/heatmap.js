@@ -39,7 +39,7 @@ function heatmapOf(figure, { samples, grouping, open }) {
 
   function draw(context, width, setHeight) {
     const left = Math.min(widest(context, [...rowLabels, groups?.name ?? ""]), 0.42 * width) + 10;
-    const right = notes ? widest(context, [notes.label, "< 1e−300"]) + 12 : 0;
+    const right = notes ? widest(context, [notes.label, ...notes.values.map((_, row) => cellText(notes, row))]) + 12 : 0;
     const across = Math.min((width - left - right) / order.length, 90);
     const down = figure.cell_texts ? clamp(300 / values.length, 20, 70) : clamp(180 / values.length, 16, 36);
     const top = groups || notes ? STRIP : 0;

@@ -58,9 +58,10 @@ function tableOf({ noun, columns }, heading, pageSize, open) {
 
   const prompt = `Search ${noun}s`;
   const search = element("input", { type: "search", placeholder: prompt, "aria-label": prompt, oninput: filter });
-  const headers = columns.map(({ label, style, hint = "" }, place) =>
-    element("th", { class: style, scope: "col", title: hint }, button(label, () => sortBy(place))),
-  );
+  const headers = columns.map(({ label, style, hint = "", least_width: width = 0 }, place) => {
+    const attributes = { class: style, scope: "col", title: hint, style: { minWidth: `${width}px` } };
+    return element("th", attributes, button(label, () => sortBy(place)));
+  });
   const body = element("tbody", {});
   const status = element("span", { class: "quiet", role: "status" });
   const previous = button("Previous", () => showFrom(start - pageSize));
