@@ -85,6 +85,7 @@ def test_a_folder_of_format_1_is_cleared_of_its_own_files(compare, tmp_path):
         "scores.tsv",
         "tests.tsv",
         "genes.tsv",
+        "dotplot.png",
         "heatmap.png",
         "volcano.png",
     }

@@ -40,7 +40,7 @@ def test_without_a_call_the_strongest_are_named():
 
 def test_missing_values_are_a_finding():
     assert (
-        "Missing values follow the groups in from1200: 22 of its 30"
+        "Missing values follow the groups in from1200: observed 27% in drug"
         in Page(with_absent_genes()).text
     )
 

@@ -94,9 +94,9 @@ def plot_pathway_scores(
     if choice("scale", scale, ["auto", *_SCALES]) == "auto":
         scale = "center" if scores.method == "ssgsea" else "none"
     test = None if test is None else checked_test(test)
-    theme_sizes = None
+    theme_sizes, caption = None, list[str]()
     if sets is not None:
-        names, caption = listed(sets), []
+        names = listed(sets)
     elif test is not None and is_specific(test):
         theme_sizes, caption = _top_themes(scores, test, top, significance)
         names = list(theme_sizes.index)

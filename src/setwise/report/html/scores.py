@@ -72,7 +72,7 @@ from setwise.workflows.comparison import (
 )
 
 _THEMES_NAMED, _GENES_NAMED = 8, 4
-_LEAST_WIDTHS = {"Set": 220, "Theme": 200, "Leading genes": 330}
+_LEAST_WIDTHS = {"Set": 200, "Theme": 170, "Leading genes": 330}
 # The label, style and hint of each column of a test, in the order shown.
 _TEST_COLUMNS: dict[str, tuple[str, Style, str]] = {
     "effect": ("Effect", "number", "The estimated difference in score"),
