@@ -170,6 +170,14 @@ def test_format_1_still_opens():
     assert model.score(*NEW) > 0.7
 
 
+def test_format_2_still_opens():
+    model = SubtypeClassifier.load(DATA / "model-format-2.json.gz")
+    assert [edition.name for edition in model.model_.collections] == ["cell-cycle"]
+    sample = pd.Series(np.arange(len(model.panel_)), model.panel_).rename({"CENPU": "MLF1IP"})
+    assert "MLF1IP" in sample
+    assert model.calls(sample)["share_missing"].item() == 0
+
+
 def test_a_saved_model_holds_no_sample(model, tmp_path):
     model.save(tmp_path / "model")
     text = gzip.decompress((tmp_path / "model").read_bytes()).decode()
@@ -180,7 +188,7 @@ def test_a_saved_model_holds_no_sample(model, tmp_path):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["format_version"], 2, "upgrade setwise"),
+        (["format_version"], 3, "upgrade setwise"),
         (["format"], "other", "is no setwise"),
         (["model", "calibration", "shifts", 0], 1.0, "self-check"),
         (["model", "ensemble", "forest", "columns", 0, 0], 10**6, "damaged"),

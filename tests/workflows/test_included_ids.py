@@ -1,5 +1,7 @@
 """Any kind of id finds the same genes, in every workflow."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ import setwise
 from setwise.knowledge import gene_ids as tables
 from setwise.knowledge.collections import load_gene_sets
 from setwise.preprocess.loading import load
+from setwise.preprocess.resolving import with_outdated_found
 
 SAMPLES, CONTRAST = DATA / "airway/samples.tsv", ("treatment", "dexamethasone", "untreated")
 HALLMARK = load_gene_sets("hallmark")
@@ -188,6 +191,73 @@ def test_a_projector_and_a_model_find_their_genes(counts):
         assert_frame_equal(projector.place(new).alpha, projector.place(fitted_on).alpha)
         model = setwise.SubtypeClassifier(own, n_submodels=2).fit(fitted_on, labels)
         assert_frame_equal(model.calls(new), model.calls(fitted_on))
+
+
+@pytest.fixture(scope="module")
+def cycling():
+    """Samples x the cell cycle's genes, the same with outdated symbols, and labels."""
+    genes, labels = load_gene_sets("cell-cycle").vocabulary, np.resize(["a", "b"], 24)
+    values = np.random.default_rng(0).normal(6, 1, (24, len(genes)))
+    values[::2, :20] += 2
+    logs = pd.DataFrame(values, [f"s{number}" for number in range(24)], genes)
+    return logs, logs.rename(columns=ids_of("previous")), labels
+
+
+def test_subtypes_take_a_collection_by_name(cycling, tmp_path):
+    logs, outdated, labels = cycling
+    sets, by_id = load_gene_sets("cell-cycle"), logs.rename(columns=ids_of("ensembl"))
+    found = setwise.discover_subtypes(by_id, "cell-cycle")
+    assert_frame_equal(found.standardized, setwise.discover_subtypes(logs, sets).standardized)
+    expected = setwise.SubtypeClassifier(sets, n_submodels=2).fit(logs, labels).calls(logs)
+    model = setwise.SubtypeClassifier("cell-cycle", n_submodels=2).fit(by_id, labels)
+    model.save(tmp_path / "model")
+    for new in logs, by_id, outdated, logs.rename(columns={"CENPU": "MLF1IP"}):
+        assert_frame_equal(model.calls(new), expected)
+        assert_frame_equal(setwise.load_model(tmp_path / "model").calls(new), expected)
+    features = setwise.TSPFeatures("cell-cycle").fit(by_id)
+    assert_frame_equal(features.bins(outdated), features.bins(logs))
+
+
+def test_a_model_of_own_sets_matches_symbols_exactly(cycling):
+    logs, _, labels = cycling
+    model = setwise.SubtypeClassifier({"all": logs.columns}, n_submodels=2).fit(logs, labels)
+    calls = model.calls(logs.rename(columns={"CENPU": "MLF1IP"}))
+    assert (calls["share_missing"] == 1 / logs.shape[1]).all()
+
+
+@pytest.mark.parametrize("panel", ["--sets cell-cycle", "--genes human"])
+def test_a_model_trained_through_the_tables_finds_outdated_symbols(cycling, panel, tmp_path):
+    logs, outdated, labels = cycling
+    now, old = written(logs.T, tmp_path / "now.tsv"), written(outdated.T, tmp_path / "old.tsv")
+    pd.Series(labels, logs.index, name="truth").to_csv(tmp_path / "s.csv", index_label="sample")
+    labelled, model = f"--samples {tmp_path}/s.csv --label truth", tmp_path / "model.json.gz"
+    assert run(f"train {now} {labelled} {panel} --submodels 2 -o {model}").code == 0
+    outcome = run(f"predict {old} --model {model}")
+    assert outcome.code == 0
+    assert outcome.out == run(f"predict {now} --model {model}").out
+    if "--sets" in panel:
+        for command in f"evaluate {old} {labelled} --model {model}", f"subtypes {old} {panel}":
+            assert run(f"{command} -o {tmp_path}/out").code == 0
+            (result,) = json.loads((tmp_path / "out/run.json").read_text())["results"]
+            (edition,) = load_gene_sets("cell-cycle").collections
+            assert result["collections"] == [edition._asdict()]
+
+
+def test_mouse_symbols_in_capitals_are_not_taken_for_outdated_ones(mouse):
+    capitals = mouse.rename(str.upper)
+    assert any(tables.current_symbols(capitals.index, "mouse"))
+    assert_frame_equal(scores(capitals, species="mouse", ignore_case=True), scores(mouse))
+
+
+def test_a_current_symbol_in_other_letters_is_that_gene():
+    assert with_outdated_found(["PKD1", "Mlf1ip"], ["Prkd1", "Cenpu"], "mouse") == ["PKD1", "Cenpu"]
+    found = [run(f"sets go-bp --species Mouse --search {gene}") for gene in ("SLC7A2", "Slc7a2")]
+    assert found[0].code == 0
+    assert found[0].out == found[1].out
+
+
+def test_listing_another_species_says_what_to_bring():
+    assert "bring a GMT file" in run("sets hallmark --species rat").err
 
 
 def test_the_pipeline_takes_the_included_lengths(counts):

@@ -206,7 +206,7 @@ def evaluate(
         raise typer.BadParameter("it needs --cohort", param_hint="--leave-cohorts-out")
 
     settings = _classifier_settings(given)
-    from setwise.cli.outputs import ResultFolder
+    from setwise.cli.outputs import ResultFolder, collections_record
     from setwise.subtypes.model_file import load_model
     from setwise.workflows import subtypes
 
@@ -216,7 +216,8 @@ def evaluate(
         panel = saved.panel_ if saved else None
         loaded = subtypes.load_samples(expression, sets, panel, **options.reading(given))
         assessment = subtypes.assess(*loaded, label, cohort, saved, leave_cohorts_out, settings)
-    _add_assessment(folder, assessment, {"label": label, "cohort": cohort, "where": where})
+    used = collections_record(saved.model_ if saved else loaded[1])
+    _add_assessment(folder, assessment, {"label": label, "cohort": cohort, "where": where, **used})
     folder.write()
 
 

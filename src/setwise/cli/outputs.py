@@ -14,6 +14,7 @@ from setwise.messages import format_list, note
 
 if TYPE_CHECKING:
     from setwise import GeneSets, PathwayScores
+    from setwise.subtypes.model import Model
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 _INPUTS = (
@@ -95,8 +96,9 @@ class ResultFolder(Run):
         print_lines([*self._findings, *(f"The report is {path}" for path in self._page)])
 
 
-def collections_record(sets: "GeneSets") -> dict[str, Any]:
-    return {"collections": [edition._asdict() for edition in sets.collections]}
+def collections_record(used: "GeneSets | Model | None") -> dict[str, Any]:
+    editions = () if used is None else used.collections
+    return {"collections": [edition._asdict() for edition in editions]}
 
 
 def score_record(result: "PathwayScores") -> dict[str, Any]:

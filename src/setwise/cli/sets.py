@@ -1,7 +1,7 @@
 """`setwise sets`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,7 +24,9 @@ def sets(
             "--search", "Only sets with these words in their title, or this gene.", metavar="TEXT"
         ),
     ] = None,
-    species: Annotated[Literal["human", "mouse"], option("--species", "Whose genes.")] = "human",
+    species: Annotated[
+        str, option("--species", "Whose genes: human or mouse.", metavar="NAME")
+    ] = "human",
     min_size: Annotated[
         int | None, option("--min-size", "Leave out smaller sets.  [default: 10 for GO]", min=1)
     ] = None,
@@ -52,6 +54,7 @@ def sets(
         if format_suffix(output) != ".gmt":
             raise typer.BadParameter("the name must end in .gmt or .gmt.gz", param_hint="--output")
         check_outputs([output])
+    species = species.lower()
     loaded = {
         name: sets_of_size(name, species, min_size, max_size) for name in collections or COLLECTIONS
     }

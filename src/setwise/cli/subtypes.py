@@ -61,6 +61,7 @@ def _add_subtypes(
     folder: "ResultFolder", found: "Subtypes", samples: Any, asked: Mapping[str, Any]
 ) -> None:
     """The table keeps the samples' own columns, so that it can be `--samples` for training."""
+    from setwise.cli.outputs import collections_record
     from setwise.data.samples import with_annotations
     from setwise.io.results import png, table_lines
     from setwise.report.figures.subtype_heatmap import plot_subtypes
@@ -82,4 +83,5 @@ def _add_subtypes(
         levels = " or ".join(key for key, known in found.names.items() if known == name)
         findings.append(f"  {sizes.get(name, 0):7,}  {name} ({levels})")
     record = {**asked, "names": found.names, "genes": dict(found.gene_sets)}
+    record |= collections_record(found.gene_sets)
     folder.add("", files, record, findings)

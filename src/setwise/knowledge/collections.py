@@ -100,7 +100,7 @@ def load_gene_sets(
         >>> sets.descriptions["HALLMARK_DNA_REPAIR"]
         'DNA repair'
     """
-    if not (sets := sets_of_size(name, species, min_size, max_size)):
+    if not (sets := sets_of_size(name, species.lower(), min_size, max_size)):
         raise ValueError(f"no set of {name} has that many genes; widen min_size and max_size")
     return sets
 

@@ -34,6 +34,13 @@ def current_symbols(ids: Iterable[str], species: str) -> list[str | None]:
     return [_resolved(id_, species) or None for id_ in ids]
 
 
+def in_current_case(ids: Iterable[str], species: str) -> list[str]:
+    """Give the ids that are current symbols but for their letter case those symbols."""
+    current = symbols(species)
+    by_capitals = {symbol.upper(): symbol for symbol in sorted(current)}
+    return [id_ if id_ in current else by_capitals.get(id_.upper(), id_) for id_ in ids]
+
+
 def ambiguous(ids: Iterable[str], species: str) -> list[str]:
     """Give the ids that name several genes."""
     return [id_ for id_ in ids if not id_.isdecimal() and _resolved(id_, species) == ""]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.gene_sets import GeneSets
-from setwise.knowledge.gene_ids import current_symbols
+from setwise.knowledge.gene_ids import current_symbols, in_current_case
 
 
 def table_of_sets(sets: GeneSets, species: str, query: str | None = None) -> pd.DataFrame:
@@ -28,7 +28,8 @@ def table_of_sets(sets: GeneSets, species: str, query: str | None = None) -> pd.
     texts = (f"{name} {title}".casefold() for name, title in sets.descriptions.items())
     in_title = np.array([all(word in text for word in words) for text in texts])
     gene = query.strip()
-    symbols = current_symbols([gene, gene.upper(), gene.capitalize()], species)
+    spellings = [*in_current_case([gene], species), gene.upper(), gene.capitalize()]
+    symbols = current_symbols(spellings, species)
     in_genes = sets.holding([next(filter(None, symbols), gene)])
     table["found_in"] = np.where(in_title, np.where(in_genes, "title, genes", "title"), "genes")
     return pd.concat([table[in_title], table[in_genes & ~in_title]], ignore_index=True)

@@ -73,7 +73,7 @@ class IdMatching:
         if (species := self._species_to_resolve(named(ids))) is None:
             return spelled_alike(dataset, ids, self.sources.as_given(), self.ignore_case)
         ids = resolved_data(ids, species, self.ignore_case)
-        present = set(ids)
+        present = {*ids, *map(str.upper, ids)} if self.ignore_case else set(ids)
 
         def resolve(sets: GeneSets) -> GeneSets:
             sets = resolved_sets(sets, species, present, self.orthologs)

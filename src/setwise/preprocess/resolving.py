@@ -84,6 +84,9 @@ def data_symbols(ids: Sequence[str], species: str) -> list[str | None]:
 
 def resolved_data(ids: Sequence[str], species: str, ignore_case: bool = False) -> list[str]:
     """Give each gene its current symbol. One that has none keeps its id, and its place in ranks."""
+    if ignore_case:
+        # In capitals, mouse Pkd1 would be taken for PKD1, which is an outdated symbol of Prkd1.
+        ids = tables.in_current_case(ids, species)
     found, kind = data_symbols(ids, species), usual_kind(named(ids))
     lost = [old for old, new in zip(ids, found, strict=True) if new is None]
     if len(lost) == len(ids) and not ignore_case:
@@ -200,6 +203,24 @@ def as_wanted(
     own = {new: old for old, new in zip(wanted, symbols_of(wanted, species), strict=True) if new}
     kept = set(wanted)
     return [id_ if id_ in kept else own.get(id_, id_) for id_ in new_ids]
+
+
+def with_outdated_found(
+    ids: Sequence[str], wanted: Sequence[str], species: str
+) -> list[str] | None:
+    """Rename the ids that stand for a wanted symbol which the data lacks; None if none does."""
+    if not (lacking := set(wanted).difference(ids)):
+        return None
+    kept, pairs = set(wanted), zip(ids, symbols_of(ids, species), strict=True)
+    renamed = {old: new for old, new in pairs if new and new in lacking and old not in kept}
+    # --ignore-case leaves capitals, in which a current symbol may look like an outdated one.
+    recased = tables.in_current_case(renamed, species) if renamed else []
+    renamed = {old: renamed[old] for old in recased if old in renamed}
+    if not renamed:
+        return None
+    changes = format_list([f"{old} to {new}" for old, new in renamed.items()], 2)
+    note(f"the included {species} table renames {counted(len(renamed), 'gene')} ({changes})")
+    return [renamed.get(id_, id_) for id_ in ids]
 
 
 def gain_by_resolving(ids: Sequence[str], sets: GeneSets) -> tuple[str | None, int]:

@@ -1,7 +1,7 @@
 """The subtype classifier and its features, as scikit-learn estimators."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +12,27 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from setwise.data.gene_sets import GeneSets, SetsOrNames
 from setwise.engine.blocks import thread_count
 from setwise.subtypes.ensemble import Training
 from setwise.subtypes.forest import xgboost
 from setwise.subtypes.imputation import IMPUTATIONS
-from setwise.subtypes.inputs import as_labels, as_table, check_ids, panel_values, with_panel_ids
+from setwise.subtypes.inputs import (
+    as_labels,
+    as_table,
+    check_ids,
+    panel_values,
+    with_named_sets,
+    with_panel_ids,
+)
 from setwise.subtypes.model import MAX_MISSING, Model, train
 from setwise.subtypes.model_file import load_model, save_model
 from setwise.subtypes.pairs import QUARTILES, Selection
 from setwise.validation import choice, real_number, whole_number
+
+
+def _species_of(sets: Any) -> str | None:
+    return sets.collections[0].species if isinstance(sets, GeneSets) and sets.collections else None
 
 
 class SubtypeClassifier(ClassifierMixin, BaseEstimator):
@@ -48,7 +60,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        gene_sets: Mapping[str, Iterable[str]] | None = None,
+        gene_sets: SetsOrNames | None = None,
         *,
         genes: Sequence[str] | None = None,
         max_genes: int = 50,
@@ -77,7 +89,6 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> "SubtypeClassifier":
         """Train on labels of any text or numbers. A Series is joined to the samples by id."""
-        selection = Selection.of(self)
         training = Training(
             whole_number("n_submodels", self.n_submodels, 1),
             whole_number("n_copies", self.n_copies, 0),
@@ -87,12 +98,15 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         )
         real_number("max_missing", self.max_missing, most=1)
         xgboost()
-        table = as_table(self, X, is_fitting=True)
+        table, sets = with_named_sets(as_table(self, X, is_fitting=True), self.gene_sets)
+        selection = Selection.of(self, sets)
         classes, codes = as_labels(y, table)
         if len(classes) < 2:
             raise ValueError(f"training needs two classes, but there is one class: {classes[0]}")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self.model_ = train(table, classes, codes, selection, training, rng)
+        model = train(table, classes, codes, selection, training, rng)
+        collections = sets.collections if isinstance(sets, GeneSets) else ()
+        self.model_ = replace(model, species=_species_of(sets), collections=collections)
         self.classes_ = classes
         return self
 
@@ -156,7 +170,7 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
     a missing gene is NaN. Genes are matched by name.
 
     Args:
-        gene_sets: Up to 50 sets, whose genes are the panel.
+        gene_sets: Up to 50 sets, or names of included collections, whose genes are the panel.
         genes: Another panel. The limit is 300 genes.
         max_genes: With neither, so many genes are chosen from the training data.
         breaks: The quantiles, from 0 to 1, at which a sample's values are cut, or a number of bins.
@@ -170,7 +184,7 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        gene_sets: Mapping[str, Iterable[str]] | None = None,
+        gene_sets: SetsOrNames | None = None,
         *,
         genes: Sequence[str] | None = None,
         max_genes: int = 50,
@@ -185,7 +199,9 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> "TSPFeatures":
         """Without labels, every gene of the panel is selected."""
-        selection, table = Selection.of(self), as_table(self, X, is_fitting=True)
+        table, sets = with_named_sets(as_table(self, X, is_fitting=True), self.gene_sets)
+        selection = Selection.of(self, sets)
+        self._species = _species_of(sets)
         classes, codes = as_labels(np.zeros(len(table), int) if y is None else y, table)
         self._features, differences = selection.fit(table, codes)
         self.panel_, self.selected_ = list(self._features.panel), list(self._features.selected)
@@ -210,7 +226,7 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[pd.Index, NDArray[np.float64]]:
         check_is_fitted(self)
-        table = with_panel_ids(as_table(self, X, is_fitting=False), self.panel_)
+        table = with_panel_ids(as_table(self, X, is_fitting=False), self.panel_, self._species)
         check_ids(table, self.panel_)
         return table.index, panel_values(table, self.panel_)
 

@@ -1,7 +1,7 @@
 """Labels from gene sets: in each cohort, every set splits the samples into high and low."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,11 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import linkage, to_tree
 
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import GeneSets, SetsOrNames
 from setwise.data.value_kind import ValueKind
 from setwise.engine.memory import require_memory
 from setwise.messages import counted, format_list, note
-from setwise.subtypes.inputs import as_cohorts, check_ids, named_table, panel_values
+from setwise.subtypes.inputs import (
+    as_cohorts,
+    check_ids,
+    named_table,
+    panel_values,
+    with_named_sets,
+)
 
 # Subtypes double with each set.
 MOST_SETS = 6
@@ -54,7 +60,7 @@ class Subtypes:
 
 def discover_subtypes(
     data: Any,
-    gene_sets: Mapping[str, Iterable[str]],
+    gene_sets: SetsOrNames,
     cohorts: Any = None,
     *,
     names: Mapping[str, str] | None = None,
@@ -68,12 +74,13 @@ def discover_subtypes(
     Args:
         data: A samples x genes DataFrame or AnnData of normalised values. Unlogged ones become
             log2(x + 1).
-        gene_sets: Up to six sets.
+        gene_sets: Up to six sets, or the name of an included collection that has no more.
         cohorts: Each sample's cohort. A Series is joined by sample id.
         names: From the sets' levels, in their order, to a name: `{"high,low": "PAD-II"}`.
             Other subtypes are named like "PIAM high, PIDG low".
     """
-    sets, table = GeneSets(gene_sets), named_table(data).rename_axis("sample_id")
+    table, given = with_named_sets(named_table(data).rename_axis("sample_id"), gene_sets)
+    sets = GeneSets(given)
     if not 1 <= len(sets) <= MOST_SETS:
         raise ValueError(
             f"subtypes need 1 to {MOST_SETS} sets, since each doubles their number; "
@@ -98,8 +105,8 @@ def discover_subtypes(
     labels = pd.Series(list(map(named.get, combinations)), table.index, name="subtype")
     if len(unlabelled := labels.index[labels.isna()]):
         note(f"no subtype, for lack of more than half of a set's genes: {format_list(unlabelled)}")
-    used = {name: [gene for gene in sets[name] if gene in standardized] for name in sets}
-    return Subtypes(labels, by_set, cohorts, standardized, GeneSets(used, sets.descriptions), named)
+    used = sets.renamed(lambda gene: gene if gene in standardized else None)
+    return Subtypes(labels, by_set, cohorts, standardized, used, named)
 
 
 def _as_logs(values: pd.DataFrame, place: str) -> pd.DataFrame:

@@ -19,7 +19,6 @@ from setwise.subtypes.inputs import (
     by_sample,
     named_table,
     panel_values,
-    with_panel_ids,
 )
 from setwise.validation import real_number, whole_number
 
@@ -111,7 +110,7 @@ def accuracy_by_missing(
         `accuracy`, `low`, `high` and `share_called`, indexed by `n_missing`.
     """
     truth = evaluate(model, X, y).truth.to_numpy(object)
-    table = with_panel_ids(as_table(model, X, is_fitting=False), model.panel_)
+    table = model.model_.with_panel_ids(as_table(model, X, is_fitting=False))
     values = panel_values(table, model.panel_)
     n_genes = values.shape[1]
     if n_missing is None:

@@ -16,7 +16,7 @@ from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.data.samples import has_ids, places_by_id
 from setwise.data.value_kind import holds_counts
 from setwise.messages import counted, format_list
-from setwise.preprocess.resolving import as_wanted
+from setwise.preprocess.resolving import as_wanted, with_outdated_found
 from setwise.validation import repeated_ids
 
 
@@ -81,11 +81,29 @@ def panel_values(table: pd.DataFrame, panel: Sequence[str]) -> NDArray[np.float6
     return values
 
 
-def with_panel_ids(table: pd.DataFrame, panel: Sequence[str]) -> pd.DataFrame:
-    """Give a table that has another kind of id the panel's, through the included tables."""
-    if 10 * table.columns.isin(panel).sum() > 9 * len(panel):
-        return table
-    if (ids := as_wanted(table.columns.tolist(), panel)) is None:
+def with_named_sets(table: pd.DataFrame, gene_sets: Any) -> tuple[pd.DataFrame, Any]:
+    """Load the collections that are named, and give the table current symbols, as commands do."""
+    listed = gene_sets if isinstance(gene_sets, list | tuple) else [gene_sets]
+    if not any(isinstance(given, str) for given in listed):
+        return table, gene_sets
+    from setwise.preprocess.loading import load
+
+    dataset, sets = load(table, gene_sets, values="as-is", gene_ids=table.columns.tolist())
+    return dataset.to_frame().set_axis(table.index), sets
+
+
+def with_panel_ids(
+    table: pd.DataFrame, panel: Sequence[str], species: str | None = None
+) -> pd.DataFrame:
+    """Give a table that has another kind of id the panel's, through the included tables.
+
+    With the `species` of a panel that came through those tables, outdated symbols are found too.
+    """
+    n_found = table.columns.isin(panel).sum()
+    ids = None if 10 * n_found > 9 * len(panel) else as_wanted(table.columns.tolist(), panel)
+    if ids is None and species:
+        ids = with_outdated_found(table.columns.tolist(), panel, species)
+    if ids is None:
         return table
     is_read = pd.Index(ids).isin(panel)
     if not is_read.any():

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from setwise.data.gene_sets import Edition
 from setwise.engine.blocks import thread_count
 from setwise.kernels.pairs import KINDS, Array
 from setwise.messages import counted, format_list, note
@@ -91,6 +92,8 @@ class Model:
         usual_distance: How far out, by `RankModel`, 99% of unseen training samples lie.
         classes: The labels, in the order of the probabilities.
         max_missing: A sample that lacks a greater share of the panel gets no call.
+        species: That of the included tables, if the panel's symbols came through them.
+        collections: The included collections that gave the panel.
     """
 
     ensemble: Ensemble
@@ -99,10 +102,15 @@ class Model:
     classes: NDArray[Any]
     max_missing: float = MAX_MISSING
     n_threads: int | None = None
+    species: str | None = None
+    collections: tuple[Edition, ...] = ()
 
     @property
     def panel(self) -> list[str]:
         return list(self.ensemble.features.panel)
+
+    def with_panel_ids(self, table: pd.DataFrame) -> pd.DataFrame:
+        return with_panel_ids(table, self.panel, self.species)
 
     def probabilities(self, data: Any) -> Array:
         return self.predict_panel(self._panel_values(data)[1]).probabilities
@@ -173,7 +181,7 @@ class Model:
         table = named_table(data)
         if not len(table):
             raise ValueError("there is no sample to call")
-        table = with_panel_ids(table, self.panel)
+        table = self.with_panel_ids(table)
         check_ids(table, self.panel)
         return table.index, panel_values(table, self.panel)
 

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.gene_sets import Edition
 from setwise.io.archive import blaming_archive, read_archive, write_archive
 from setwise.io.text import PathLike
+from setwise.knowledge.gene_ids import SPECIES
 from setwise.subtypes.ensemble import Ensemble
 from setwise.subtypes.forest import Forest
 from setwise.subtypes.imputation import IMPUTATIONS, Imputer, RankModel, masked
@@ -18,7 +20,7 @@ from setwise.validation import choice, whole_number
 if TYPE_CHECKING:
     from setwise.subtypes.classifier import SubtypeClassifier
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _KIND = "subtype classifier"
 
 
@@ -26,7 +28,8 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
     """Save a trained classifier, with its answers for a few made-up samples as a self-check."""
     if not hasattr(classifier, "model_"):
         raise ValueError("the classifier must be fitted before it is saved")
-    selection, seed = Selection.of(classifier), classifier.random_state
+    model, seed = classifier.model_, classifier.random_state
+    selection = Selection.of(classifier, model.ensemble.features.gene_sets)
     options = {
         **classifier.get_params(),
         "gene_sets": selection.gene_sets or None,
@@ -34,12 +37,13 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
         "random_state": seed if isinstance(seed, int | np.integer) else None,
         "n_threads": None,
     }
-    model = classifier.model_
     rng, mean = np.random.default_rng(0), model.ensemble.imputer.ranks.mean
     probes = masked((mean + rng.normal(size=(8, len(mean)))).round(3), rng)
     content = {
         "options": options,
         "classes": classifier.classes_.tolist(),
+        "species": model.species,
+        "collections": [edition._asdict() for edition in model.collections],
         "model": {
             "ensemble": model.ensemble,
             "calibration": model.calibration,
@@ -72,6 +76,9 @@ def _read(path: PathLike) -> tuple[Model, dict[str, Any]]:
     with blaming_archive(path):
         options = content["options"]
         model = _model(content["model"], np.array(content["classes"]), options["max_missing"])
+        species = content.get("species") and choice("its species", content["species"], SPECIES)
+        collections = tuple(Edition(**saved) for saved in content.get("collections", ()))
+        model = replace(model, species=species, collections=collections)
         probes = _array(content["self_check"]["samples"], -1, len(model.panel))
         expected = np.array(content["self_check"]["probabilities"], float)
         if not np.allclose(_answers(model, probes), expected, 0, 1e-9, equal_nan=True):

@@ -124,8 +124,9 @@ class Selection:
     ptail: float
 
     @classmethod
-    def of(cls, estimator: Any) -> "Selection":
-        sets = GeneSets({} if estimator.gene_sets is None else estimator.gene_sets)
+    def of(cls, estimator: Any, gene_sets: Any) -> "Selection":
+        """`gene_sets` are the estimator's, with any collection loaded."""
+        sets = GeneSets({} if gene_sets is None else gene_sets)
         genes = sets.vocabulary[np.unique(sets.members)].tolist() or None
         if estimator.genes is not None:
             genes = list(GeneSets({"genes": estimator.genes})["genes"])

@@ -5,7 +5,7 @@ Values are neither filtered nor normalised: a model reads only each sample's own
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -69,6 +69,8 @@ def train(
     dataset = _labelled(dataset, label)
     labels = _training_labels(dataset, label)
     model = SubtypeClassifier(gene_sets, **settings).fit(dataset.to_frame(), labels)
+    # If these ids were resolved, the same ids in new data must be too.
+    model.model_ = replace(model.model_, species=dataset.settings.get("species"))
     note(
         f"trained on {counted(len(model.panel_), 'gene')} in {counted(len(labels), 'sample')} "
         f"({_tally(labels)})"
@@ -132,7 +134,7 @@ def assess(
         model = train(dataset.without_samples(~is_train), gene_sets, label, settings)
         dataset = dataset.without_samples(is_train)
         called_by = f"a model trained on the other {is_train.sum():,}"
-    values, labels = dataset.to_frame(), labels_in(dataset, label)
+    values, labels = model.model_.with_panel_ids(dataset.to_frame()), labels_in(dataset, label)
     evaluation = judging.evaluate(model, values, labels, labels_in(dataset, cohort))
     _describe_calls(evaluation.calls)
     by_missing = judging.accuracy_by_missing(model, values, labels, random_state=seed)

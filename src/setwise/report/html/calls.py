@@ -30,7 +30,7 @@ from setwise.report.html.view import (
 from setwise.report.wording import interval_text, level_name, number, percent
 from setwise.subtypes.classifier import SubtypeClassifier
 from setwise.subtypes.evaluation_result import NO_CALL, Evaluation
-from setwise.subtypes.inputs import as_table, with_panel_ids
+from setwise.subtypes.inputs import as_table
 
 # Each explanation walks all the trees.
 _MOST_EXPLAINED = 200
@@ -46,7 +46,7 @@ def calls_view(model: SubtypeClassifier, values: Any, room: Room) -> View:
     table, details = _listed_calls(calls, classes, [], "Least confident first", room)
     n_rows = len(details.probabilities)
 
-    data = with_panel_ids(as_table(model, values, is_fitting=False), model.panel_)
+    data = model.model_.with_panel_ids(as_table(model, values, is_fitting=False))
     panel = data.loc[:, data.columns.isin(model.panel_)]
     callable_rows = np.flatnonzero(calls["call"].notna()[:n_rows])
     n_explained = room.n_details(np.full(_MOST_EXPLAINED, _EXPLANATION_BYTES))
