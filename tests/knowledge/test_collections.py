@@ -177,6 +177,7 @@ def test_a_named_scorer_spells_the_sets_in_the_ids_of_the_data():
     expected = setwise.gsva(values, load_gene_sets("hallmark")).scores
     mixed = values.rename(columns={"TP53": "ENSG00000141510.17", "MYC": "4609", "AARS1": "AARS"})
     assert_array_equal(setwise.gsva(mixed, "hallmark").scores, expected)
+    assert_array_equal(setwise.gsva(mixed, load_gene_sets("hallmark")).scores, expected)
     twice = setwise.gsva(mixed.assign(**{"7157": values["MYC"]}), "hallmark").gene_sets
     assert not {"7157", "ENSG00000141510.17"} & set(twice["HALLMARK_P53_PATHWAY"])
 

@@ -144,14 +144,14 @@ def _figures(group: str | None, comparison: "Comparison", top: int, details: int
 
 def _findings(group: str | None, comparison: "Comparison") -> list[str]:
     """The headline, and the best set of each theme; without any, the strongest that differ."""
+    from setwise.report.compared import leading_themes
     from setwise.report.wording import readable_names
-    from setwise.workflows.comparison import differs
 
     table, (headline, *gaps) = comparison.table, comparison.findings()
     n_samples = counted(len(comparison.scores.samples), "sample")
     lines = [headline if group is None else f"{group} ({n_samples}), {headline}"]
-    sizes, is_best = table["theme"].value_counts(), table["theme"] == table.index
-    shown = table[is_best if is_best.any() else differs(table)].head(_SETS_LISTED)
+    sizes = leading_themes(comparison.scores.gene_sets, table).head(_SETS_LISTED)
+    shown = table.loc[sizes.index]
     labels = dict(
         zip(shown.index, readable_names(shown.index, comparison.scores.gene_sets), strict=True)
     )
@@ -159,7 +159,7 @@ def _findings(group: str | None, comparison: "Comparison") -> list[str]:
     if len(shown):
         lines.append(f"  {statistic:>6}  specific p  genes  set (p is adjusted)")
     for name, row in shown.iterrows():
-        others = f" (and {sizes[name] - 1:,} more)" if sizes.get(name, 0) > 1 else ""
+        others = f" (and {sizes[name] - 1:,} more)" if sizes[name] > 1 else ""
         leading = " ".join(row["leading_genes"].split()[:_GENES_LISTED])
         lines.append(
             f"  {row[statistic]:{'+' * (statistic == 'effect')}6.2f}  "

@@ -12,18 +12,32 @@ from setwise.messages import counted, format_list, note
 
 
 def sets_for(gene_sets: Any, gene_ids: Iterable[str | None], sizes: SizeRange) -> GeneSets:
-    """Load the collections that are named, in the data's species and ids. Other sets pass."""
+    """Give included collections, named or loaded, in the data's species and ids. Others pass."""
     names = [gene_sets] if isinstance(gene_sets, str) else gene_sets
-    is_listed = isinstance(names, list | tuple) and len(names)
-    if not (is_listed and all(isinstance(name, str) and name in COLLECTIONS for name in names)):
-        return as_gene_sets(gene_sets)
+    if not (isinstance(names, list | tuple) and names and all(isinstance(n, str) for n in names)):
+        sets = as_gene_sets(gene_sets)
+        if not sets or len(sets.editions) < len(sets):
+            return sets
+        ids = list(filter(None, gene_ids))
+        species = species_of(ids)
+        fits = all(edition.species == species for edition in sets.collections)
+        return _in_ids_of_data(sets, ids, str(species)) if fits else sets
+    if unknown := [name for name in names if name not in COLLECTIONS]:
+        raise TypeError(
+            f"{format_list(unknown)} is none of the included collections, which are "
+            f"{format_list(COLLECTIONS, len(COLLECTIONS))}; read_gene_sets() reads a file"
+        )
     ids = list(filter(None, gene_ids))
     if not (species := species_of(ids)):
         raise ValueError(
             f"the ids {format_list(ids, 3)} do not tell the species; pass "
-            f'load_gene_sets({names[0]!r}, species="human") or "mouse", and data with symbols'
+            f'load_gene_sets({names[0]!r}, species="human") or "mouse"'
         )
     sets = merged([load_for_matching(name, species, sizes) for name in dict.fromkeys(names)])
+    return _in_ids_of_data(sets, ids, species)
+
+
+def _in_ids_of_data(sets: GeneSets, ids: list[str], species: str) -> GeneSets:
     symbols = current_symbols(ids, species)
     n_rows = Counter(filter(None, symbols))
     # Rows are not merged here, and none is picked by chance: a current symbol keeps its own.

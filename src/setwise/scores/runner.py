@@ -46,7 +46,8 @@ def gather(
 ) -> Cohort:
     """Look at every gene across all samples, if the method needs that, and match the sets."""
     workers = workers_for(dataset.matrix, n_threads, memory_gb)
-    gene_sets = sets_for(gene_sets, dataset.gene_ids, sizes)
+    if "species" not in dataset.settings:
+        gene_sets = sets_for(gene_sets, dataset.gene_ids, sizes)
     if gene_sets.weights is not None and not scorer.method.uses_weights:
         note(f"the sets give their genes weights, which are not used by {scorer.method.title}")
     if scorer.is_relative and dataset.n_samples == 1:
