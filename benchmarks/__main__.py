@@ -4,11 +4,12 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import cells, features, files, models, projection, report, scores, subtypes
+from benchmarks import cells, features, files, findings, models, projection, report, scores, subtypes
 
 SUITES = {
     "scores": scores,
     "models": models,
+    "findings": findings,
     "projection": projection,
     "subtypes": subtypes,
     "cells": cells,

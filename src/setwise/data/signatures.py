@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
 from setwise.messages import format_list, note
@@ -15,52 +18,54 @@ def without_sign(gene: str) -> str:
     return signed[1] if (signed := _SIGNED.fullmatch(gene)) else gene
 
 
-@dataclass(frozen=True, eq=False)
-class Signatures:
-    """Three collections with the same names: all genes, and the two halves. No id has a sign."""
+def as_signatures(sets: GeneSets, gene_ids: Collection[str], pair_sets: bool) -> GeneSets:
+    """Turn signs into weights: 1 for up genes, -1 for down genes, 0 for those listed as both.
 
-    whole: GeneSets
-    up: GeneSets
-    down: GeneSets
+    A gene is down by its suffix, by its set's, or by a negative weight. An id that is among
+    `gene_ids` as it is written has no suffix. Without down genes there are no weights.
+    """
+    signs = [None if gene in gene_ids else _SIGNED.fullmatch(gene) for gene in sets.vocabulary]
+    pairs = _pairs(sets) if pair_sets else {}
+    if not any(signs) and not pairs and sets.weights is None:
+        return sets
+    if pairs:
+        stems = dict.fromkeys(stem for stem, _ in pairs.values())
+        note(f"sets of up and of down genes are paired into the signatures {format_list(stems, 3)}")
+    names, is_down_set = zip(*(pairs.get(name, (name, False)) for name in sets), strict=True)
+    descriptions: dict[str, str] = {}
+    editions = {}
+    for name, (own_name, description) in zip(names, sets.descriptions.items(), strict=True):
+        if own_name in sets.editions:
+            editions[name] = sets.editions[own_name]
+            if own_name in pairs:
+                # The title of a half ends in "up" or "down".
+                description = description.rpartition(" ")[0]
+        descriptions.setdefault(name, description)
 
-    @classmethod
-    def of(cls, sets: GeneSets, gene_ids: Collection[str], pair_sets: bool) -> "Signatures":
-        """Read the signs. An id that is among `gene_ids` as it is written has none."""
-        signs = {
-            gene: (signed[1], bool(signed[3]))
-            for gene in sets.vocabulary
-            if gene not in gene_ids and (signed := _SIGNED.fullmatch(gene))
-        }
-        pairs = _pairs(sets) if pair_sets else {}
-        if not signs and not pairs:
-            return cls(sets, sets, GeneSets(dict.fromkeys(sets, ())))
-        if pairs:
-            stems = dict.fromkeys(stem for stem, _ in pairs.values())
-            note(
-                "sets of up and of down genes are paired into the signatures "
-                f"{format_list(stems, 3)}"
-            )
-        halves: dict[str, tuple[list[str], list[str]]] = {}
-        descriptions: dict[str, str] = {}
-        editions = {}
-        for own_name, genes in sets.items():
-            name, is_down_set = pairs.get(own_name, (own_name, False))
-            description = sets.descriptions[own_name]
-            if own_name in sets.editions:
-                editions[name] = sets.editions[own_name]
-                if own_name in pairs:
-                    # The title of a half ends in "up" or "down".
-                    description = description.rpartition(" ")[0]
-            descriptions.setdefault(name, description)
-            half = halves.setdefault(name, ([], []))
-            for gene, is_down in (signs.get(gene, (gene, False)) for gene in genes):
-                half[is_down or is_down_set].append(gene)
-        whole = GeneSets({name: up + down for name, (up, down) in halves.items()})
-        arrays = whole.vocabulary, whole.members, whole.offsets
-        up, down = (GeneSets({name: own[side] for name, own in halves.items()}) for side in (0, 1))
-        return cls(
-            GeneSets.from_arrays(descriptions, *arrays, None, sets.source, editions), up, down
-        )
+    is_down = np.array([bool(sign and sign[3]) for sign in signs], bool)[sets.members]
+    is_down |= np.repeat(is_down_set, sets.sizes)
+    if sets.weights is not None:
+        is_down |= sets.weights < 0
+    plain = [sign[1] if sign else gene for gene, sign in zip(sets.vocabulary, signs, strict=True)]
+    genes, vocabulary = pd.factorize(np.array(plain, dtype=object))
+    owners = pd.factorize(np.array(names, dtype=object))[0].repeat(sets.sizes)
+    # A signature lists its up genes first, and each gene once.
+    order = np.argsort(2 * owners + is_down, kind="stable")
+    entries, distinct = pd.factorize((owners * len(vocabulary) + genes[sets.members])[order])
+    has_up, has_down = (np.bincount(entries, side[order]) > 0 for side in (~is_down, is_down))
+    members, used = pd.factorize(distinct % len(vocabulary))
+    offsets = np.searchsorted(distinct // len(vocabulary), np.arange(len(descriptions) + 1))
+    weights = has_up.astype(np.float64) - has_down if has_down.any() else None
+    arrays = vocabulary[used], members.astype(np.int32), offsets, weights
+    return GeneSets.from_arrays(descriptions, *arrays, sets.source, editions)
+
+
+def half_sizes(signatures: GeneSets) -> NDArray[np.int64]:
+    """Give sets x 2: the numbers of up and of down genes."""
+    if signatures.weights is None:
+        return np.column_stack([signatures.sizes, np.zeros_like(signatures.sizes)])
+    sides = signatures.weights >= 0, signatures.weights <= 0
+    return np.column_stack([np.diff(np.r_[0, side.cumsum()][signatures.offsets]) for side in sides])
 
 
 def _pairs(names: Iterable[str]) -> dict[str, tuple[str, bool]]:

@@ -48,7 +48,8 @@ class Method:
         is_relative: It measures a sample against the cohort, so it needs log values of several
             samples, and its scores are centred on 0.
         allows_missing: It takes missing values.
-        uses_weights: It reads the weights of a set's genes.
+        skips_missing: A set has a score in a sample that misses some of its genes.
+        uses_weights: It reads the weights of a set's genes, or their signs.
         has_p_values: It gives a p-value with each score.
     """
 
@@ -61,6 +62,7 @@ class Method:
     options: Mapping[str, Option] = field(default_factory=dict)
     is_relative: bool = False
     allows_missing: bool = True
+    skips_missing: bool = True
     uses_weights: bool = False
     has_p_values: bool = False
 
@@ -133,6 +135,7 @@ _ROWS = (
         label="Combined z-score",
         citation="combined z-scores (Lee et al. 2008, doi:10.1371/journal.pcbi.1000217)",
         is_relative=True,
+        skips_missing=False,
     ),
     Method(
         name="plage",
@@ -161,6 +164,7 @@ _ROWS = (
             ),
             "pair_sets": _PAIR_SETS,
         },
+        uses_weights=True,
     ),
     Method(
         name="singscore",
@@ -176,6 +180,7 @@ _ROWS = (
             "center": Option(bool, "centre on 0 (the default)."),
             "pair_sets": _PAIR_SETS,
         },
+        uses_weights=True,
     ),
 )
 METHODS = {method.name: method for method in _ROWS}

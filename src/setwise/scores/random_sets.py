@@ -1,29 +1,33 @@
 """Random gene sets that are like a collection's own, scored in the same pass."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
-from setwise.data.gene_sets import GeneSets, merged
+from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import Match, SizeRange, compacted
+from setwise.data.signatures import half_sizes
 from setwise.data.summary import summarise
 from setwise.engine.workers import MEMORY_GB
+from setwise.messages import counted, note
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import fit, gather, result_of, scored_blocks
 from setwise.scores.scorer import Cohort, Output, Scorer, Values
 from setwise.stats.specificity import Strata, beyond_draws
 
+Counts = NDArray[np.int64]
+
 # Against its own few genes, a small collection's sets would only be compared with one another.
-_POOL_SIZE, _EXPRESSION_BINS = 10_000, 10
-# The random sets' sizes double from step to step. Large ones cost most, and get half the draws.
-_SIZE_RATIO, _LARGE_SIZE = 2, 300
-_DRAWS_IN_ALL, _FEWEST_DRAWS, _MOST_DRAWS = 4_000, 400, 1_000
-# Weighted sets share their draws if their up genes, and their down genes, number within this ratio.
-_SHAPE_RATIO = 1.2
+_POOL_SIZE, _EXPRESSION_BINS, _FEWEST_COMPLETE = 10_000, 10, 100
+# A stratum is a number of up and of down genes. These bound the time and the memory of the draws.
+_MOST_STRATA, _SETS_IN_ALL, _MEMBERS_IN_ALL = 40, 6_000, 1_200_000
+_FEWEST_DRAWS, _USUAL_DRAWS, _MOST_DRAWS = 40, 200, 1_000
+# Scoring few samples is cheap, so they get more draws: twice as many for half of this number.
+_MANY_SAMPLES, _MOST_EFFORT = 128, 4
 
 
 def run_against_random_sets(
@@ -41,110 +45,119 @@ def run_against_random_sets(
     """
     cohort = gather(scorer, dataset, gene_sets, sizes, n_threads, MEMORY_GB)
     rng, (n_samples, n_sets) = np.random.default_rng(seed), cohort.result_shape
-    weights = cohort.match.gene_sets.weights if scorer.method.uses_weights else None
-    arrays, strata = _draw_sets(cohort.match, weights, _gene_pool(cohort, rng), rng)
-    drawn = _named(cohort.dataset, *arrays)
-    with warnings.catch_warnings(action="ignore"):
-        match = scorer.match(merged([gene_sets, drawn]), cohort.dataset, sizes)
+    match, strata = _with_random_sets(scorer, cohort, rng)
     both = replace(cohort, match=match)
-    assert len(match.gene_sets) == n_sets + len(drawn), "a random set has a size that was kept"
 
     fitted = fit(scorer, both, 8 * n_samples * scorer.output_width(len(match.gene_sets)))
-    out, random_scores = (
-        Output.empty(scorer.method, (n_samples, n_sets)),
-        np.empty((n_samples, len(drawn))),
-    )
+    out = Output.empty(scorer.method, (n_samples, n_sets))
+    random_scores = np.empty((n_samples, len(strata.of_draws)))
     for samples, part in scored_blocks(fitted, both):
         out.put(samples, Output(*(matrix[:, :n_sets] for matrix in part.matrices)))
         random_scores[samples] = part.scores[:, n_sets:]
     # Before a last step, such as ssGSEA's, scales the collection's scores by their own range.
-    z, p_values = beyond_draws(effects_of(out.scores), effects_of(random_scores), strata)
+    effects = effects_of(out.scores) / scorer.dilution(cohort.match)[:, None]
+    z, p_values = beyond_draws(effects, effects_of(random_scores), strata)
+    if n_alone := np.count_nonzero(np.isnan(z) & np.isfinite(effects).all(axis=1)):
+        note(
+            f"{counted(n_alone, 'set')} cannot stand out: random sets of that size have no "
+            "scores, or all the same"
+        )
     fitted.finish(out)
     return result_of(fitted, cohort, sizes, out), z, p_values
 
 
-def _gene_pool(cohort: Cohort, rng: np.random.Generator) -> NDArray[np.intp]:
+def _gene_pool(scorer: Scorer, cohort: Cohort, rng: np.random.Generator) -> NDArray[np.intp]:
     """The collection's genes and, if they are few, other genes that are as highly expressed.
 
     They come in the order of their means, so that the order of the data changes no draw.
     """
     dataset = cohort.dataset
     summary = cohort.summary if cohort.has_summary else summarise(dataset, cohort.workers.n_threads)
-    genes = np.lexsort([summary.sd, summary.mean])
+    # The last bits of a mean depend on the order of the samples.
+    genes = np.lexsort([summary.sd.astype(np.float32), summary.mean.astype(np.float32)])
+    is_complete = summary.n_observed[genes] == dataset.n_samples
+    if not scorer.method.skips_missing and is_complete.sum() >= _FEWEST_COMPLETE:
+        # Else hardly a random set would have scores.
+        genes = genes[is_complete]
     is_own = np.isin(genes, compacted(cohort.match.members)[0])
     bins = np.arange(len(genes)) * _EXPRESSION_BINS // len(genes)
     # Each bin gets its share of the pool first, and what it lacks is made up from the others.
     n_own = np.bincount(bins, is_own)
-    n_wanted = np.maximum(_POOL_SIZE * n_own / n_own.sum() - n_own, 1)
+    n_wanted = np.maximum(_POOL_SIZE * n_own / max(n_own.sum(), 1) - n_own, 1)
     turns = np.where(is_own, -1, rng.random(len(genes)) / n_wanted[bins])
     return genes[np.sort(np.argsort(turns, kind="stable")[: max(_POOL_SIZE, is_own.sum())])]
 
 
-Drawn = tuple[NDArray[np.int32], NDArray[np.int64], Values | None]
+def _with_random_sets(
+    scorer: Scorer, cohort: Cohort, rng: np.random.Generator
+) -> tuple[Match, Strata]:
+    """Give the match with random sets after its own, and which sets they stand for."""
+    match, sets, pool = cohort.match, cohort.match.gene_sets, _gene_pool(scorer, cohort, rng)
+    weights = sets.weights if scorer.method.uses_weights else None
+    shapes = np.column_stack([sets.sizes, 0 * sets.sizes]) if weights is None else half_sizes(sets)
+    # Draws of the whole pool would all be alike, and tell nothing of the sizes below.
+    most = max(len(pool) - 1, 1)
+    steps, near, shares = _strata(shapes.clip(max=most), len(pool))
+    steps[:, 1] = np.minimum(steps[:, 1], len(pool) - steps[:, 0])
+    shares[sets.sizes > len(pool)] = np.nan
 
-
-def _draw_sets(
-    match: Match, weights: Values | None, pool: NDArray[np.intp], rng: np.random.Generator
-) -> tuple[Drawn, Strata]:
-    """Give the members, offsets and weights of random sets, and which sets they stand for."""
-    sizes = match.gene_sets.sizes
-    if weights is None:
-        steps, lower, upper, share = _size_steps(sizes)
-    else:
-        # A random set takes the signs and weights of a real one.
-        _, models, lower = np.unique(
-            _shapes(weights, match.offsets), return_index=True, return_inverse=True, axis=0
-        )
-        steps, upper, share = sizes[models], lower, np.zeros(len(sizes))
-    n_draws = np.clip(_DRAWS_IN_ALL // len(steps), _FEWEST_DRAWS, _MOST_DRAWS)
-    counts = np.where(steps > _LARGE_SIZE, n_draws // 2, n_draws)
-    members = [_subsets(pool, size, count, rng) for size, count in zip(steps, counts, strict=True)]
+    sizes = steps.sum(axis=1)
+    effort = np.clip(_MANY_SAMPLES / cohort.dataset.n_samples, 1, _MOST_EFFORT)
+    most_draws = effort * np.clip(_SETS_IN_ALL / len(steps), _USUAL_DRAWS, _MOST_DRAWS)
+    affordable = effort * _MEMBERS_IN_ALL / len(steps) / sizes
+    counts = np.clip(affordable, _FEWEST_DRAWS, most_draws).astype(np.int64)
+    drawn = [_subsets(pool, size, n_sets, rng) for size, n_sets in zip(sizes, counts, strict=True)]
+    members = np.concatenate([match.members, *drawn])
+    offsets = np.r_[match.offsets, match.offsets[-1] + sizes.repeat(counts).cumsum()]
     if weights is not None:
-        own = np.split(weights, match.offsets[1:-1])
-        weights = np.concatenate(
-            [np.tile(own[model], count) for model, count in zip(models, counts, strict=True)]
-        )
-    offsets = np.r_[0, steps.repeat(counts).cumsum()]
-    strata = Strata(np.arange(len(steps)).repeat(counts), lower, upper, share)
-    return (np.concatenate(members), offsets, weights), strata
+        signs = np.tile([1.0, -1.0], counts.sum()).repeat(steps.repeat(counts, axis=0).ravel())
+        weights = np.concatenate([weights, signs])
+    # Scoring needs only the places of the genes, so both sets and genes go by number.
+    names = dict.fromkeys(map(str, range(len(offsets) - 1)), "")
+    numbers = np.arange(members.max() + 1).astype(object)
+    both = GeneSets.from_arrays(names, numbers, members.view(), offsets, weights)
+    n_terms = np.where(steps.all(axis=1), steps.min(axis=1), sizes)
+    strata = Strata(np.arange(len(steps)).repeat(counts), n_terms, near, shares)
+    return replace(match, gene_sets=both, members=members), strata
 
 
-def _size_steps(
-    sizes: NDArray[np.int64],
-) -> tuple[NDArray[np.int64], NDArray[np.intp], NDArray[np.intp], Values]:
-    """Give the sizes to draw; and for each set the two around its own, with the upper's share."""
-    n_steps = int(np.ceil(np.log(sizes.max() / sizes.min()) / np.log(_SIZE_RATIO))) + 1
-    steps = np.unique(sizes)
-    if len(steps) > n_steps:
-        steps = np.unique(np.geomspace(sizes.min(), sizes.max(), n_steps).round().astype(np.int64))
-    places = np.interp(np.log(sizes), np.log(steps), np.arange(len(steps)))
-    return steps, np.floor(places).astype(np.intp), np.ceil(places).astype(np.intp), places % 1
+def _strata(shapes: Counts, n_genes: int) -> tuple[Counts, NDArray[np.intp], Values]:
+    """Give the numbers of up and down genes to draw, and the strata around each set, with shares.
+
+    They lie on a grid whose steps double, or grow faster if that takes too many strata.
+    """
+    base = n_genes + 1
+    for ratio in count(2):
+        axes = [_steps_around(sizes, ratio, n_genes) for sizes in shapes.T]
+        corners = [(up * base + down, a * b) for (up, a), (down, b) in product(*axes)]
+        codes, shares = (np.column_stack(part) for part in zip(*corners, strict=True))
+        if len(distinct := np.unique(codes)) <= _MOST_STRATA:
+            break
+    if len(own := np.unique(shapes @ [base, 1])) <= len(distinct):
+        distinct, codes, shares = own, shapes @ [[base], [1]], np.ones((len(shapes), 1))
+    return np.column_stack(np.divmod(distinct, base)), distinct.searchsorted(codes), shares
 
 
-def _shapes(weights: Values, offsets: NDArray[np.int64]) -> Values:
-    """Each set's effective numbers of up and of down genes, rounded on a log scale."""
-    columns = []
-    for side in (weights.clip(min=0), weights.clip(max=0)):
-        sums, squares = (np.add.reduceat(side**power, offsets[:-1]) for power in (1, 2))
-        columns.append(np.log(0.5 + sums**2 / np.maximum(squares, np.finfo(float).tiny)))
-    return np.round(np.column_stack(columns) / np.log(_SHAPE_RATIO))
+def _steps_around(sizes: Counts, ratio: int, n_genes: int) -> list[tuple[Counts, Values]]:
+    """Give the step below each size and the one above, with their shares. 0 is a step by itself."""
+    if not sizes.any():
+        return [(sizes, np.ones(len(sizes)))]
+    least, most = sizes[sizes > 0].min(), sizes.max()
+    n_steps = int(np.ceil(np.log(most / least) / np.log(ratio))) + 1
+    steps = np.unique(np.geomspace(least, most, n_steps).round().astype(np.int64))
+    # The spread of draws without replacement goes by the odds of being drawn.
+    own, known = (np.log(k / np.maximum(n_genes - k, 1)) for k in (sizes.clip(least), steps))
+    places = np.interp(own, known, np.arange(len(steps)))
+    lower, upper = (steps[side(places).astype(int)] * (sizes > 0) for side in (np.floor, np.ceil))
+    return [(lower, 1 - places % 1), (upper, places % 1)]
 
 
 def _subsets(
-    pool: NDArray[np.intp], size: int, count: int, rng: np.random.Generator
+    pool: NDArray[np.intp], size: int, n_sets: int, rng: np.random.Generator
 ) -> NDArray[np.int32]:
-    """Draw `count` sets, end to end. Each shuffle of the pool is dealt out into many."""
+    """Draw sets, end to end. Each shuffle of the pool is dealt out into many."""
     per_shuffle = len(pool) // size
     shuffles = [
-        rng.permutation(pool)[: per_shuffle * size] for _ in range(-(-count // per_shuffle))
+        rng.permutation(pool)[: per_shuffle * size] for _ in range(-(-n_sets // per_shuffle))
     ]
-    return np.concatenate(shuffles, dtype=np.int32)[: count * size]
-
-
-def _named(
-    dataset: Dataset, members: NDArray[np.int32], offsets: NDArray[np.int64], weights: Values | None
-) -> GeneSets:
-    genes, members = compacted(members)
-    # No file can give a set such a name.
-    names = {f"\0{number}": "" for number in range(len(offsets) - 1)}
-    return GeneSets.from_arrays(names, dataset.gene_ids[genes], members, offsets, weights)
+    return np.concatenate(shuffles, dtype=np.int32)[: n_sets * size]

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import as_gene_sets
 from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets
-from setwise.data.signatures import Signatures
+from setwise.data.signatures import as_signatures, half_sizes
 from setwise.data.summary import is_infinite, refuse_infinite
 from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block, Nonzeros
@@ -19,6 +19,7 @@ from setwise.kernels.lanes import LANES
 from setwise.kernels.ranking import descending_runs
 from setwise.kernels.sums import whole_sums
 from setwise.kernels.ties import count_below, count_down_groups, group_equal, spread_groups
+from setwise.messages import note
 from setwise.scores.scorer import Cohort, Learned, Scorer, Values
 
 
@@ -96,9 +97,9 @@ def ranked(block: Block, gene_ids: NDArray[np.object_]) -> Iterator[tuple[slice,
 
 @dataclass(frozen=True, eq=False)
 class SignatureMatch(Match):
-    """A match of whole signatures, which remembers their up and down genes."""
+    """A match of signatures, with sets x 2: how many up and down genes the data lacks."""
 
-    signatures: Signatures = field(kw_only=True)
+    n_absent: NDArray[np.int64] = field(kw_only=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,28 +109,31 @@ class SignatureScorer(Scorer):
     pair_sets: bool
 
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
-        sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
-        signatures = Signatures.of(sets, set(dataset.gene_ids), self.pair_sets)
-        match = match_sets(signatures.whole, dataset, sizes)
-        return SignatureMatch(**vars(match), signatures=signatures)
+        sets = as_gene_sets(gene_sets)
+        if sets.weights is not None and (np.abs(sets.weights) != 1).any():
+            note(
+                f"{self.method.title} uses only the signs of the genes' weights: a gene with a "
+                "negative weight is expected to be down, and any other to be up"
+            )
+        signatures = as_signatures(sets, set(dataset.gene_ids), self.pair_sets)
+        match = match_sets(signatures, dataset, sizes)
+        is_kept = pd.Index(list(signatures)).isin(list(match.gene_sets))
+        n_absent = half_sizes(signatures)[is_kept] - half_sizes(match.gene_sets)
+        return SignatureMatch(**vars(match), n_absent=n_absent)
 
     def learn(self, cohort: Cohort) -> Learned:
-        assert isinstance(cohort.match, SignatureMatch)
-        signatures, genes = cohort.match.signatures, cohort.dataset.gene_ids
-        place_of = dict(zip(genes.tolist(), range(len(genes)), strict=True))
-        is_kept = pd.Index(list(signatures.whole)).isin(list(cohort.match.gene_sets))
-        members, n_found, n_listed = [], [], []
-        for half in (signatures.up, signatures.down):
-            places = np.array([place_of.get(gene, -1) for gene in half.vocabulary], np.int32)
-            owners = np.arange(len(half)).repeat(half.sizes)
-            is_used = is_kept[owners] & (places[half.members] >= 0)
-            members.append(places[half.members[is_used]])
-            n_found.append(np.bincount(owners[is_used], minlength=len(half))[is_kept])
-            n_listed.append(half.sizes[is_kept])
+        match = cohort.match
+        assert isinstance(match, SignatureMatch)
+        members, weights = match.members, match.gene_sets.weights
+        if weights is not None:
+            members = np.concatenate([members[weights >= 0], members[weights <= 0]])
+        n_found = half_sizes(match.gene_sets)
+        # Random sets may follow the collection's own, and lack no gene.
+        n_absent = np.pad(match.n_absent, [(0, len(n_found) - len(match.n_absent)), (0, 0)])
         return {
-            "members": np.concatenate(members),
-            "offsets": np.r_[0, np.concatenate(n_found).cumsum()],
-            "n_listed": np.concatenate(n_listed),
+            "members": members,
+            "offsets": np.r_[0, n_found.T.cumsum()],
+            "n_listed": (n_found + n_absent).T.ravel(),
         }
 
 

@@ -122,6 +122,10 @@ class Scorer(ABC):
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
         return match_sets(gene_sets, dataset, sizes)
 
+    def dilution(self, match: Match) -> Values:
+        """By set: the factor by which genes that the data lacks shrink its scores."""
+        return np.ones(len(match.gene_sets))
+
     def fitted_bytes(self, cohort: Cohort) -> float:
         """The memory that fitting needs, as far as it grows with the cohort."""
         return 0

@@ -12,12 +12,15 @@ _FEWEST_DRAWS = 20
 
 
 class Strata(NamedTuple):
-    """Each feature's null lies between those of two strata of draws, with `share` of the upper."""
+    """Each feature's null is a blend of some strata of draws: its row of `near`, by `shares`.
+
+    `n_terms` is, by stratum, the number of genes in a draw's smaller half.
+    """
 
     of_draws: NDArray[np.intp]
-    lower: NDArray[np.intp]
-    upper: NDArray[np.intp]
-    share: Array
+    n_terms: NDArray[np.int64]
+    near: NDArray[np.intp]
+    shares: Array
 
 
 class _Null(NamedTuple):
@@ -52,9 +55,7 @@ def beyond_draws(effects: Array, drawn: Array, strata: Strata) -> tuple[Array, A
     nulls = [_Null.of(drawn[strata.of_draws == stratum]) for stratum in range(n_strata)]
 
     def blended(by_stratum: list[Array] | list[float] | Array) -> Array:
-        known = np.array(by_stratum)
-        share = strata.share.reshape(-1, *[1] * (known.ndim - 1))
-        return (1 - share) * known[strata.lower] + share * known[strata.upper]
+        return np.einsum("fs,fs...->f...", strata.shares, np.array(by_stratum)[strata.near])
 
     # A variance falls or rises as a power of the size, so its logarithm is interpolated.
     traces = np.array([null.covariance.trace() for null in nulls])
@@ -65,13 +66,13 @@ def beyond_draws(effects: Array, drawn: Array, strata: Strata) -> tuple[Array, A
     squares = (scaled * excess).sum(axis=1)
 
     # A t distribution with the draws' kurtosis: a normal tail is too light for some methods.
-    kurtosis = blended([null.kurtosis for null in nulls])
-    n_draws = blended([float(len(null.squared_distances)) for null in nulls])
-    df = np.minimum(4 + 2 / np.maximum(kurtosis - 1, 1e-9), np.maximum(n_draws, 5))
+    n_draws = np.array([len(null.squared_distances) for null in nulls], np.float64)
+    kurtosis = _steadied(np.array([null.kurtosis for null in nulls]), n_draws, strata.n_terms, size)
+    df = np.minimum(4 + 2 / np.maximum(blended(kurtosis) - 1, 1e-9), blended(n_draws.clip(5)))
     p_values = special.fdtrc(size, df, squares * df / (size * (df - 2)))
     # Nor may it be smaller than the share of draws that lie as far out.
     as_far = np.zeros(len(squares))
-    for side, share in ((strata.lower, 1 - strata.share), (strata.upper, strata.share)):
+    for side, share in zip(strata.near.T, strata.shares.T, strict=True):
         for stratum in np.unique(side):
             rows, known = side == stratum, nulls[stratum].squared_distances
             as_far[rows] += share[rows] * (1 - known.searchsorted(squares[rows]) / len(known))
@@ -81,3 +82,17 @@ def beyond_draws(effects: Array, drawn: Array, strata: Strata) -> tuple[Array, A
         return np.sign(excess[:, 0]) * np.sqrt(squares), p_values
     tails = np.maximum(special.chdtrc(size, squares), np.finfo(float).tiny)
     return -special.ndtri(tails / 2) + 0.0, p_values
+
+
+def _steadied(kurtosis: Array, n_draws: Array, n_terms: NDArray[np.int64], size: int) -> Array:
+    """Fit a + b / n, as for a sum of n terms. A stratum's own estimate is noisy, and sways tails.
+
+    No stratum gets less than its own, but for two standard errors (Mardia 1970).
+    """
+    is_known = np.isfinite(kurtosis)
+    terms = np.column_stack([np.ones(len(n_terms)), 1 / n_terms])
+    errors = np.sqrt(8 / (size * (size + 2) * n_draws))
+    # The estimate of a heavy tail is the noisier.
+    spread = (errors * np.maximum(kurtosis, 1) ** 2)[is_known]
+    line = np.linalg.lstsq(terms[is_known] / spread[:, None], kurtosis[is_known] / spread)[0]
+    return np.maximum(terms @ line, kurtosis - 2 * errors)

@@ -11,7 +11,7 @@ import pandas as pd
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange, match_ids
-from setwise.data.signatures import Signatures
+from setwise.data.signatures import as_signatures, half_sizes
 from setwise.engine.lazy import Lazy
 from setwise.engine.workers import MEMORY_GB
 from setwise.messages import counted, format_list
@@ -88,19 +88,17 @@ def check(
             layer=layer,
             disk=Disk(opened, MEMORY_GB),
         )
-        signatures = Signatures.of(sets, set(dataset.gene_ids), pair_sets=False)
+        signatures = as_signatures(sets, set(dataset.gene_ids), pair_sets=False)
         values = "counts" if dataset.groups else dataset.kind.name
         description = tuple(_about_values(dataset, values))
-        advice = (
-            *_advice(dataset, len(signatures.down.members)),
-            *_advice_on_ids(dataset, signatures.whole),
-        )
+        n_down_genes = int(half_sizes(signatures)[:, 1].sum())
+        advice = (*_advice(dataset, n_down_genes), *_advice_on_ids(dataset, signatures))
     mismatch, ids = None, set(dataset.samples["sample_id"])
     try:
-        match_ids(signatures.whole, dataset.gene_ids, SizeRange(1, None), sample_ids=ids)
+        match_ids(signatures, dataset.gene_ids, SizeRange(1, None), sample_ids=ids)
     except ValueError as error:
         mismatch = str(error)
-    return Check(values, description, advice, mismatch, _coverage(signatures.whole, dataset))
+    return Check(values, description, advice, mismatch, _coverage(signatures, dataset))
 
 
 def _about_values(dataset: Dataset, values: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ from setwise.data.samples import find_level
 from setwise.messages import collecting_notes, format_list
 from setwise.preprocess.gene_ids import with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load, without_named
-from setwise.scores.method_table import with_method_options
+from setwise.scores.method_table import METHODS, with_method_options
 from setwise.scores.random_sets import run_against_random_sets
 from setwise.scores.result import PathwayScores
 from setwise.stats.adjust import benjamini_hochberg
@@ -200,6 +200,7 @@ def _tested(
     test, genes = (own.test(settings["contrast"], at=settings["at"]) for own in (fit, gene_fit))
     # The larger of two p-values is valid if either null holds: no change, or none beyond chance.
     specific = np.maximum(test["p_value"].to_numpy(), p_against_random)
+    uses_weights = METHODS[scores.method].uses_weights
     columns = {
         "description": list(sets.descriptions.values()),
         "n_genes": scores.n_genes,
@@ -208,7 +209,7 @@ def _tested(
         "specific_p_value": specific,
         "adjusted_specific_p_value": benjamini_hochberg(specific),
         "theme": "",
-        "leading_genes": leading_genes(sets, test.get("effect"), genes),
+        "leading_genes": leading_genes(sets, test.get("effect"), genes, uses_weights),
     }
     table, observed = pd.DataFrame(columns, test.index), None
     if (factor := test.attrs["factor"]) and fit.samples[factor].dtype == "category":

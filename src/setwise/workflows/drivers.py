@@ -18,9 +18,12 @@ _MOST_SHARED = 0.5
 _WIDE_GAP = 0.25
 
 
-def leading_genes(sets: GeneSets, effects: pd.Series | None, genes: pd.DataFrame) -> list[str]:
+def leading_genes(
+    sets: GeneSets, effects: pd.Series | None, genes: pd.DataFrame, uses_weights: bool
+) -> list[str]:
     """Give each set's most significant genes that move with it, as in "FKBP5(+) DUSP1(+)".
 
+    If the method `uses_weights`, a gene with a negative one leads by moving the other way.
     An F test has no `effects`, and its genes no direction.
     """
     tested = genes.reindex(pd.Index(sets.vocabulary, dtype=object))
@@ -30,7 +33,8 @@ def leading_genes(sets: GeneSets, effects: pd.Series | None, genes: pd.DataFrame
     labels = sets.vocabulary
     if effects is not None:
         evidence *= np.sign(effects.fillna(0).to_numpy()).repeat(sets.sizes)
-        evidence *= 1 if sets.weights is None else np.sign(sets.weights)
+        if uses_weights and sets.weights is not None:
+            evidence *= np.sign(sets.weights)
         labels = labels + np.where(by_gene > 0, "(+)", "(-)").astype(object)
     leaders = np.empty((len(sets), _MOST_LEADING), np.int32)
     highest_members(sets.members, sets.offsets, evidence, leaders)

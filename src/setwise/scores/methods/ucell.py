@@ -9,13 +9,14 @@ import numpy as np
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import Match, MatchedSets, SizeRange
+from setwise.data.signatures import half_sizes
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.ranks import Halves, SignatureScorer, ranked
+from setwise.scores.ranks import Halves, SignatureMatch, SignatureScorer, ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Fitted, Learned, Output
+from setwise.scores.scorer import Fitted, Learned, Output, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,20 @@ class UCellScorer(SignatureScorer):
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
         most = min(sizes.max_size or self.max_rank, self.max_rank)
         return super().match(gene_sets, dataset, replace(sizes, max_size=most))
+
+    def dilution(self, match: Match) -> Values:
+        assert isinstance(match, SignatureMatch)
+        n_found = half_sizes(match.gene_sets)
+        n_listed = n_found + match.n_absent * (self.absent_genes != "skip")
+        own, full = (self.greatest_lead(n) for n in (n_found, n_listed))
+        # Each half counts by its share of the variance, which falls with its size.
+        shares = (n_found > 0) / np.maximum(n_found, 1) * [1, self.down_weight**2 + 1e-9]
+        return np.sqrt(np.average(np.square(own / np.maximum(full, 1)), axis=1, weights=shares))
+
+    def greatest_lead(self, n_genes: Any) -> Values:
+        """Twice the most by which so many genes can lead `max_rank`."""
+        most = n_genes * (2.0 * self.max_rank - n_genes - 1)
+        return np.where(n_genes > self.max_rank, np.nan, most)
 
     def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         return FittedUCell(self, Halves.checked(sets, learned))
@@ -49,7 +64,7 @@ class FittedUCell(Fitted):
             n_present = halves.n_present(ranks)
             n = n_present if options.absent_genes == "skip" else halves.n_listed
             # 1 - U / its greatest value is the genes' lead over max_rank, as a share of its own.
-            most = np.where(n > options.max_rank, np.nan, n * (2.0 * options.max_rank - n - 1))
+            most = options.greatest_lead(n)
             up, down = np.hsplit(halves.sums(ranks, leads) / np.maximum(most, 1), 2)
             has_genes = sum(np.split(n_present, 2, axis=-1)) > 0
             out.scores[samples] = np.where(
@@ -81,8 +96,8 @@ def ucell(
     """Score each signature from 0 to 1, by how high its genes rank among a cell's detected ones.
 
     A score depends neither on the other cells, nor on the order of genes, nor on normalisation.
-    A gene written "GENE-" or "GENE;d" is expected to be down; "GENE+" and "GENE;u" are up, as are
-    plain ids. The other arguments and the errors are those of `gsva`.
+    A gene written "GENE-" or "GENE;d", or with a negative weight, is expected to be down; "GENE+"
+    and "GENE;u" are up, as are plain ids. The other arguments and the errors are those of `gsva`.
 
     Args:
         max_rank: Genes that rank lower, and zeros, get this rank. Larger sets are left out.
