@@ -4,7 +4,17 @@ import argparse
 import os
 import tempfile
 
-from benchmarks import cells, features, files, findings, models, projection, report, scores, subtypes
+from benchmarks import (
+    cells,
+    features,
+    files,
+    findings,
+    models,
+    projection,
+    report,
+    scores,
+    subtypes,
+)
 
 SUITES = {
     "scores": scores,

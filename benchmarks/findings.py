@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import zscore
 
 import setwise
 from benchmarks import report
@@ -100,7 +101,7 @@ def label(method: str, is_signed: bool = False) -> str:
 
 def calibration(arguments: argparse.Namespace) -> None:
     rng, every = np.random.default_rng(arguments.seed), list(studies(arguments))
-    for n_sets, n_runs in [(50, 1)] if arguments.smoke else [(4000, 1), (50, 20)]:
+    for n_sets, n_runs in [(50, 1)] if arguments.smoke else [(4000, 1), (50, 40)]:
         rows = []
         for method, is_signed in scorings(arguments):
             report.progress(f"{n_sets} random sets, {label(method, is_signed)}")
@@ -126,31 +127,38 @@ def permutations(arguments: argparse.Namespace) -> None:
         report.progress(f"permuted labels, {label(method, is_signed)}")
         rows.append({"Method": label(method, is_signed)})
         for study in every:
-            # Fewer genes make the runs affordable.
-            few = replace(study, values=study.values.sample(2000, axis=1, random_state=rng))
-            sets = setwise.GeneSets(coexpressed_sets(few.values, is_signed, rng))
-            seeds = rng.integers(2**31, size=n_runs).tolist()
-            tables = (few.relabelled(rng).table(sets, method, seed) for seed in seeds)
-            share = np.mean([is_called(table).any() for table in tables])
+            share = np.mean([calls_any(study, method, is_signed, rng) for _ in range(n_runs)])
             missed = "" if share <= 0.07 else f", {report.verdict(False)}"
             rows[-1][study.name] = f"{share:.1%}{missed}"
     report.table(
         f"Runs that call any set, of {n_runs} with permuted labels",
         rows,
-        "200 sets of 2,000 genes; a third of a set's genes are correlated. The target is 7%.",
+        "Each run has 2,000 genes and 50 new sets; a third of a set's genes are correlated. The target is 7%.",
     )
+
+
+def calls_any(study: Study, method: str, is_signed: bool, rng: np.random.Generator) -> bool:
+    # Fewer genes make the runs affordable.
+    study = replace(
+        study.relabelled(rng), values=study.values.sample(2000, axis=1, random_state=rng)
+    )
+    sets = setwise.GeneSets(coexpressed_sets(study.values, is_signed, rng))
+    scores = getattr(setwise, method)(study.values, sets)
+    fit = setwise.fit_linear_model(scores, study.design, study.samples, trend="size")
+    # Only a set that differs can be called, so most runs need no random sets.
+    if not (fit.test(study.contrast)["adjusted_p_value"] <= LEVEL).any():
+        return False
+    return is_called(study.table(sets, method, int(rng.integers(2**31)))).any()
 
 
 def coexpressed_sets(values: pd.DataFrame, is_signed: bool, rng: np.random.Generator) -> Sets:
     """Sets of 15, 30 or 60 genes. A third follow one gene closely, as genes of real sets do."""
-    correlations, ids, sets = np.corrcoef(values.to_numpy().T), values.columns.to_numpy(object), {}
-    for number, size in enumerate(rng.choice([15, 30, 60], 200)):
-        own = correlations[rng.integers(len(ids))]
+    scaled, ids, sets = zscore(values.to_numpy()), values.columns.to_numpy(object), {}
+    for number, size in enumerate(rng.choice([15, 30, 60], 50)):
+        own = scaled[:, number] @ scaled
         order = np.argsort(-np.abs(own) if is_signed else -own)
         members = np.r_[order[: size // 3], rng.choice(order[size // 3 :], size * 2 // 3, False)]
-        if is_signed:
-            members = members[np.argsort(own[members])]
-        genes = ids[members]
+        genes = ids[members[np.argsort(own[members])]]
         genes[: size // 3 * is_signed] += "-"
         sets[f"set{number}"] = genes.tolist()
     return sets
@@ -174,7 +182,9 @@ def simulated(
 
 def found(p_values: NDArray[np.float64]) -> str:
     """The share of planted sets found at a true rate of 5%; as called; and the calls' true rate."""
-    is_planted = np.broadcast_to(np.arange(p_values.shape[1]) < p_values.shape[1] // 10, p_values.shape)
+    is_planted = np.broadcast_to(
+        np.arange(p_values.shape[1]) < p_values.shape[1] // 10, p_values.shape
+    )
     hits = is_planted.ravel()[np.argsort(p_values, axis=None)].cumsum()
     best = hits[hits >= (1 - LEVEL) * np.arange(1, len(hits) + 1)].max(initial=0)
     called = np.array([benjamini_hochberg(row) <= LEVEL for row in p_values])

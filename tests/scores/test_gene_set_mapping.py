@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from setwise import GeneSets
 from setwise.data.gene_sets import as_gene_sets
-from setwise.data.signatures import Signatures
+from setwise.data.signatures import as_signatures
 
 
 @pytest.fixture
@@ -98,8 +98,8 @@ def test_regrouped_sets_take_weights(sets):
 
 
 def test_signatures_of_weighted_sets():
-    signatures = Signatures.of(GeneSets({"s": {"a+": 2, "b-": 3}}), {"a", "b"}, pair_sets=False)
-    assert (signatures.up["s"], signatures.down["s"]) == (("a",), ("b",))
+    signatures = as_signatures(GeneSets({"s": {"a+": 2, "b-": 3}}), {"a", "b"}, pair_sets=False)
+    assert signatures.weights_of("s") == {"a": 1, "b": -1}
 
 
 def test_a_long_data_frame():

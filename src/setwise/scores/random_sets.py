@@ -116,7 +116,7 @@ def _with_random_sets(
     names = dict.fromkeys(map(str, range(len(offsets) - 1)), "")
     numbers = np.arange(members.max() + 1).astype(object)
     both = GeneSets.from_arrays(names, numbers, members.view(), offsets, weights)
-    n_terms = np.where(steps.all(axis=1), steps.min(axis=1), sizes)
+    n_terms = 1 / ((steps > 0) * (1 / steps.clip(1) - 1 / (len(pool) + 1))).sum(axis=1)
     strata = Strata(np.arange(len(steps)).repeat(counts), n_terms, near, shares)
     return replace(match, gene_sets=both, members=members), strata
 

@@ -14,11 +14,11 @@ _FEWEST_DRAWS = 20
 class Strata(NamedTuple):
     """Each feature's null is a blend of some strata of draws: its row of `near`, by `shares`.
 
-    `n_terms` is, by stratum, the number of genes in a draw's smaller half.
+    `n_terms` is, by stratum, how many independent terms a mean as steady as a draw's would have.
     """
 
     of_draws: NDArray[np.intp]
-    n_terms: NDArray[np.int64]
+    n_terms: Array
     near: NDArray[np.intp]
     shares: Array
 
@@ -67,7 +67,8 @@ def beyond_draws(effects: Array, drawn: Array, strata: Strata) -> tuple[Array, A
 
     # A t distribution with the draws' kurtosis: a normal tail is too light for some methods.
     n_draws = np.array([len(null.squared_distances) for null in nulls], np.float64)
-    kurtosis = _steadied(np.array([null.kurtosis for null in nulls]), n_draws, strata.n_terms, size)
+    kurtosis = np.array([null.kurtosis for null in nulls])
+    kurtosis = _steady_kurtosis(kurtosis, n_draws, strata.n_terms, size)
     df = np.minimum(4 + 2 / np.maximum(blended(kurtosis) - 1, 1e-9), blended(n_draws.clip(5)))
     p_values = special.fdtrc(size, df, squares * df / (size * (df - 2)))
     # Nor may it be smaller than the share of draws that lie as far out.
@@ -84,7 +85,7 @@ def beyond_draws(effects: Array, drawn: Array, strata: Strata) -> tuple[Array, A
     return -special.ndtri(tails / 2) + 0.0, p_values
 
 
-def _steadied(kurtosis: Array, n_draws: Array, n_terms: NDArray[np.int64], size: int) -> Array:
+def _steady_kurtosis(kurtosis: Array, n_draws: Array, n_terms: Array, size: int) -> Array:
     """Fit a + b / n, as for a sum of n terms. A stratum's own estimate is noisy, and sways tails.
 
     No stratum gets less than its own, but for two standard errors (Mardia 1970).
