@@ -41,14 +41,14 @@ class Study:
         return setwise.compare(self.values, sets, self.contrast, values="as-is", **asked).table
 
     def relabelled(self, rng: np.random.Generator) -> "Study":
-        """Shuffle the labels, within any pairs, but never into the groups that they were."""
+        """Shuffle the labels, within any pairs, until no group is whole: it would differ."""
         factor = self.contrast if isinstance(self.contrast, str) else self.contrast[0]
         others = [name for name in ("cell_line", "treatment") if name in self.samples]
         blocks = [self.samples[name] for name in others if name != factor] or np.zeros(len(self))
         labels = self.samples[factor]
         while True:
             shuffled = labels.groupby(blocks).transform(rng.permutation)
-            if len(set(zip(labels, shuffled, strict=True))) > labels.nunique():
+            if shuffled.groupby(labels).nunique().min() > 1:
                 return replace(self, samples=self.samples.assign(**{factor: shuffled}))
 
     def __len__(self) -> int:

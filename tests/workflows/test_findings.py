@@ -148,9 +148,18 @@ def test_missing_values_leave_z_scores_their_random_sets():
     )
     sets = PLANTED | {"gaps": GENES[590:601].tolist(), "no scores": GENES[300:].tolist()}
     table = compare(values, sets, method="zscore").table
-    assert called(table) == ["planted"]
+    complete = compare(study(), sets, method="zscore").table
+    z = complete.loc["planted", "specific_z"]
+    assert table.loc["planted", "specific_z"] == pytest.approx(z, rel=0.15)
     assert table.loc["gaps", SPECIFIC].notna().all()
     assert table.loc["no scores", SPECIFIC].isna().all()
+
+
+def test_sets_with_gaps_in_their_z_scores_keep_the_level():
+    values = study()
+    values = values.mask(np.random.default_rng(3).random(values.shape) < [0, 0.05] * 600)
+    table = compare(values, drawn(3000, sizes=(3, 40)), method="zscore").table
+    assert (table["specific_p_value"].dropna() < 0.05).mean() <= 0.06
 
 
 def test_a_note_counts_the_sets_that_random_ones_cannot_judge():

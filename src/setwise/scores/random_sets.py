@@ -57,7 +57,7 @@ def run_against_random_sets(
     # Before a last step, such as ssGSEA's, scales the collection's scores by their own range.
     effects = effects_of(out.scores) / scorer.dilution(cohort.match)[:, None]
     z, p_values = beyond_draws(effects, effects_of(random_scores), strata)
-    if n_alone := np.count_nonzero(np.isnan(z) & np.isfinite(effects).all(axis=1)):
+    if n_alone := int((np.isnan(z) & np.isfinite(effects).all(axis=1)).sum()):
         note(
             f"{counted(n_alone, 'set')} cannot stand out: random sets of that size have no "
             "scores, or all the same"
@@ -66,24 +66,30 @@ def run_against_random_sets(
     return result_of(fitted, cohort, sizes, out), z, p_values
 
 
-def _gene_pool(scorer: Scorer, cohort: Cohort, rng: np.random.Generator) -> NDArray[np.intp]:
-    """The collection's genes and, if they are few, other genes that are as highly expressed.
-
-    They come in the order of their means, so that the order of the data changes no draw.
-    """
-    dataset = cohort.dataset
+def _pools(
+    scorer: Scorer, cohort: Cohort, rng: np.random.Generator
+) -> list[tuple[NDArray[np.bool_], NDArray[np.intp]]]:
+    """Give groups of sets, each with the genes that its random sets are drawn from."""
+    dataset, match = cohort.dataset, cohort.match
     summary = cohort.summary if cohort.has_summary else summarise(dataset, cohort.workers.n_threads)
-    # The last bits of a mean depend on the order of the samples.
+    # By their means, less the last bits, so that the order of the data changes no draw.
     genes = np.lexsort([summary.sd.astype(np.float32), summary.mean.astype(np.float32)])
-    is_complete = summary.n_observed[genes] == dataset.n_samples
-    if not scorer.method.skips_missing and is_complete.sum() >= _FEWEST_COMPLETE:
-        # Else hardly a random set would have scores.
-        genes = genes[is_complete]
-    is_own = np.isin(genes, compacted(cohort.match.members)[0])
+    groups = [(np.ones(len(match.gene_sets), bool), genes)]
+    is_complete = summary.n_observed == dataset.n_samples
+    if not scorer.method.skips_missing and _FEWEST_COMPLETE <= is_complete.sum() < len(genes):
+        # Random sets would lack scores in most samples, while these sets lack none.
+        are_complete = np.logical_and.reduceat(is_complete[match.members], match.offsets[:-1])
+        groups = [(are_complete, genes[is_complete[genes]]), (~are_complete, genes)]
+    return [(sets, _pool(own, match, rng)) for sets, own in groups if sets.any()]
+
+
+def _pool(genes: NDArray[np.intp], match: Match, rng: np.random.Generator) -> NDArray[np.intp]:
+    """The collection's genes and, if they are few, other genes that are as highly expressed."""
+    is_own = np.isin(genes, compacted(match.members)[0])
     bins = np.arange(len(genes)) * _EXPRESSION_BINS // len(genes)
     # Each bin gets its share of the pool first, and what it lacks is made up from the others.
     n_own = np.bincount(bins, is_own)
-    n_wanted = np.maximum(_POOL_SIZE * n_own / max(n_own.sum(), 1) - n_own, 1)
+    n_wanted = np.maximum(_POOL_SIZE * n_own / n_own.sum() - n_own, 1)
     turns = np.where(is_own, -1, rng.random(len(genes)) / n_wanted[bins])
     return genes[np.sort(np.argsort(turns, kind="stable")[: max(_POOL_SIZE, is_own.sum())])]
 
@@ -92,21 +98,22 @@ def _with_random_sets(
     scorer: Scorer, cohort: Cohort, rng: np.random.Generator
 ) -> tuple[Match, Strata]:
     """Give the match with random sets after its own, and which sets they stand for."""
-    match, sets, pool = cohort.match, cohort.match.gene_sets, _gene_pool(scorer, cohort, rng)
+    match, sets = cohort.match, cohort.match.gene_sets
     weights = sets.weights if scorer.method.uses_weights else None
     shapes = np.column_stack([sets.sizes, 0 * sets.sizes]) if weights is None else half_sizes(sets)
-    # Draws of the whole pool would all be alike, and tell nothing of the sizes below.
-    most = max(len(pool) - 1, 1)
-    steps, near, shares = _strata(shapes.clip(max=most), len(pool))
-    steps[:, 1] = np.minimum(steps[:, 1], len(pool) - steps[:, 0])
-    shares[sets.sizes > len(pool)] = np.nan
+    steps, pools = np.empty((0, 2), np.int64), list[NDArray[np.intp]]()
+    near, shares = np.empty((len(sets), 4), np.intp), np.empty((len(sets), 4))
+    for group, pool in _pools(scorer, cohort, rng):
+        own_steps, own_near, shares[group] = _strata(shapes[group], len(pool))
+        near[group] = own_near + len(steps)
+        steps, pools = np.vstack([steps, own_steps]), pools + [pool] * len(own_steps)
 
     sizes = steps.sum(axis=1)
     effort = np.clip(_MANY_SAMPLES / cohort.dataset.n_samples, 1, _MOST_EFFORT)
     most_draws = effort * np.clip(_SETS_IN_ALL / len(steps), _USUAL_DRAWS, _MOST_DRAWS)
     affordable = effort * _MEMBERS_IN_ALL / len(steps) / sizes
     counts = np.clip(affordable, _FEWEST_DRAWS, most_draws).astype(np.int64)
-    drawn = [_subsets(pool, size, n_sets, rng) for size, n_sets in zip(sizes, counts, strict=True)]
+    drawn = [_subsets(*stratum, rng) for stratum in zip(pools, sizes, counts, strict=True)]
     members = np.concatenate([match.members, *drawn])
     offsets = np.r_[match.offsets, match.offsets[-1] + sizes.repeat(counts).cumsum()]
     if weights is not None:
@@ -116,17 +123,19 @@ def _with_random_sets(
     names = dict.fromkeys(map(str, range(len(offsets) - 1)), "")
     numbers = np.arange(members.max() + 1).astype(object)
     both = GeneSets.from_arrays(names, numbers, members.view(), offsets, weights)
-    n_terms = 1 / ((steps > 0) * (1 / steps.clip(1) - 1 / (len(pool) + 1))).sum(axis=1)
+    n_genes = np.array([[len(pool)] for pool in pools])
+    n_terms = 1 / ((steps > 0) * (1 / steps.clip(1) - 1 / (n_genes + 1))).sum(axis=1)
     strata = Strata(np.arange(len(steps)).repeat(counts), n_terms, near, shares)
     return replace(match, gene_sets=both, members=members), strata
 
 
 def _strata(shapes: Counts, n_genes: int) -> tuple[Counts, NDArray[np.intp], Values]:
-    """Give the numbers of up and down genes to draw, and the strata around each set, with shares.
+    """Give the numbers of up and down genes to draw, and four strata around each set, with shares.
 
     They lie on a grid whose steps double, or grow faster if that takes too many strata.
     """
-    base = n_genes + 1
+    # Draws of every gene would all be alike, and tell nothing of the sizes below.
+    shapes, base = shapes.clip(max=max(n_genes - 1, 1)), n_genes + 1
     for ratio in count(2):
         axes = [_steps_around(sizes, ratio, n_genes) for sizes in shapes.T]
         corners = [(up * base + down, a * b) for (up, a), (down, b) in product(*axes)]
@@ -134,14 +143,19 @@ def _strata(shapes: Counts, n_genes: int) -> tuple[Counts, NDArray[np.intp], Val
         if len(distinct := np.unique(codes)) <= _MOST_STRATA:
             break
     if len(own := np.unique(shapes @ [base, 1])) <= len(distinct):
-        distinct, codes, shares = own, shapes @ [[base], [1]], np.ones((len(shapes), 1))
-    return np.column_stack(np.divmod(distinct, base)), distinct.searchsorted(codes), shares
+        distinct, codes[:] = own, shapes @ [[base], [1]]
+    up, down = np.divmod(distinct, base)
+    return (
+        np.column_stack([up, np.minimum(down, n_genes - up)]),
+        distinct.searchsorted(codes),
+        shares,
+    )
 
 
 def _steps_around(sizes: Counts, ratio: int, n_genes: int) -> list[tuple[Counts, Values]]:
     """Give the step below each size and the one above, with their shares. 0 is a step by itself."""
     if not sizes.any():
-        return [(sizes, np.ones(len(sizes)))]
+        return [(sizes, np.full(len(sizes), 0.5))] * 2
     least, most = sizes[sizes > 0].min(), sizes.max()
     n_steps = int(np.ceil(np.log(most / least) / np.log(ratio))) + 1
     steps = np.unique(np.geomspace(least, most, n_steps).round().astype(np.int64))
