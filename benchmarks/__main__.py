@@ -11,6 +11,7 @@ from benchmarks import (
     findings,
     models,
     projection,
+    quality,
     report,
     scores,
     subtypes,
@@ -23,6 +24,7 @@ SUITES = {
     "projection": projection,
     "subtypes": subtypes,
     "cells": cells,
+    "quality": quality,
     "files": files,
     "features": features,
 }

@@ -46,6 +46,7 @@ _HOMES = {
     "PathwayScorer": "scores.estimator",
     "gsva": "scores.methods.gsva",
     "plage": "scores.methods.plage",
+    "module_scores": "scores.methods.module_scores",
     "singscore": "scores.methods.singscore",
     "ssgsea": "scores.methods.ssgsea",
     "ucell": "scores.methods.ucell",
@@ -121,6 +122,7 @@ if TYPE_CHECKING:
     from setwise.report.html.write import write_report as write_report
     from setwise.scores.estimator import PathwayScorer as PathwayScorer
     from setwise.scores.methods.gsva import gsva as gsva
+    from setwise.scores.methods.module_scores import module_scores as module_scores
     from setwise.scores.methods.plage import plage as plage
     from setwise.scores.methods.singscore import singscore as singscore
     from setwise.scores.methods.ssgsea import ssgsea as ssgsea

@@ -24,6 +24,15 @@ class Nonzeros(NamedTuple):
     offsets: NDArray[np.int64]
 
 
+class Entries(NamedTuple):
+    """Runs as a CSR matrix stores them, perhaps with zeros. An unused column's gene is -1."""
+
+    values: NDArray[Any]
+    columns: NDArray[Any]
+    offsets: NDArray[np.int64]
+    gene_of: NDArray[np.int32]
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
     """Some samples.
@@ -52,15 +61,28 @@ class Block:
                 select_dense(values, *found)
                 yield samples, _trimmed(found)
             return
-        stored, starts = self.stored, self.stored.indptr.astype(np.int64)
-        gene_of = np.full(stored.shape[1], -1, np.int32)
-        gene_of[self.columns] = np.arange(len(self.columns))
+        stored, starts, gene_of = self.stored, self.stored.indptr.astype(np.int64), self._gene_of()
         n_tiles = CACHED_VALUES * stored.shape[0] // (stored.nnz + 1) // RANK_LANES
         for samples in slices(stored.shape[0], min(max(n_tiles, 1), 16) * RANK_LANES):
             own = starts[samples.start : samples.stop + 1]
             found = _empty_nonzeros(len(own) - 1, own[-1] - own[0])
             select_sparse(stored.data, stored.indices, own, gene_of, *found)
             yield samples, _trimmed(found)
+
+    def entries(self) -> Iterator[tuple[slice, Entries]]:
+        """The same without a copy of sparse values, for a kernel that reads each only once."""
+        if isinstance(stored := self.stored, np.ndarray):
+            gene_of = np.arange(len(self.columns), dtype=np.int32)
+            for samples, (values, genes, offsets) in self.nonzeros():
+                yield samples, Entries(read_only(values), read_only(genes), offsets, gene_of)
+            return
+        runs = read_only(stored.data), read_only(stored.indices), stored.indptr.astype(np.int64)
+        yield slice(0, stored.shape[0]), Entries(*runs, self._gene_of())
+
+    def _gene_of(self) -> NDArray[np.int32]:
+        gene_of = np.full(self.stored.shape[1], -1, np.int32)
+        gene_of[self.columns] = np.arange(len(self.columns))
+        return gene_of
 
 
 def dense_columns(values: Any, columns: NDArray[np.intp]) -> NDArray[np.float64]:

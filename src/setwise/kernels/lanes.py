@@ -10,9 +10,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 # Wider vectors of doubles would not leave AVX2 enough registers for the running sums.
 LANES = 8
@@ -165,3 +167,10 @@ def look_up(typing: Any, table: Any, centre: Any, places: Any) -> Any:
         return values
 
     return _vector(table, types.intp, _vector), emit
+
+
+def empty_tile(n_rows: int) -> NDArray[np.float64]:
+    """Give a tile of doubles whose rows each lie in one cache line."""
+    room = np.empty((n_rows + 1) * LANES)
+    first = -room.ctypes.data // room.itemsize % LANES
+    return room[first : first + n_rows * LANES].reshape(n_rows, LANES)

@@ -5,9 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel
+from setwise.kernels.hints import prefetch
+from setwise.kernels.jit import inlined, kernel
+from setwise.kernels.lanes import LANES
 
 N_STATISTICS = 7
+# A tally outgrows the cache, so its rows are asked for this many values early.
+_AHEAD = 24
 
 
 @kernel
@@ -69,3 +73,55 @@ def summarise_runs(
             statistics[row, column] = found[row]
         statistics[3, column], statistics[4, column] = low, high
         statistics[5, column], statistics[6, column] = mean, squares
+
+
+# The lanes of a tally, which has a row per gene. Each sum is followed by what rounding took from it.
+NONZERO, FRACTIONAL, LOW, HIGH, TOTAL, SQUARES = 0, 1, 2, 3, 4, 6
+
+
+@inlined
+def _add_exactly(tally: NDArray[np.float64], gene: Any, column: int, value: float) -> None:
+    """Knuth's two-sum. With twice the digits, the rounded sum is the same in any order."""
+    before = tally[gene, column]
+    after = before + value
+    added = after - before
+    tally[gene, column] = after
+    tally[gene, column + 1] += (before - (after - added)) + (value - added)
+
+
+@kernel
+def tally_values(
+    values: NDArray[Any],
+    columns: NDArray[Any],
+    gene_of: NDArray[np.int32],
+    tally: NDArray[np.float64],
+    n_missing: NDArray[np.int64],
+) -> None:
+    """Add values to the rows of their columns' genes. A gene of -1 is not in use."""
+    for at in range(len(values)):
+        ahead = gene_of[np.uintp(columns[min(at + _AHEAD, len(values) - 1)])]
+        prefetch(tally, ahead * LANES)
+        value, place = np.float64(values[at]), gene_of[np.uintp(columns[at])]
+        if place < 0:
+            continue
+        gene = np.uintp(place)
+        if not abs(value) > 0:
+            n_missing[gene] += value != value
+            continue
+        tally[gene, NONZERO] += 1
+        tally[gene, FRACTIONAL] += value > np.floor(value)
+        low, high = tally[gene, LOW], tally[gene, HIGH]
+        tally[gene, LOW], tally[gene, HIGH] = min(value, low), max(value, high)
+        _add_exactly(tally, gene, TOTAL, value)
+        _add_exactly(tally, gene, SQUARES, value * value)
+
+
+@kernel
+def merge_tallies(part: NDArray[np.float64], tally: NDArray[np.float64]) -> None:
+    for gene in range(len(tally)):
+        for column in (NONZERO, FRACTIONAL, TOTAL + 1, SQUARES + 1):
+            tally[gene, column] += part[gene, column]
+        tally[gene, LOW] = min(part[gene, LOW], tally[gene, LOW])
+        tally[gene, HIGH] = max(part[gene, HIGH], tally[gene, HIGH])
+        for column in (TOTAL, SQUARES):
+            _add_exactly(tally, gene, column, part[gene, column])

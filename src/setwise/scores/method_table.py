@@ -149,6 +149,24 @@ _ROWS = (
         allows_missing=False,
     ),
     Method(
+        name="module_scores",
+        word="module",
+        scorer="module_scores.ModuleScorer",
+        title="module scores",
+        label="Module score (z)",
+        citation="module scores (after Tirosh et al. 2016), as z-scores against all draws of "
+        "control genes of the same mean expression",
+        options={
+            "n_bins": Option(
+                int, "the bins of expression that controls come from (default 25).", 1
+            ),
+            "pair_sets": _PAIR_SETS,
+        },
+        is_relative=True,
+        uses_weights=True,
+        has_p_values=True,
+    ),
+    Method(
         name="ucell",
         word="ucell",
         scorer="ucell.UCellScorer",

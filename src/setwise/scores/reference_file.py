@@ -75,7 +75,8 @@ def reference_content(scorer: "PathwayScorer", path: PathLike, exact: bool = Fal
 def _blurred(reference: Reference, method: str) -> tuple[Baseline, Learned]:
     baseline, exact = reference.baseline, reference.learned
     noise = Noise(baseline, (exact[name] for name in sorted(exact)))
-    learned, ends = {name: exact[name] for name in _KEPT_AS_IS if name in exact}, None
+    kept = (*_KEPT_AS_IS, *reference.scorer.unblurred)
+    learned, ends = {name: exact[name] for name in kept if name in exact}, None
     if "ordered" in exact:
         runs = exact["ordered"], exact["offsets"], exact["n_zeros"]
         learned["ordered"], ends, sd = blur_sorted(*runs, noise)

@@ -8,7 +8,7 @@ from typing import Any
 
 from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
-from setwise.data.summary import summarise, summarise_by_gene, varying_genes
+from setwise.data.summary import summarise, summarise_by_gene, summarise_by_tally, varying_genes
 from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import Lazy
 from setwise.engine.memory import require_memory
@@ -67,7 +67,9 @@ def gather(
     blocks = sample_blocks(dataset.matrix, workers, scorer.output_width(len(gene_sets)))
     summary, from_gene_pass = None, None
     if scorer.is_relative or is_reference:
-        if not blocks:
+        if scorer.tallies_genes:
+            summary = summarise_by_tally(dataset, workers, blocks)
+        elif not blocks:
             summary = summarise(dataset, workers.n_threads)
         elif is_reference:
             summary = summarise_by_gene(dataset, ByGene(blocks))

@@ -87,6 +87,10 @@ class Scorer(ABC):
     """A method with its options, which are the fields. Its row of the table checks them."""
 
     name: ClassVar[str]
+    # It summarises genes by `summarise_by_tally`, without regrouping the values by gene.
+    tallies_genes: ClassVar[bool] = False
+    # What it learns from the sets alone, and a saved reference may so hold as it is.
+    unblurred: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         for name, option in self.method.options.items():
