@@ -10,6 +10,7 @@ from benchmarks import (
     files,
     findings,
     models,
+    networks,
     projection,
     quality,
     report,
@@ -25,6 +26,7 @@ SUITES = {
     "subtypes": subtypes,
     "cells": cells,
     "quality": quality,
+    "networks": networks,
     "files": files,
     "features": features,
 }

@@ -48,6 +48,8 @@ _HOMES = {
     "plage": "scores.methods.plage",
     "module_scores": "scores.methods.module_scores",
     "singscore": "scores.methods.singscore",
+    "ulm": "scores.methods.ulm",
+    "aucell": "scores.methods.aucell",
     "ssgsea": "scores.methods.ssgsea",
     "ucell": "scores.methods.ucell",
     "combined_z_scores": "scores.methods.z_scores",
@@ -121,12 +123,14 @@ if TYPE_CHECKING:
     from setwise.report.figures.walk_plot import plot_walk as plot_walk
     from setwise.report.html.write import write_report as write_report
     from setwise.scores.estimator import PathwayScorer as PathwayScorer
+    from setwise.scores.methods.aucell import aucell as aucell
     from setwise.scores.methods.gsva import gsva as gsva
     from setwise.scores.methods.module_scores import module_scores as module_scores
     from setwise.scores.methods.plage import plage as plage
     from setwise.scores.methods.singscore import singscore as singscore
     from setwise.scores.methods.ssgsea import ssgsea as ssgsea
     from setwise.scores.methods.ucell import ucell as ucell
+    from setwise.scores.methods.ulm import ulm as ulm
     from setwise.scores.methods.z_scores import combined_z_scores as combined_z_scores
     from setwise.scores.reference_file import load_reference as load_reference
     from setwise.scores.reference_file import save_reference as save_reference

@@ -6,6 +6,7 @@ from threading import Barrier
 
 import anndata
 import literal
+import literal_networks
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,6 +143,8 @@ def test_more_genes_than_16_bits_can_rank(scorer):
     if scorer.method in ("ucell", "singscore"):
         by_set = [getattr(literal, scorer.method)(values, genes, [], **options) for genes in sets]
         wanted = np.transpose(by_set)
+    elif scorer.method in ("ulm", "aucell"):
+        wanted = getattr(literal_networks, scorer.method)(values, sets)
     else:
         wanted = getattr(literal, scorer.method)(values, sets, **scorer.options)
     for storage in (np.asarray, sparse.csr_array):

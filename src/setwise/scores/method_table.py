@@ -200,6 +200,31 @@ _ROWS = (
         },
         uses_weights=True,
     ),
+    Method(
+        name="ulm",
+        word="ulm",
+        scorer="ulm.UlmScorer",
+        title="ULM",
+        label="ULM score (t)",
+        citation="a univariate linear model (ULM; Badia-i-Mompel et al. 2022)",
+        options={
+            "drop_empty_genes": Option(
+                bool, "leave out the genes that are zero in every sample (the default)."
+            ),
+            "pair_sets": _PAIR_SETS,
+        },
+        uses_weights=True,
+        has_p_values=True,
+    ),
+    Method(
+        name="aucell",
+        word="aucell",
+        scorer="aucell.AUCellScorer",
+        title="AUCell",
+        label="AUCell score",
+        citation="AUCell (Aibar et al. 2017), averaged over the orders of tied genes",
+        options={"top_share": Option(float, "the share of ranks that count (default 0.05).", 0, 1)},
+    ),
 )
 METHODS = {method.name: method for method in _ROWS}
 

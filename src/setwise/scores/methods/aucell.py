@@ -1,0 +1,102 @@
+"""AUCell (Aibar et al. 2017), averaged over all orders of tied genes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from setwise.data.gene_sets import SetsOrNames
+from setwise.data.matching import MatchedSets, SizeRange
+from setwise.engine.sample_blocks import Block
+from setwise.engine.workers import MEMORY_GB
+from setwise.kernels.lanes import LANES
+from setwise.kernels.sums import whole_sums
+from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
+from setwise.scores.missing import explain_missing
+from setwise.scores.ranks import ranked
+from setwise.scores.result import PathwayScores
+from setwise.scores.runner import run
+from setwise.scores.scorer import Fitted, Learned, Output, Scorer, Values
+
+
+@dataclass(frozen=True, kw_only=True)
+class AUCellScorer(Scorer):
+    name = "aucell"
+
+    top_share: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.top_share:
+            raise ValueError("top_share must be above 0; 0.05 takes the top 5% of the genes")
+
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
+        return FittedAUCell(self, sets)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAUCell(Fitted):
+    scorer: AUCellScorer
+    sets: MatchedSets
+
+    def score(self, block: Block, out: Output) -> None:
+        members, offsets, gene_ids = self.sets
+        tile: Any = np.empty((len(gene_ids), LANES))
+        for samples, ranks in ranked(block, gene_ids):
+            # Rounded first, or 7% of 100 genes would be 8.
+            cutoff = np.ceil((self.scorer.top_share * ranks.n_observed).round(9)).clip(2)
+            n_above = ranks.to_groups(ranks.n_observed) - ranks.below - ranks.sizes
+            leads = _area(ranks.to_groups(cutoff) - n_above, ranks.sizes) / ranks.sizes.clip(1)
+            areas = out.scores[samples]
+            for lanes in ranks.tiles:
+                ranks.spread(leads, lanes, tile)
+                whole_sums(tile, members, offsets, areas[lanes])
+            if (ranks.n_observed == ranks.n_genes).all():
+                most = _area(cutoff[0], np.diff(offsets))
+            else:
+                most = _area(cutoff[:, None], ranks.sums(ranks.sizes > 0, members, offsets))
+            areas /= np.where(most > 0, most, np.nan)
+
+    def finish(self, out: Output) -> None:
+        explain_missing(out.scores, "AUCell has none where all of a set's genes are missing")
+
+
+def _area(cutoff: Any, n_ranks: Any) -> Values:
+    """The sum of max(cutoff - rank, 0) over the ranks from 1 to `n_ranks`."""
+    n_counted = np.minimum(n_ranks, cutoff).clip(0)
+    return n_counted * (cutoff - (n_counted + 1) / 2)
+
+
+def aucell(
+    data: Any,
+    gene_sets: SetsOrNames,
+    *,
+    gene_ids: Iterable[str | None] | str | None = None,
+    sample_ids: Iterable[str] | None = None,
+    layer: str | None = None,
+    merge_genes: str | None = None,
+    group: str | None = None,
+    values: str = LOG_CPM,
+    min_cells: int = MIN_CELLS,
+    expression_filter: bool | str = True,
+    top_share: float = 0.05,
+    min_size: int = 1,
+    max_size: int | None = None,
+    n_threads: int | None = None,
+    memory_gb: float = MEMORY_GB,
+) -> PathwayScores:
+    """Score each set from 0 to 1, by how early a cell's top genes recover its own.
+
+    The score is the mean over all orders of tied genes, zeros included. It depends neither on
+    chance, nor on the order of genes, the other cells or normalisation. A missing value is left
+    out of its sample's ranking. The other arguments and the errors are those of `gsva`.
+
+    Args:
+        top_share: The share of the genes at which the recovery curve ends.
+    """
+    scorer, sizes = AUCellScorer(top_share=top_share), SizeRange.checked(min_size, max_size)
+    dataset = prepare(
+        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
+    )
+    return run(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)
