@@ -133,7 +133,8 @@ def permutations(arguments: argparse.Namespace) -> None:
     report.table(
         f"Runs that call any set, of {n_runs} with permuted labels",
         rows,
-        "Each run has 2,000 genes and 50 new sets; a third of a set's genes are correlated. The target is 7%.",
+        "Each run has 2,000 genes and 50 new sets; a third of a set's genes are correlated. The "
+        "target is 7%.",
     )
 
 
