@@ -122,7 +122,7 @@ def test_check_tells_the_kind_of_values_and_what_suits_them(scale, said, tmp_pat
 
 
 def test_check_tells_how_each_set_is_covered(cells, tmp_path):
-    assert "--method ucell suits cells" in setwise(f"check {cells}").out
+    assert "suits: module scores, as the samples are cells" in setwise(f"check {cells}").out
     (tmp_path / "s.gmt").write_text("part\t\tTSPAN6\tDPM1\tCFH\tNOPE\nnone\t\tNADA\n")
     outcome = setwise(f"check clean.tsv --sets {tmp_path}/s.gmt -o {tmp_path}/coverage.tsv")
     assert "       3       4  part  lacks 'NOPE'" in outcome.out

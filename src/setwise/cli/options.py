@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from setwise.scores.method_table import (
+    AUTOMATIC,
     METHOD_OPTIONS,
     METHODS,
     Function,
@@ -100,7 +101,10 @@ ReportFile = Annotated[
 ]
 _WORDS: Any = Literal[tuple(["auto", *(method.word for method in METHODS.values())])]
 Method = Annotated[
-    _WORDS | None, option("--method", "How to score.  [default: auto, which is gsva]")
+    _WORDS | None,
+    option(
+        "--method", "How to score.  [default: auto: gsva; module for cells; ulm for weighted sets]"
+    ),
 ]
 MinSize = Annotated[
     int | None,
@@ -168,10 +172,11 @@ def scoring(given: Mapping[str, Any]) -> dict[str, Any]:
     """The same for those that say how it is scored. Options that clash are bad usage."""
     method = given["method"] or "auto"
     own = {name: given[name] for name in METHOD_OPTIONS if given[name] is not None}
-    chosen = find_method("gsva" if method == "auto" else method)
+    candidates = AUTOMATIC if method == "auto" else [find_method(method)]
+    chosen = max(candidates, key=lambda candidate: len(own.keys() & candidate.options.keys()))
     for name in own.keys() - set(chosen.options):
         hint = flag_of(name, own[name])
-        raise typer.BadParameter(f"--method {chosen.word} has no such option", param_hint=hint)
+        raise typer.BadParameter(f"--method {method} has no such option", param_hint=hint)
     if (given["max_size"] or math.inf) < (given["min_size"] or 1):
         raise typer.BadParameter("it is below --min-size", param_hint="--max-size")
     try:

@@ -29,6 +29,10 @@ def score(
             show_default=False,
         ),
     ] = "-",
+    p_values: Annotated[
+        str | None,
+        option("--p-values", "Also write each score's p-value here (module, ulm).", metavar="FILE"),
+    ] = None,
     report: options.ReportFile = None,
     save_reference: Annotated[
         str | None,
@@ -84,11 +88,13 @@ def score(
     is_printed, is_store = output in STANDARD_OUTPUT, is_store_name(output)
     if not (is_printed or is_store):
         check_matrix_name(output)
+    if p_values:
+        check_matrix_name(p_values)
     if save_reference:
         check_archive_name(save_reference)
     outputs = [] if is_printed else [output, str(record_path(output))]
-    run = Run(given, [*outputs, save_reference])
-    is_streamed = is_store and not (report or reference or save_reference)
+    run = Run(given, [*outputs, p_values, save_reference])
+    is_streamed = is_store and not (report or p_values or reference or save_reference)
 
     with run.working(), written_together():
         result = score(
@@ -109,6 +115,9 @@ def score(
         elif outputs and not is_store:
             table, descriptions = result.to_frame().T, result.gene_sets.descriptions
             files[output] = matrix_content(output, table, descriptions)
+        if p_values:
+            table = result.to_frame("p_values").T
+            files[p_values] = matrix_content(p_values, table, result.gene_sets.descriptions)
         if outputs:
             files[outputs[1]] = record_lines({**score_record(result), **run.record})
         write_atomically(files)

@@ -23,7 +23,7 @@ _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
     ),
     (lambda id_: id_.removesuffix(".0"), "ids were read as floats and end in '.0'; drop that"),
     (without_version, "the ids differ by a version suffix such as '.12'; drop it on both sides"),
-    (without_sign, "the sets' genes have signs, which only the methods ucell and singscore read"),
+    (without_sign, "the sets' genes have signs, which this analysis does not read"),
 ]
 
 

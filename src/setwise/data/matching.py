@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.id_mismatch import check_overlap
+from setwise.data.signatures import as_signatures
 from setwise.kernels.members import count_found, keep_found
+from setwise.messages import format_list, note
 from setwise.validation import whole_number
 
 # A pathway's name on one or two of its genes would mislead.
@@ -64,6 +66,21 @@ class Match:
     @property
     def offsets(self) -> NDArray[np.int64]:
         return self.gene_sets.offsets
+
+    def without(self, is_left_out: NDArray[np.bool_], reason: str) -> Self:
+        """Leave out more sets, and record why."""
+        sets = self.gene_sets
+        if not is_left_out.any():
+            return self
+        if is_left_out.all():
+            raise ValueError(f"no set can be scored ({format_list(sets)}): {reason}")
+        every = pd.DataFrame({"gene_set": list(sets), "n_genes": sets.sizes, "reason": reason})
+        return replace(
+            self,
+            gene_sets=sets.selected(~is_left_out),
+            members=self.members[~is_left_out.repeat(sets.sizes)],
+            left_out_sets=pd.concat([self.left_out_sets, every[is_left_out]], ignore_index=True),
+        )
 
 
 class MatchedSets(NamedTuple):
@@ -182,3 +199,24 @@ def _usual_least(sets: GeneSets) -> NDArray[np.int64]:
     if not editions:
         return np.ones(len(sets), np.int64)
     return np.array([editions[name].min_size if name in editions else 1 for name in sets])
+
+
+def has_down_genes(signatures: GeneSets, gene_ids: Any) -> bool:
+    """Only genes of the data count, since an unknown id may end like a sign by chance."""
+    if signatures.weights is None:
+        return False
+    down = signatures.vocabulary[np.unique(signatures.members[signatures.weights <= 0])]
+    return not set(down).isdisjoint(gene_ids)
+
+
+def without_signs(sets: GeneSets, gene_ids: Any, user: str, refusal: str | None = None) -> GeneSets:
+    """Give plain sets to a `user` that reads no signs. With a `refusal`, down genes fail."""
+    signatures = as_signatures(sets, set(gene_ids), pair_sets=False)
+    if has_down_genes(signatures, gene_ids):
+        if refusal:
+            raise ValueError(f"the sets have down genes, which {user} would take as up: {refusal}")
+        note(f"the sets have down genes, which {user} takes like the others")
+    elif sets.weights is not None:
+        note(f"the sets give their genes weights, which are not used by {user}")
+    arrays = signatures.vocabulary, signatures.members, signatures.offsets
+    return sets if signatures is sets else signatures.regrouped(list(signatures), *arrays)

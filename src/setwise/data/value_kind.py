@@ -30,6 +30,8 @@ _LOW_INTENSITY, _LOW_QUANTILE = 20, 0.01
 _LEAST_SHARE_WHOLE = 0.2
 # TPM and FPKM sum to about a million at most. Arrays sum to more, but have no zeros.
 _HIGHEST_TPM_TOTAL, _LEAST_ZEROS_OF_COUNTS, _FEWEST_EQUAL_TOTALS = 2_000_000, 0.01, 3
+# Variable genes are mostly chosen by the 2,000 to 5,000, and imaging panels are no larger.
+LARGEST_PANEL = 5_500
 # More missing counts suggest a file cut short, or empty cells that stand for zeros.
 MOST_GENES_WITH_GAPS = 0.1
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
-from setwise.data.matching import Match, SizeRange, compacted, match_sets
+from setwise.data.matching import Match, SizeRange, compacted, match_sets, without_signs
 from setwise.data.samples import find_level, has_ids, places_by_id, sample_column
 from setwise.data.summary import GeneSummary, summarise, varying_genes
 from setwise.engine.blocks import cached_slices, map_blocks, slices
@@ -115,6 +115,7 @@ class TwoClasses(NamedTuple):
         if levels[0] == levels[1]:
             raise ValueError(f"reference and test must be two classes, but both are {str(test)!r}")
         gene_sets = sets_for(gene_sets, dataset.gene_ids, sizes)
+        gene_sets = without_signs(gene_sets, dataset.gene_ids, "a projection")
         dataset, summary = varying_genes(dataset, summarise(dataset, n_threads))
         match = match_sets(gene_sets, dataset, sizes)
         genes, members = compacted(match.members)

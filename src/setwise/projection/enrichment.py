@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from setwise.data.coercion import as_gene_ids
 from setwise.data.gene_sets import SetsOrNames
-from setwise.data.matching import Match, SizeRange, match_ids
+from setwise.data.matching import Match, SizeRange, match_ids, without_signs
 from setwise.data.samples import has_ids
 from setwise.kernels.members import tally_members
 from setwise.kernels.wallenius import wallenius_tails
@@ -56,7 +56,9 @@ def goseq(
         raise TypeError("pass lengths or probabilities, not both: one is fitted from the other")
     ids, is_called = _checked_calls(called)
     sizes = SizeRange.checked(min_size, max_size)
-    match = match_ids(sets_for(gene_sets, ids, sizes), ids, sizes)
+    match = match_ids(
+        without_signs(sets_for(gene_sets, ids, sizes), ids, "the test of enrichment"), ids, sizes
+    )
     if probabilities is not None:
         chances = _probabilities(probabilities, called.index, ids)
         return _tested(match, is_called, chances, as_hazards=False)

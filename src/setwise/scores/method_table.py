@@ -83,6 +83,7 @@ class Method:
 
 
 _PAIR_SETS = Option(bool, "score X_UP and X_DN as one signature (the default).")
+_IGNORE_SIGNS = Option(bool, "score down genes like the others, in place of an error.")
 _ROWS = (
     Method(
         name="gsva",
@@ -106,6 +107,7 @@ _ROWS = (
                 Literal["difference", "kuiper", "max_deviation"],
                 "how the walk's extremes make a score (default difference).",
             ),
+            "ignore_signs": _IGNORE_SIGNS,
         },
         is_relative=True,
     ),
@@ -125,6 +127,7 @@ _ROWS = (
                 "equal values go in order, as in R, or are averaged (default auto, which averages "
                 "for cells).",
             ),
+            "ignore_signs": _IGNORE_SIGNS,
         },
     ),
     Method(
@@ -134,6 +137,7 @@ _ROWS = (
         title="z-scores",
         label="Combined z-score",
         citation="combined z-scores (Lee et al. 2008, doi:10.1371/journal.pcbi.1000217)",
+        options={"ignore_signs": _IGNORE_SIGNS},
         is_relative=True,
         skips_missing=False,
     ),
@@ -145,6 +149,7 @@ _ROWS = (
         label="PLAGE score",
         citation="pathway level analysis of gene expression (PLAGE; Tomfohr, Lu and Kepler 2005, "
         "doi:10.1186/1471-2105-6-225)",
+        options={"ignore_signs": _IGNORE_SIGNS},
         is_relative=True,
         allows_missing=False,
     ),
@@ -223,7 +228,10 @@ _ROWS = (
         title="AUCell",
         label="AUCell score",
         citation="AUCell (Aibar et al. 2017), averaged over the orders of tied genes",
-        options={"top_share": Option(float, "the share of ranks that count (default 0.05).", 0, 1)},
+        options={
+            "top_share": Option(float, "the share of ranks that count (default 0.05).", 0, 1),
+            "ignore_signs": _IGNORE_SIGNS,
+        },
     ),
 )
 METHODS = {method.name: method for method in _ROWS}
@@ -243,6 +251,8 @@ def _shared_option(name: str) -> Option:
     )
 
 
+# What `method="auto"` chooses among.
+AUTOMATIC = tuple(METHODS[name] for name in ("gsva", "module_scores", "ulm", "singscore"))
 METHOD_OPTIONS = {name: _shared_option(name) for method in _ROWS for name in method.options}
 
 

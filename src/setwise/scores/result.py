@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
 from setwise.messages import counted
+from setwise.scores.method_table import METHODS
+from setwise.validation import choice
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -77,10 +79,13 @@ class PathwayScores:
         """How many genes of each set were used."""
         return self.gene_sets.sizes
 
-    def to_frame(self) -> pd.DataFrame:
-        """Give a samples x sets copy of the scores."""
+    def to_frame(self, matrix: str = "scores") -> pd.DataFrame:
+        """Give a samples x sets copy of the "scores", or of the "p_values"."""
+        if (values := getattr(self, choice("matrix", matrix, ("scores", "p_values")))) is None:
+            others = " and ".join(method.word for method in METHODS.values() if method.has_p_values)
+            raise ValueError(f"{self.method} gives no p-values; the methods {others} do")
         return pd.DataFrame(
-            self.scores,
+            values,
             index=pd.Index(self.samples["sample_id"], name="sample_id"),
             columns=pd.Index(list(self.gene_sets), name="gene_set"),
             copy=True,

@@ -14,7 +14,7 @@ from setwise.engine.lazy import Lazy
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
 from setwise.knowledge.named_sets import sets_for
-from setwise.messages import counted, note
+from setwise.messages import counted
 from setwise.scores.result import PathwayScores
 from setwise.scores.scorer import Cohort, Fitted, Output, Scorer
 
@@ -48,8 +48,6 @@ def gather(
     workers = workers_for(dataset.matrix, n_threads, memory_gb)
     if "species" not in dataset.settings:
         gene_sets = sets_for(gene_sets, dataset.gene_ids, sizes)
-    if gene_sets.weights is not None and not scorer.method.uses_weights:
-        note(f"the sets give their genes weights, which are not used by {scorer.method.title}")
     if scorer.is_relative and dataset.n_samples == 1:
         raise ValueError(
             f"no gene varies across samples, as there is only one: {scorer.name} needs a cohort or "

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
-from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets
+from setwise.data.gene_sets import as_gene_sets
+from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets, without_signs
 from setwise.data.summary import GeneSummary, summarise_by_gene
 from setwise.engine.blocks import slices
 from setwise.engine.by_gene import ByGene
@@ -87,6 +88,8 @@ class Scorer(ABC):
     """A method with its options, which are the fields. Its row of the table checks them."""
 
     name: ClassVar[str]
+    # An option of the methods that do not override `match`.
+    ignore_signs: bool = False
     # It summarises genes by `summarise_by_tally`, without regrouping the values by gene.
     tallies_genes: ClassVar[bool] = False
     # What it learns from the sets alone, and a saved reference may so hold as it is.
@@ -124,7 +127,13 @@ class Scorer(ABC):
         """Refuse values that the method cannot score."""
 
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
-        return match_sets(gene_sets, dataset, sizes)
+        ids = np.concatenate([dataset.gene_ids, *dataset.left_out.values()])
+        others = ", ".join(method.name for method in METHODS.values() if method.uses_weights)
+        refusal = f"use one of {others}, or say ignore_signs=True (--ignore-signs)"
+        user, refusal = self.method.title, "" if self.ignore_signs else refusal
+        return match_sets(
+            without_signs(as_gene_sets(gene_sets), ids, user, refusal), dataset, sizes
+        )
 
     def dilution(self, match: Match) -> Values:
         """By set: the factor by which genes that the data lacks shrink its scores."""
@@ -183,7 +192,8 @@ class Fitted(ABC):
 
     def settings(self) -> dict[str, Any]:
         """The options in force."""
-        return {name: getattr(self.scorer, name) for name in self.scorer.method.options}
+        options = {name: getattr(self.scorer, name) for name in self.scorer.method.options}
+        return {name: value for name, value in options.items() if value or name != "ignore_signs"}
 
 
 def _checked(name: str, value: Any, option: Option) -> Any:

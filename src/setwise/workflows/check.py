@@ -11,13 +11,14 @@ import pandas as pd
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange, match_ids
-from setwise.data.signatures import as_signatures, half_sizes
+from setwise.data.signatures import as_signatures
 from setwise.engine.lazy import Lazy
 from setwise.engine.workers import MEMORY_GB
 from setwise.messages import counted, format_list
 from setwise.preprocess.loading import SCALED_CELLS, Disk, load
 from setwise.preprocess.resolving import gain_by_resolving, named
 from setwise.scores.method_table import METHODS
+from setwise.workflows.method_choice import usual_method
 
 _SETS_LISTED, _GENES_NAMED = 20, 5
 # GSVA's authors ask for more samples than this.
@@ -91,8 +92,7 @@ def check(
         signatures = as_signatures(sets, set(dataset.gene_ids), pair_sets=False)
         values = "counts" if dataset.groups else dataset.kind.name
         description = tuple(_about_values(dataset, values))
-        n_down_genes = int(half_sizes(signatures)[:, 1].sum())
-        advice = (*_advice(dataset, n_down_genes), *_advice_on_ids(dataset, signatures))
+        advice = (*_advice(dataset, sets), *_advice_on_ids(dataset, signatures))
     mismatch, ids = None, set(dataset.samples["sample_id"])
     try:
         match_ids(signatures, dataset.gene_ids, SizeRange(1, None), sample_ids=ids)
@@ -117,24 +117,23 @@ def _about_values(dataset: Dataset, values: str) -> Iterator[str]:
     )
 
 
-def _advice(dataset: Dataset, n_down_genes: int) -> Iterator[str]:
-    kind, n_samples = dataset.kind, dataset.n_samples
+def _advice(dataset: Dataset, sets: GeneSets) -> Iterator[str]:
+    kind, n_samples, (method, reason) = dataset.kind, dataset.n_samples, usual_method(dataset, sets)
     values = "counts" if dataset.groups else kind.usual_values
     is_large = n_samples >= METHODS["gsva"].defaults()["min_samples_without_kernel"]
     kernel = "no kernel" if is_large else "the Gaussian kernel"
-    if n_down_genes:
-        yield "the sets have down genes, which only --method ucell and singscore take"
+    usual = f"{method.title}, as {reason}" if reason else f"GSVA with {kernel}"
     if values is None and kind.is_cells:
         yield SCALED_CELLS
     elif values is None:
         yield "say --values intensities to take logs of the positive values, or --values as-is"
     elif dataset.holds_cells:
-        yield "--method ucell suits cells; to compare conditions, use setwise pseudobulk first"
-    elif n_samples == 1:
+        yield f"the default suits: {usual}; to compare conditions, use setwise pseudobulk first"
+    elif n_samples == 1 and method.is_relative:
         yield "one sample needs --method ssgsea or singscore, or a cohort's --reference"
     else:
-        yield f"the default suits: GSVA with {kernel}{_SCORED[values]}"
-    if 1 < n_samples <= _SMALL_COHORT:
+        yield f"the default suits: {usual}{_SCORED[values]}"
+    if 1 < n_samples <= _SMALL_COHORT and not reason:
         yield f"{n_samples} samples estimate a gene's distribution coarsely; ssGSEA needs none"
     if values != "counts" and (kind.n_missing or (values == "intensities" and kind.low == 0)):
         yield "PLAGE refuses missing values, and z-scores leave out a set that has one"

@@ -30,7 +30,8 @@ from setwise.validation import choice, whole_number
 from setwise.workflows.comparison import Comparison, stands_out
 from setwise.workflows.drivers import leading_genes, observed_by_level, themes
 from setwise.workflows.linear_models import fit_counts, fit_linear_model, fit_logs
-from setwise.workflows.score import choose_method, chosen_group, describe, on_scale, scale_for
+from setwise.workflows.method_choice import choose_method
+from setwise.workflows.score import chosen_group, describe, on_scale, scale_for
 
 
 @with_method_options
@@ -106,7 +107,7 @@ def compare(
             layer=layer,
         )
         dataset = with_every_gene_named(independent_samples(dataset, values), sets.vocabulary)
-        scorer = choose_method(method, sets).new_scorer(options)
+        scorer = choose_method(method, dataset, sets, options).new_scorer(options)
         formula = _formula(dataset.samples, design, contrast)
         formula = formula if block is None else with_block(formula, block)
         dataset = _with_covariates(dataset, formula, contrast)

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import SizeRange
-from setwise.data.value_kind import UNLOGGED_FROM
+from setwise.data.value_kind import LARGEST_PANEL, UNLOGGED_FROM
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import check_outputs, write_atomically
 from setwise.messages import collecting_notes, counted, format_list, note
@@ -25,12 +26,13 @@ from setwise.preprocess.normalizing import (
     in_group,
     normalized,
 )
-from setwise.scores.method_table import Method, find_method, with_method_options
+from setwise.scores.method_table import with_method_options
 from setwise.scores.reference import Reference
 from setwise.scores.reference_file import read_reference
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import gather, run
 from setwise.scores.streaming import is_store_name, streamed
+from setwise.workflows.method_choice import choose_method
 
 PathLike = str | os.PathLike[str]
 
@@ -77,7 +79,8 @@ def score(
         gene_sets: The name of an included collection such as "hallmark", a path, a `GeneSets`, a
             mapping of set name to gene ids, a DataFrame with a row per set and gene, or a list of
             these.
-        method: The name of a scoring function, or "auto" for GSVA.
+        method: The name of a scoring function, or "auto": ULM for sets with weights, else module
+            scores for cells, else singscore for sets with down genes, else GSVA.
         values: What the values are: bulk "counts", whole or estimated; counts of "cells"; TPM and
             other "unlogged" values; "intensities", in which 0 is missing; or to be scored "as-is".
             "auto" tells from the values.
@@ -150,8 +153,9 @@ def score(
             result = saved.score(dataset, *limits)
         else:
             dataset, sets = load(data, gene_sets, values=values, sizes=sizes, **reading)
-            chosen = choose_method(method, sets)
+            chosen = choose_method(method, dataset, sets, options)
             dataset = chosen_group(dataset, group, min_cells)
+            _say_if_a_panel(dataset, sets)
             scale = scale_for(dataset, options)
             if save_reference:
                 from setwise.scores.estimator import PathwayScorer
@@ -169,10 +173,6 @@ def score(
     return replace(result, notes=tuple(notes))
 
 
-def choose_method(method: str, gene_sets: GeneSets) -> Method:
-    return find_method("gsva" if method == "auto" else method)
-
-
 def chosen_group(dataset: Dataset, group: str | None, min_cells: int | None) -> Dataset:
     if min_cells is not None and dataset.n_cells is None:
         raise ValueError("--min-cells applies to a cube of cells")
@@ -186,6 +186,19 @@ def scale_for(dataset: Dataset, options: Mapping[str, Any]) -> str:
     if options.get("kernel") == "poisson" and dataset.values in ("counts", "cells"):
         return "counts" if dataset.values == "counts" else AS_IS
     return SCALES[str(dataset.values)]
+
+
+def _say_if_a_panel(dataset: Dataset, sets: GeneSets) -> None:
+    if dataset.n_genes > LARGEST_PANEL:
+        return
+    share = pd.Index(sets.vocabulary, dtype=object).isin(dataset.gene_ids).mean()
+    if dataset.holds_cells or share < 0.5:
+        note(
+            f"with {counted(dataset.n_genes, 'gene')}, and {share:.0%} of the sets' own, this "
+            "seems "
+            "to be a panel or only the variable genes: scores then compare a set with those genes "
+            "alone, so prefer a matrix of all genes, which --layer raw often is"
+        )
 
 
 def on_scale(dataset: Dataset, scale: str, rule: bool | str, design: Any = None) -> Dataset:
@@ -208,7 +221,10 @@ def describe(result: PathwayScores, has_scores: bool = True) -> None:
     note(f"{lead}scored {counted(n_sets, 'set')} in {samples} by {result.method}{kernel}{against}")
     if has_scores and (is_missing := np.isnan(result.scores)).any():
         ids = format_list(result.samples["sample_id"][is_missing.any(axis=1)])
-        note(f"{lead}{is_missing.sum():,} of the scores are NA, in the samples {ids}")
+        note(
+            f"{lead}{is_missing.sum():,} of the scores are NA, in the samples {ids}: a set needs "
+            "observed genes inside and outside it, and for z-scores all of its own"
+        )
     for noun, by_reason in left_out_by_reason(result).items():
         count = format_list if noun == "samples" else lambda names: f"{len(names):,}"
         if counts := [f"{count(names)} ({reason})" for reason, names in by_reason.items()]:

@@ -81,6 +81,7 @@ def aucell(
     min_cells: int = MIN_CELLS,
     expression_filter: bool | str = True,
     top_share: float = 0.05,
+    ignore_signs: bool = False,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -95,7 +96,10 @@ def aucell(
     Args:
         top_share: The share of the genes at which the recovery curve ends.
     """
-    scorer, sizes = AUCellScorer(top_share=top_share), SizeRange.checked(min_size, max_size)
+    scorer, sizes = (
+        AUCellScorer(top_share=top_share, ignore_signs=ignore_signs),
+        SizeRange.checked(min_size, max_size),
+    )
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
     )

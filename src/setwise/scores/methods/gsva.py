@@ -173,6 +173,7 @@ def gsva(
     min_samples_without_kernel: int = 200,
     exponent: float = 1.0,
     score_type: str = "difference",
+    ignore_signs: bool = False,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -207,6 +208,7 @@ def gsva(
         exponent: The power of the rank weights, at least 0.
         score_type: With the walk's largest deviations above and below zero: their "difference",
             their sum ("kuiper"), or the larger one with its sign ("max_deviation").
+        ignore_signs: Score a set's down genes like the others. By default they are an error.
         min_size: Sets with fewer matched genes are left out.
         max_size: Sets with more matched genes are left out.
         n_threads: By default numba's setting, which is all cores. It never changes a score.
@@ -222,6 +224,7 @@ def gsva(
     """
     scorer = GsvaScorer(
         kernel=kernel,
+        ignore_signs=ignore_signs,
         min_samples_without_kernel=min_samples_without_kernel,
         exponent=exponent,
         score_type=score_type,

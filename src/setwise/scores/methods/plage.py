@@ -97,6 +97,7 @@ def plage(
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool | str = True,
+    ignore_signs: bool = False,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -112,4 +113,6 @@ def plage(
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
     )
-    return run(PlageScorer(), dataset, gene_sets, sizes, n_threads, memory_gb)
+    return run(
+        PlageScorer(ignore_signs=ignore_signs), dataset, gene_sets, sizes, n_threads, memory_gb
+    )

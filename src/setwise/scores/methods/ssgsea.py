@@ -137,6 +137,7 @@ def ssgsea(
     exponent: float = 0.25,
     normalize: bool = True,
     ties: str = "auto",
+    ignore_signs: bool = False,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -155,7 +156,9 @@ def ssgsea(
             over all orders, which suits cells: most of their values are tied at zero. "auto"
             takes "average" for data that looks like cells, else "order".
     """
-    scorer = SsgseaScorer(exponent=exponent, normalize=normalize, ties=ties)
+    scorer = SsgseaScorer(
+        exponent=exponent, normalize=normalize, ties=ties, ignore_signs=ignore_signs
+    )
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter

@@ -28,8 +28,13 @@ class UCellScorer(SignatureScorer):
     absent_genes: str
 
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
-        most = min(sizes.max_size or self.max_rank, self.max_rank)
-        return super().match(gene_sets, dataset, replace(sizes, max_size=most))
+        match = super().match(gene_sets, dataset, sizes)
+        assert isinstance(match, SignatureMatch)
+        counts_absent = self.absent_genes == "undetected"
+        n_listed = (half_sizes(match.gene_sets) + counts_absent * match.n_absent).max(axis=1)
+        is_large = np.maximum(n_listed, match.gene_sets.sizes) > self.max_rank
+        kept = match.without(is_large, f"it lists more genes than max_rank, {self.max_rank:,}")
+        return replace(kept, n_absent=match.n_absent[~is_large])
 
     def dilution(self, match: Match) -> Values:
         assert isinstance(match, SignatureMatch)

@@ -77,6 +77,7 @@ def combined_z_scores(
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool | str = True,
+    ignore_signs: bool = False,
     min_size: int = 1,
     max_size: int | None = None,
     n_threads: int | None = None,
@@ -91,4 +92,4 @@ def combined_z_scores(
     dataset = prepare(
         data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
     )
-    return run(ZScorer(), dataset, gene_sets, sizes, n_threads, memory_gb)
+    return run(ZScorer(ignore_signs=ignore_signs), dataset, gene_sets, sizes, n_threads, memory_gb)
