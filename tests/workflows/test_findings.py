@@ -93,6 +93,7 @@ def test_z_of_summed_genes_has_a_closed_form():
         (TREATED, "~ site + group", CONTRAST),
         (SAMPLES["site"].eq("y"), "~ site", "site"),
         (SAMPLES["site"].eq("y") * TREATED, "~ site * group", "site:group"),
+        (TREATED, "~ group + (1|site)", CONTRAST),
         (SAMPLES["dose"] / 6, "~ dose", "dose"),
     ],
 )
