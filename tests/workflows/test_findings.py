@@ -76,6 +76,21 @@ def test_correlated_sets_are_not_called_when_nothing_differs(method):
     assert not called(compare(values, sets, method=method).table)
 
 
+def test_random_sets_with_uneven_weights_keep_the_level(monkeypatch):
+    rng = np.random.default_rng(6)
+    sets = {
+        name: dict(zip(genes, rng.lognormal(size=len(genes)) - rng.uniform(0, 2), strict=True))
+        for name, genes in drawn(2000).items()
+    }
+    # The sets' genes rise against the others, so a set's effect goes with the sum of its weights.
+    values = study(planted=0).iloc[:, 60:] + TREATED[:, None] / 2
+    values = values.join(pd.DataFrame(rng.normal(8, 1, (24, 1000)), IDS).add_prefix("other"))
+    monkeypatch.setattr(random_sets, "_POOL_SIZE", 1)
+    table = compare(values, sets, method="ulm").table
+    assert 0.9 < table["specific_z"].std() < 1.1
+    assert (table["specific_p_value"] < 0.05).mean() <= 0.06
+
+
 def test_z_of_summed_genes_has_a_closed_form():
     values, sets = study() + 0.2 * TREATED[:, None], drawn(60, sizes=(3, 400)) | PLANTED
     table = compare(values, sets, method="zscore").table
@@ -137,6 +152,8 @@ def test_nothing_stands_out_among_a_few_genes(method, n_genes):
     values = study().iloc[:, 60 : 60 + n_genes]
     genes = values.columns.tolist()
     sets = {"one": genes[:1], "most": genes[1:], "all": genes}
+    if method == "ulm" and n_genes == 2:
+        pytest.skip("a slope needs three genes")
     if method in SIGNED:
         sets["signed"] = [genes[0], *(f"{gene}-" for gene in genes[1:])]
     assert not called(compare(values, sets, method=method).table)
@@ -216,6 +233,12 @@ def test_signs_become_weights_as_in_a_loop(sets):
     for name, (up, down) in halves.items():
         expected = {gene: (gene in up) - (gene in down) for gene in up + down}
         assert list(signatures.weights_of(name).items()) == list(expected.items())
+
+
+def test_signs_can_keep_the_sizes_of_weights():
+    sets = GeneSets({"s": {"a-": 2, "b": -3, "c+": 0.5}})
+    signatures = as_signatures(sets, set(), pair_sets=True, keeps_weights=True)
+    assert signatures.weights_of("s") == {"a": -2, "b": -3, "c": 0.5}
 
 
 def test_the_strata_of_any_signed_collection_are_bounded():

@@ -18,15 +18,18 @@ def without_sign(gene: str) -> str:
     return signed[1] if (signed := _SIGNED.fullmatch(gene)) else gene
 
 
-def as_signatures(sets: GeneSets, gene_ids: Collection[str], pair_sets: bool) -> GeneSets:
+def as_signatures(
+    sets: GeneSets, gene_ids: Collection[str], pair_sets: bool, keeps_weights: bool = False
+) -> GeneSets:
     """Turn signs into weights: 1 for up genes, -1 for down genes, 0 for those listed as both.
 
     A gene is down by its suffix, by its set's, or by a negative weight. An id that is among
     `gene_ids` as it is written has no suffix. Without down genes there are no weights.
+    If it `keeps_weights`, those of the sets keep their sizes, and a repeated gene gets their sum.
     """
     signs = [None if gene in gene_ids else _SIGNED.fullmatch(gene) for gene in sets.vocabulary]
     pairs = _pairs(sets) if pair_sets else {}
-    if not any(signs) and not pairs and sets.weights is None:
+    if not any(signs) and not pairs and (keeps_weights or sets.weights is None):
         return sets
     if pairs:
         stems = dict.fromkeys(stem for stem, _ in pairs.values())
@@ -56,6 +59,8 @@ def as_signatures(sets: GeneSets, gene_ids: Collection[str], pair_sets: bool) ->
     members, used = pd.factorize(distinct % len(vocabulary))
     offsets = np.searchsorted(distinct // len(vocabulary), np.arange(len(descriptions) + 1))
     weights = has_up.astype(np.float64) - has_down if has_down.any() else None
+    if keeps_weights and sets.weights is not None:
+        weights = np.bincount(entries, (np.where(is_down, -1, 1) * np.abs(sets.weights))[order])
     arrays = vocabulary[used], members.astype(np.int32), offsets, weights
     return GeneSets.from_arrays(descriptions, *arrays, sets.source, editions)
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.matching import Match, SizeRange, compacted
-from setwise.data.signatures import half_sizes
 from setwise.data.summary import summarise
 from setwise.engine.workers import MEMORY_GB
 from setwise.messages import counted, note
@@ -100,7 +99,7 @@ def _with_random_sets(
     """Give the match with random sets after its own, and which sets they stand for."""
     match, sets = cohort.match, cohort.match.gene_sets
     weights = sets.weights if scorer.method.uses_weights else None
-    shapes = np.column_stack([sets.sizes, 0 * sets.sizes]) if weights is None else half_sizes(sets)
+    shapes = _shapes(weights, sets.offsets)
     steps, pools = np.empty((0, 2), np.int64), list[NDArray[np.intp]]()
     near, shares = np.empty((len(sets), 4), np.intp), np.empty((len(sets), 4))
     for group, pool in _pools(scorer, cohort, rng):
@@ -127,6 +126,21 @@ def _with_random_sets(
     n_terms = 1 / ((steps > 0) * (1 / steps.clip(1) - 1 / (n_genes + 1))).sum(axis=1)
     strata = Strata(np.arange(len(steps)).repeat(counts), n_terms, near, shares)
     return replace(match, gene_sets=both, members=members), strata
+
+
+def _shapes(weights: Values | None, offsets: Counts) -> Counts:
+    """Give sets x 2: how many weights of 1 and of -1 act as each set's own weights do.
+
+    A weighted sum over the root of the squared weights then has the same mean and variance.
+    """
+    if weights is None:
+        return np.outer(np.diff(offsets), [1, 0])
+    parts = weights.clip(min=0), -weights.clip(max=0), np.square(weights)
+    up, down, squares = (np.add.reduceat(part, offsets[:-1]) for part in parts)
+    scale = (up + down) / np.where(squares > 0, squares, 1)
+    shapes = np.rint(np.column_stack([up, down]) * scale[:, None]).astype(np.int64)
+    shapes[~shapes.any(axis=1)] = 1, 0
+    return shapes
 
 
 def _strata(shapes: Counts, n_genes: int) -> tuple[Counts, NDArray[np.intp], Values]:
