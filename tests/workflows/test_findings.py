@@ -259,7 +259,9 @@ def test_leading_genes_equal_a_loop(method, contrast):
         name: dict(zip(genes, rng.normal(size=len(genes)), strict=True))
         for name, genes in drawn(30, sizes=(2, 60)).items()
     }
-    result = compare(study(TREATED + SAMPLES["site"].eq("y")), sets, contrast, method=method)
+    values = study(TREATED + SAMPLES["site"].eq("y"))
+    options = {} if method in SIGNED else {"ignore_signs": True}
+    result = compare(values, sets, contrast, method=method, **options)
     for name, row in result.table.iterrows():
         genes = result.genes.loc[list(sets[name])].query("p_value <= 0.05")
         if contrast == "site":
