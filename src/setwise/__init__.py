@@ -29,10 +29,12 @@ _HOMES = {
     "project": "projection.project",
     "GsepdResult": "projection.result",
     "Projection": "projection.result",
+    "plot_embedding": "report.figures.embedding",
     "plot_calibration": "report.figures.evaluation_figures",
     "plot_confusion": "report.figures.evaluation_figures",
     "plot_missing_genes": "report.figures.evaluation_figures",
     "plot_roc": "report.figures.evaluation_figures",
+    "plot_markers": "report.figures.marker_dots",
     "plot_pathway_scores": "report.figures.pathway_heatmap",
     "plot_projection": "report.figures.projection_heatmap",
     "plot_set_genes": "report.figures.set_genes",
@@ -81,6 +83,7 @@ _HOMES = {
     "gsepd_pairs": "workflows.gsepd",
     "fit_linear_model": "workflows.linear_models",
     "limma_voom": "workflows.linear_models",
+    "find_markers": "workflows.markers",
     "score": "workflows.score",
 }
 __all__ = list(_HOMES)
@@ -108,10 +111,12 @@ if TYPE_CHECKING:
     from setwise.projection.project import project as project
     from setwise.projection.result import GsepdResult as GsepdResult
     from setwise.projection.result import Projection as Projection
+    from setwise.report.figures.embedding import plot_embedding as plot_embedding
     from setwise.report.figures.evaluation_figures import plot_calibration as plot_calibration
     from setwise.report.figures.evaluation_figures import plot_confusion as plot_confusion
     from setwise.report.figures.evaluation_figures import plot_missing_genes as plot_missing_genes
     from setwise.report.figures.evaluation_figures import plot_roc as plot_roc
+    from setwise.report.figures.marker_dots import plot_markers as plot_markers
     from setwise.report.figures.pathway_heatmap import plot_pathway_scores as plot_pathway_scores
     from setwise.report.figures.projection_heatmap import plot_projection as plot_projection
     from setwise.report.figures.set_genes import plot_set_genes as plot_set_genes
@@ -160,6 +165,7 @@ if TYPE_CHECKING:
     from setwise.workflows.gsepd import gsepd_pairs as gsepd_pairs
     from setwise.workflows.linear_models import fit_linear_model as fit_linear_model
     from setwise.workflows.linear_models import limma_voom as limma_voom
+    from setwise.workflows.markers import find_markers as find_markers
     from setwise.workflows.score import score as score
 
 

@@ -15,6 +15,7 @@ from setwise.cli.classifier import evaluate, predict, train
 from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
+from setwise.cli.markers import markers
 from setwise.cli.project import project
 from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
@@ -32,6 +33,7 @@ for command in (
     score,
     compare,
     project,
+    markers,
     pseudobulk,
     subtypes,
     train,

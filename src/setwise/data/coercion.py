@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.engine.lazy import Lazy, is_out_of_memory
-from setwise.messages import counted, format_list
+from setwise.messages import counted, format_list, note
 from setwise.validation import refuse_masked, repeated_ids
 
 _LAYOUT = "values are samples x genes, so a table with genes in rows needs .T"
+# Wider entries of `obsm` are data of their own, and the narrowest are what gets drawn.
+_WIDEST_EMBEDDING, _WIDEST_DRAWN = 100, 3
 
 
 def as_dataset(
@@ -32,6 +34,7 @@ def as_dataset(
     Gene ids may still repeat.
     """
     annotations = features = None
+    embeddings = {}
     if is_anndata(data):
         data, layer = raw_as_layer(data, layer)
         if warns_of_scaling and layer is None and data.raw is not None and _has_negatives(data.X):
@@ -43,6 +46,7 @@ def as_dataset(
         var = loaded_table(data.var)
         gene_ids, features = feature_column(var, gene_ids, data.var_names), features_table(var)
         sample_ids = relabelled("sample_ids", sample_ids, data.obs_names)
+        embeddings = embeddings_of(data.obsm, data.n_obs)
         annotations, data = loaded_table(data.obs), anndata_matrix(data, layer)
     elif layer is not None:
         raise TypeError(f"layer names a layer of an AnnData, but the data is {type(data).__name__}")
@@ -59,7 +63,8 @@ def as_dataset(
     samples = sample_table(sample_ids, values.shape, annotations)
     ids = as_gene_ids(gene_ids, values.shape)
     features = pd.DataFrame({"feature_id": ids}, dtype=object) if features is None else features
-    return Dataset(values, ids, samples, np.arange(len(ids)), is_integer, features=features)
+    tables: dict[str, Any] = {"features": features, "embeddings": embeddings}
+    return Dataset(values, ids, samples, np.arange(len(ids)), is_integer, **tables)
 
 
 def with_gene_ids(dataset: Dataset, gene_ids: Any) -> Dataset:
@@ -86,8 +91,36 @@ def with_distinct_genes(dataset: Dataset, merge_genes: str | None = None) -> Dat
 
 
 def is_anndata(data: Any) -> bool:
+    """An AnnData or its `.raw`, which `raw_as_layer` makes one."""
     # Whoever holds one has imported the package, and nobody else should wait for it.
-    return "anndata" in sys.modules and isinstance(data, sys.modules["anndata"].AnnData)
+    package = sys.modules.get("anndata")
+    return package is not None and isinstance(data, package.AnnData | package.Raw)
+
+
+def owner_of(adata: Any) -> Any:
+    """The AnnData itself, or the one whose `.raw` this is."""
+    # The public way there, `to_adata`, copies the matrix.
+    return adata._adata if isinstance(adata, sys.modules["anndata"].Raw) else adata
+
+
+def embeddings_of(obsm: Any, n_rows: int, most_bytes: float = np.inf) -> dict[str, NDArray[Any]]:
+    """Give the narrow arrays of numbers in an `obsm`, which may be on disk.
+
+    Those too wide to draw are loaded, narrowest first, as far as they fit in `most_bytes`.
+    """
+    arrays = {
+        key: entry
+        for key, entry in ((key, obsm[key]) for key in obsm)
+        if isinstance(getattr(entry, "dtype", None), np.dtype) and entry.dtype.kind in "iuf"
+        if not is_sparse(getattr(entry, "_meta", entry)) and len(entry.shape or ()) == 2
+        if entry.shape[0] == n_rows and entry.shape[1] <= _WIDEST_EMBEDDING
+    }
+    for key in sorted(arrays, key=lambda key: arrays[key].shape[1]):
+        most_bytes -= n_rows * arrays[key].shape[1] * arrays[key].dtype.itemsize
+        if most_bytes < 0 and arrays[key].shape[1] > _WIDEST_DRAWN:
+            note(f"obsm[{key!r}] is too large to keep with the scores; --memory makes room")
+            del arrays[key]
+    return {key: np.asarray(entry) for key, entry in arrays.items()}
 
 
 def is_sparse(data: Any) -> bool:
@@ -101,9 +134,14 @@ def _has_negatives(matrix: Any) -> bool:
 
 def raw_as_layer(adata: Any, layer: str | None) -> tuple[Any, str | None]:
     """The layer "raw" is `.raw`, which has genes of its own, unless a true layer has that name."""
-    if layer != "raw" or "raw" in adata.layers or adata.raw is None:
-        return adata, layer
-    return type(adata)(adata.raw.X, obs=adata.obs, var=adata.raw.var), None
+    raw, adata = adata, owner_of(adata)
+    if raw is adata:
+        if layer != "raw" or "raw" in adata.layers or adata.raw is None:
+            return adata, layer
+        raw = adata.raw
+    obsm = embeddings_of(adata.obsm, adata.n_obs)
+    whole = type(adata)(raw.X, obs=adata.obs, var=raw.var, obsm=obsm)
+    return whole, None if layer == "raw" else layer
 
 
 def loaded_table(table: Any) -> pd.DataFrame:

@@ -38,6 +38,7 @@ class Dataset:
             mapped, the `matched_id` that it got.
         groups: Those of a cube. Until one is chosen, the matrix has a row per group and sample.
         n_cells: Groups x samples, for a cube of cells.
+        embeddings: Arrays with a row per sample, such as a UMAP, by their keys in `obsm`.
     """
 
     matrix: Any
@@ -55,6 +56,7 @@ class Dataset:
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
     groups: tuple[str, ...] = ()
     n_cells: NDArray[np.int64] | None = None
+    embeddings: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, matrix: Any, gene_ids: Any, samples: pd.DataFrame, **others: Any) -> "Dataset":
@@ -116,6 +118,7 @@ class Dataset:
             samples=self.samples[is_kept].reset_index(drop=True),
             left_out_samples=left_out,
             n_cells=None if self.n_cells is None else self.n_cells[:, is_kept],
+            embeddings={key: spots[is_kept] for key, spots in self.embeddings.items()},
         )
 
     def in_memory(self, blocks: SampleBlocks | None = None) -> "Dataset":

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from setwise.data.coercion import sample_table
+from setwise.data.coercion import embeddings_of, sample_table
 from setwise.data.cube import Cube
 from setwise.data.spelling import loose_ids, without_zero_decimal
 from setwise.engine.memory import require_memory
@@ -44,7 +44,8 @@ def is_store(path: PathLike) -> bool:
 def opened_anndata(path: PathLike, layer: str | None = None) -> Iterator[Any]:
     """Give an AnnData whose one matrix stays on disk. anndata's backed mode loads every layer.
 
-    `layer` may be "raw" for `.raw`. `uns["other_matrices"]` names those that were not chosen.
+    `layer` may be "raw" for `.raw`. `uns["other_matrices"]` names those that were not chosen,
+    and `stored_embeddings` reads `obsm`.
     """
     with _opened_root(path) as root:
         with blaming_file(str(path), _KIND):
@@ -88,10 +89,17 @@ def _anndata(name: str, root: Any, layer: str) -> Any:
     require_memory(declared_bytes(obs) + declared_bytes(var), f"reading {name}")
     uns = {"setwise": read_elem(root["uns/setwise"])} if "uns/setwise" in root else {}
     uns["other_matrices"] = [key for key in held if held[key] != place]
+    uns["stored_obsm"] = root.get("obsm", {})
     with warnings.catch_warnings():
         # Repeated genes are merged later, which anndata's advice to rename them would prevent.
         warnings.filterwarnings("ignore", "Variable names are not unique")
         return AnnData(matrix, obs=read_elem(obs), var=read_elem(var), uns=uns)
+
+
+def stored_embeddings(adata: Any, path: PathLike, most_bytes: float) -> dict[str, Any]:
+    """Of an AnnData that `opened_anndata` holds open."""
+    with blaming_file(str(path), _KIND):
+        return embeddings_of(adata.uns["stored_obsm"], adata.n_obs, most_bytes)
 
 
 def _is_matrix(stored: Any) -> bool:
@@ -113,6 +121,23 @@ def read_store(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedE
         require_memory(2 * declared_bytes(matrix.group if is_sparse else matrix), f"reading {name}")
         with blaming_file(name, _KIND):
             return replace(file, matrix=matrix.to_memory() if is_sparse else matrix[:])
+
+
+def read_saved_scores(path: PathLike) -> Any:
+    """Give the AnnData that `setwise score` wrote, with the scores in memory."""
+    refusal = (
+        f"{path} is no h5ad or zarr of scores, as setwise score writes; to score its cells, name "
+        "gene sets with --sets (setwise.score)"
+    )
+    if not is_store(path):
+        raise ValueError(refusal)
+    with opened_anndata(path) as adata:
+        header = adata.uns.get("setwise", {})
+        if "method" not in header or hasattr(adata.X, "to_memory"):
+            raise ValueError(refusal)
+        require_memory(declared_bytes(adata.X), f"reading {path}")
+        with blaming_file(str(path), _KIND):
+            return type(adata)(adata.X[:], obs=adata.obs, var=adata.var, uns={"setwise": header})
 
 
 def _annotated(adata: Any, known: Set[str], name: str) -> AnnotatedExpression:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.coercion import as_dataset, is_anndata, sample_table, with_gene_ids
+from setwise.data.coercion import as_dataset, is_anndata, raw_as_layer, sample_table, with_gene_ids
 from setwise.data.cube import Cube
 from setwise.data.cube_format import is_cube
 from setwise.data.dataset import Dataset
@@ -38,6 +38,7 @@ from setwise.io.stores import (
     is_store,
     opened_anndata,
     read_cube,
+    stored_embeddings,
 )
 from setwise.io.text import STANDARD_INPUT, name_of
 from setwise.knowledge.gene_ids import species_of
@@ -50,6 +51,8 @@ from setwise.preprocess.set_sources import SetSources
 from setwise.validation import choice
 
 _SECONDS_TO_CONNECT = 20
+# Of the working memory, for a file's PCA and the like.
+_EMBEDDING_BYTES_PER_GB = 1e9 / 16
 SCALED_CELLS = (
     "these look like cells whose genes are scaled, so that ranks within a cell mean little; name "
     "the counts or log values with --layer, which is often raw"
@@ -179,23 +182,27 @@ def independent_samples(dataset: Dataset, values: str) -> Dataset:
 def _read(
     data: Any, matching: IdMatching, gene_ids: Any, layer: str | None, disk: Disk | None
 ) -> Dataset:
-    paths, known_ids = paths_in(data), matching.known_ids
+    paths, known_ids, embeddings = paths_in(data), matching.known_ids, {}
     if len(paths) == 1 and is_store(paths[0]):
         with ExitStack() as opened:
             adata = (disk or Disk(opened, np.inf)).open(paths[0], layer)
             if is_cube(adata):
                 return _read(read_cube(paths[0]), matching, gene_ids, None, None)
+            if disk:
+                room = disk.memory_gb * _EMBEDDING_BYTES_PER_GB
+                embeddings = stored_embeddings(adata, paths[0], room)
             if disk and disk.keeps(adata.X):
                 read = annotated_from_anndata(adata, known_ids)
-                return _of_file(replace(read, matrix=Lazy.of(adata.X)), gene_ids)
+                return _of_file(replace(read, matrix=Lazy.of(adata.X)), gene_ids, embeddings)
     elif disk and disk.scheduler:
         raise ValueError("--scheduler needs one h5ad file or zarr store that the workers can read")
     if paths:
         data = read_annotated_expression(*paths, known_ids=known_ids, layer=layer)
     if isinstance(data, AnnotatedExpression):
-        return _of_file(data, gene_ids)
-    if is_anndata(data) and is_cube(data):
-        data = Cube.from_anndata(data)
+        return _of_file(data, gene_ids, embeddings)
+    if is_anndata(data):
+        data, layer = raw_as_layer(data, layer)
+        data = Cube.from_anndata(data) if is_cube(data) else data
     if isinstance(data, pd.Series):
         data = data.to_frame().T
     if isinstance(data, pd.DataFrame) and gene_ids is None and _has_genes_in_rows(data, matching):
@@ -210,10 +217,11 @@ def _read(
     return with_best_ids(dataset, known_ids) if gene_ids is None else dataset
 
 
-def _of_file(read: AnnotatedExpression, gene_ids: Any) -> Dataset:
+def _of_file(read: AnnotatedExpression, gene_ids: Any, embeddings: dict[str, Any]) -> Dataset:
     features = read.genes.rename_axis(None).assign(feature_id=read.gene_ids).reset_index(drop=True)
     ids = [id_ or None for id_ in read.gene_ids]
-    return with_gene_ids(Dataset.of(read.matrix, ids, read.samples, features=features), gene_ids)
+    dataset = Dataset.of(read.matrix, ids, read.samples, features=features, embeddings=embeddings)
+    return with_gene_ids(dataset, gene_ids)
 
 
 def _has_genes_in_rows(table: pd.DataFrame, matching: IdMatching) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.messages import format_list
+from setwise.scores.method_table import METHODS
 from setwise.validation import real_number
 
 # Okabe and Ito's colours, then some of Paul Tol's. None is grey, which means missing.
@@ -18,6 +18,8 @@ PALETTE = (
 MISSING_COLOR = "#999999"
 # ColorBrewer's RdBu, reversed.
 BLUE_TO_RED = ("#2166AC", "#67A9CF", "#D1E5F0", "#F7F7F7", "#FDDBC7", "#EF8A62", "#B2182B")
+# From a yellow that shows on white, ever darker.
+SEQUENTIAL = ("#FBEBB0", "#F9B562", "#EB6A4A", "#B73779", "#6A1C81", "#1D1147")
 DOWN_COLOR, UP_COLOR, NOT_SIGNIFICANT_COLOR = BLUE_TO_RED[0], BLUE_TO_RED[-1], "#B0B0B0"
 # The scale of alpha runs past both centroids, where a class's colour darkens by this factor.
 ALPHA_RANGE, ALPHA_DARKENING = (-0.5, 1.5), 0.68
@@ -47,7 +49,7 @@ def with_defaults(chosen: Any, defaults: Mapping[str, Any], columns: list[str]) 
 
 
 if TYPE_CHECKING:
-    from matplotlib.colors import Normalize
+    from matplotlib.colors import Colormap, Normalize
 
 
 def default_limit(values: NDArray[Any]) -> float | None:
@@ -57,11 +59,36 @@ def default_limit(values: NDArray[Any]) -> float | None:
     return float(np.quantile(sizes, 0.99, method="higher")) if sizes.size else None
 
 
-def symmetric_norm(values: pd.DataFrame, limit: float | None = None) -> "Normalize | None":
+def is_non_negative(method: str, values: NDArray[Any]) -> bool:
+    """Whether scores rise from 0, as UCell's do. Others may be all positive by chance."""
+    is_signed = method == "ssgsea" or (method in METHODS and METHODS[method].is_relative)
+    return not is_signed and not (values < 0).any()
+
+
+def color_map(colors: tuple[str, ...]) -> "Colormap":
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("scores", colors)
+
+
+def score_colors(
+    values: Any, from_zero: bool, limit: float | None = None
+) -> tuple["Colormap", "Normalize"]:
+    """A sequential scale from 0, or else one that diverges from it."""
+    from matplotlib import colormaps
+    from matplotlib.colors import Normalize
+
+    norm = symmetric_norm(values, limit) or Normalize(-1, 1)
+    if from_zero:
+        return color_map(SEQUENTIAL), Normalize(0, norm.vmax)
+    return colormaps["RdBu_r"], norm
+
+
+def symmetric_norm(values: Any, limit: float | None = None) -> "Normalize | None":
     from matplotlib.colors import Normalize
 
     if limit is None:
-        limit = default_limit(values.to_numpy())
+        limit = default_limit(np.asarray(values))
     elif real_number("limit", limit) == 0:
         raise ValueError("limit must be above 0")
     return None if limit is None else Normalize(-limit, limit)

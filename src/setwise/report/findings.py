@@ -1,6 +1,5 @@
 """Reading pathway scores and the table of their test, and putting the findings in words."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -115,16 +114,3 @@ def annotated_samples(own: pd.DataFrame, samples: pd.DataFrame | None) -> pd.Dat
 
 def score_name(method: str) -> str:
     return METHODS[method].label if method in METHODS else "Score"
-
-
-def set_places(scores: PathwayScores, names: Iterable[Any], whose: str) -> list[int]:
-    names, place_of = list(names), {name: place for place, name in enumerate(scores.gene_sets)}
-    if absent := [name for name in names if name not in place_of]:
-        reasons = dict(scores.left_out_sets[["gene_set", "reason"]].to_numpy().tolist())
-        hint = (
-            f"{absent[0]!r} was left out: {reasons[absent[0]]}"
-            if absent[0] in reasons
-            else f"the scored sets are {format_list(place_of, 3)}"
-        )
-        raise KeyError(f"{whose} names sets that have no scores: {format_list(absent)}; {hint}")
-    return [place_of[name] for name in names]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,13 @@ def listed(names: Any) -> list[Any]:
     return [names] if is_one else list(dict.fromkeys(names))
 
 
+def titles_of_ids(descriptions: Mapping[Any, Any], titled: Container[Any] = ()) -> dict[Any, Any]:
+    """Keep the descriptions of sets that are named by ids, and of the `titled` ones."""
+    return {
+        name: text for name, text in descriptions.items() if name in titled or _ID.search(str(name))
+    }
+
+
 def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
     """Replace names by their descriptions, adding the name where two would read alike.
 
@@ -59,9 +66,7 @@ def readable_names(names: Iterable[Any], descriptions: Any) -> list[str]:
     names = list(names)
     if isinstance(descriptions, GeneSets):
         own, titled = descriptions.descriptions, descriptions.editions
-        descriptions = {
-            name: own.get(name) for name in names if name in titled or _ID.search(str(name))
-        }
+        descriptions = titles_of_ids({name: own.get(name) for name in names}, titled)
     elif isinstance(descriptions, pd.Series):
         descriptions = descriptions[descriptions.index.isin(names)].dropna().to_dict()
     elif descriptions is None:

@@ -1,6 +1,6 @@
 """The result of every scoring method."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
-from setwise.messages import counted
+from setwise.messages import counted, format_list
+from setwise.scores.in_anndata import add_scores, storable_names
 from setwise.scores.method_table import METHODS
 from setwise.validation import choice
 
@@ -40,6 +41,7 @@ class PathwayScores:
         notes: What `setwise.score` decided about the data, a sentence each.
         is_cells: Whether the samples are single cells.
         p_values: A p-value for each score, read-only, if the method gives them; else None.
+        embeddings: The data's UMAP, PCA and the like, by their keys in `obsm`; a row per sample.
     """
 
     scores: NDArray[np.float64]
@@ -53,6 +55,7 @@ class PathwayScores:
     notes: tuple[str, ...] = ()
     is_cells: bool = False
     p_values: NDArray[np.float64] | None = None
+    embeddings: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scores", self._read_only("scores"))
@@ -64,8 +67,8 @@ class PathwayScores:
         matrix = np.asarray(getattr(self, name), dtype=np.float64).view()
         if matrix.shape != (len(self.samples), len(self.gene_sets)):
             raise ValueError(
-                f"{name} of shape {matrix.shape} do not fit {counted(len(self.samples), 'sample')} "
-                f"x {counted(len(self.gene_sets), 'set')}"
+                f"{name} of shape {matrix.shape} do not fit "
+                f"{counted(len(self.samples), self.noun)} x {counted(len(self.gene_sets), 'set')}"
             )
         matrix.flags.writeable = False
         return matrix
@@ -78,6 +81,25 @@ class PathwayScores:
     def n_genes(self) -> NDArray[np.int64]:
         """How many genes of each set were used."""
         return self.gene_sets.sizes
+
+    @property
+    def noun(self) -> str:
+        """What a row is called: "cell" or "sample"."""
+        return "cell" if self.is_cells else "sample"
+
+    def places(self, names: str | Iterable[Any], whose: str) -> list[int]:
+        """Give the columns of the sets that the argument `whose` names."""
+        names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+        place_of = {name: place for place, name in enumerate(self.gene_sets)}
+        if absent := [name for name in names if name not in place_of]:
+            reasons = dict(self.left_out_sets[["gene_set", "reason"]].to_numpy().tolist())
+            hint = (
+                f"{absent[0]!r} was left out: {reasons[absent[0]]}"
+                if absent[0] in reasons
+                else f"the scored sets are {format_list(place_of, 3)}"
+            )
+            raise KeyError(f"{whose} names sets that have no scores: {format_list(absent)}; {hint}")
+        return [place_of[name] for name in names]
 
     def to_frame(self, matrix: str = "scores") -> pd.DataFrame:
         """Give a samples x sets copy of the "scores", or of the "p_values"."""
@@ -110,32 +132,54 @@ class PathwayScores:
             }
         )
 
+    def add_to(
+        self, adata: "AnnData", key_added: str, sets: str | Iterable[str] | None = None
+    ) -> None:
+        """Put the scores into an AnnData, in place, where scanpy's plots find them.
+
+        Cells are joined by id, and those without a score get NaN. `obsm[key_added]` gets a table
+        of all sets, `obsm[key_added + "_p_values"]` any p-values, and `uns[key_added]` the
+        settings. A "/" in a set's name becomes "_". An earlier call's entries are replaced.
+
+        Args:
+            adata: The cells.
+            key_added: The name of these scores, such as "pathways".
+            sets: Those that also become columns of `obs`, named as in "pathways_SET". By default
+                all if there are at most 100, and else none.
+        """
+        add_scores(self, adata, key_added, sets)
+
     def to_anndata(self) -> "AnnData":
         """Give the scores as `X`, the samples as `obs`, the sets as `var`, settings in `uns`.
 
-        Any p-values are the layer "p_values".
+        Any p-values are the layer "p_values", and the embeddings are `obsm`.
         """
         from anndata import AnnData
 
         layers = {} if self.p_values is None else {P_VALUE_LAYER: self.p_values.copy()}
-        return AnnData(self.scores.copy(), layers=layers, **self.anndata_tables())
+        obsm = {key: spots.copy() for key, spots in self.embeddings.items()}
+        return AnnData(self.scores.copy(), layers=layers, obsm=obsm, **self.anndata_tables())
 
     def anndata_tables(self) -> dict[str, Any]:
         sets = pd.DataFrame(
             {"n_genes": self.n_genes, "description": list(self.gene_sets.descriptions.values())},
             index=pd.Index(list(self.gene_sets), name="gene_set"),
         )
+        obs = self.samples.set_index("sample_id")
+        obs.columns = pd.Index(storable_names(list(map(str, obs.columns))), dtype=object)
+        return {"obs": obs, "var": sets, "uns": {"setwise": self.header()}}
+
+    def header(self) -> dict[str, Any]:
         # Older h5ad readers have no None.
         settings = {name: value for name, value in self.settings.items() if value is not None}
-        header = {"method": self.method, "settings": settings}
-        return {"obs": self.samples.set_index("sample_id"), "var": sets, "uns": {"setwise": header}}
+        return {"method": self.method, "settings": settings}
 
     def __repr__(self) -> str:
         n_samples, n_sets = self.scores.shape
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
         lines = [
             f"PathwayScores by {self.method}: "
-            f"{counted(n_samples, 'sample')} x {counted(n_sets, 'set')}"
+            f"{counted(n_samples, self.noun)} x {counted(n_sets, 'set')}"
             f"{'' if self.p_values is None else ', with p_values'}",
             f"  settings: {settings}",
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,7 @@ def streamed(
     """Give the result's record, with zeros for scores, and content that scores as it is written."""
     fitted, zeros = fit(scorer, cohort, 0), np.broadcast_to(0.0, cohort.result_shape)
     blank = Output(zeros, zeros if scorer.method.has_p_values else None)
-    record = result_of(fitted, cohort, sizes, blank)
+    record = replace(result_of(fitted, cohort, sizes, blank), embeddings=cohort.dataset.embeddings)
     return record, partial(_write, path, record, partial(fill, fitted, cohort))
 
 
@@ -98,13 +99,15 @@ def _write(
     from anndata.io import write_elem
 
     tables = record.anndata_tables()
-    tables["obs"] = storable(tables["obs"].rename(columns=lambda name: str(name).replace("/", "_")))
+    tables["obs"] = storable(tables["obs"])
     for table in (tables["obs"], tables["var"]):
         table.index = table.index.astype(object)
     with _created(path, draft) as root, settings.override(allow_write_nullable_strings=True):
         root.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
         for name, table in tables.items():
             write_elem(root, name, table)
+        if record.embeddings:
+            write_elem(root, "obsm", dict(record.embeddings))
         places = ["X"]
         if record.p_values is not None:
             write_elem(root, "layers", {})

@@ -26,6 +26,7 @@ from setwise.preprocess.normalizing import (
     in_group,
     normalized,
 )
+from setwise.scores.in_anndata import checked_target
 from setwise.scores.method_table import with_method_options
 from setwise.scores.reference import Reference
 from setwise.scores.reference_file import read_reference
@@ -63,6 +64,7 @@ def score(
     save_reference: PathLike | None = None,
     exact_reference: bool = False,
     stream_to: PathLike | None = None,
+    key_added: str | None = None,
     n_threads: int | None = None,
     memory_gb: float = MEMORY_GB,
     scheduler: str | None = None,
@@ -110,6 +112,8 @@ def score(
         exact_reference: Save the cohort's exact values. The file is then patient data.
         stream_to: Write the scores to this .h5ad or .zarr a block at a time. They are then not
             held in memory, and the result's own are NaN.
+        key_added: Also put the scores into the AnnData under this name, as `PathwayScores.add_to`
+            does. Without it the data is never changed.
         n_threads: By default all cores. It never changes a score.
         memory_gb: The working memory. A file's matrix above a quarter of it stays on disk.
         scheduler: The address of a Dask scheduler whose workers read the file.
@@ -133,6 +137,10 @@ def score(
         raise TypeError("exact_reference goes with save_reference")
     if stream_to and (reference or save_reference or not is_store_name(stream_to)):
         raise ValueError("stream_to takes a name that ends in .h5ad or .zarr, and no reference")
+    if key_added is not None:
+        checked_target(data, key_added)
+        if stream_to or sample_ids is not None:
+            raise TypeError("key_added goes with neither stream_to nor sample_ids")
     sizes = SizeRange.checked(min_size, max_size)
     sources = [path for given in (data, gene_sets, genes, samples) for path in paths_in(given)]
     check_outputs(filter(None, [save_reference, stream_to]), sources)
@@ -170,7 +178,9 @@ def score(
                 job = chosen.new_scorer(options), dataset, sets, sizes, *limits
                 result = _streamed(stream_to, *job) if stream_to else run(*job)
         describe(result, has_scores=not stream_to)
-    return replace(result, notes=tuple(notes))
+        if key_added is not None:
+            result.add_to(data, key_added)
+    return replace(result, notes=tuple(notes), embeddings=dataset.embeddings)
 
 
 def chosen_group(dataset: Dataset, group: str | None, min_cells: int | None) -> Dataset:
@@ -217,13 +227,13 @@ def describe(result: PathwayScores, has_scores: bool = True) -> None:
     kernel = f" (kernel: {settings['kernel']})" if "kernel" in settings else ""
     n_reference = settings.get("reference_samples")
     against = f", against a reference of {counted(n_reference, 'sample')}" if n_reference else ""
-    samples = counted(n_samples, "cell" if result.is_cells else "sample")
+    samples = counted(n_samples, result.noun)
     note(f"{lead}scored {counted(n_sets, 'set')} in {samples} by {result.method}{kernel}{against}")
     if has_scores and (is_missing := np.isnan(result.scores)).any():
         ids = format_list(result.samples["sample_id"][is_missing.any(axis=1)])
         note(
-            f"{lead}{is_missing.sum():,} of the scores are NA, in the samples {ids}: a set needs "
-            "observed genes inside and outside it, and for z-scores all of its own"
+            f"{lead}{is_missing.sum():,} of the scores are NA, in the {result.noun}s {ids}: a set "
+            "needs observed genes inside and outside it, and for z-scores all of its own"
         )
     for noun, by_reason in left_out_by_reason(result).items():
         count = format_list if noun == "samples" else lambda names: f"{len(names):,}"

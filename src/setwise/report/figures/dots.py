@@ -92,7 +92,7 @@ def dot_grid(
     sizes: DotSizes,
     colors: DotColors,
     *,
-    mark_label: str,
+    mark_label: str | None,
     notes: pd.Series | None = None,
     title: str | None = None,
     caption: Sequence[str] = (),
@@ -109,8 +109,9 @@ def dot_grid(
         sheet.text(x, height + GAP, label, "center", "top", upright=True, gid="column label")
     spots = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     _draw_dots(sheet, spots, sizes, colors, is_marked.to_numpy(bool).ravel())
-    rim = Legend("", [(mark_label, _key(8) | {"color": "white", "markeredgewidth": _BOLD_RIM})])
-    draw_legends(sheet, [colors.legend(), sizes.legend(), rim], 0, max(sheet.bottom, 220))
+    rim = _key(8) | {"color": "white", "markeredgewidth": _BOLD_RIM}
+    marks = [] if mark_label is None else [Legend("", [(mark_label, rim)])]
+    draw_legends(sheet, [colors.legend(), sizes.legend(), *marks], 0, max(sheet.bottom, 220))
     return sheet.finish(title, caption)
 
 

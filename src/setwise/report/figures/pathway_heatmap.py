@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
 from setwise.messages import counted
-from setwise.report.colors import symmetric_norm, with_defaults
+from setwise.report.colors import is_non_negative, score_colors, with_defaults
 from setwise.report.compared import (
     THEME_RULE,
     best_of_themes,
@@ -28,7 +28,6 @@ from setwise.report.findings import (
     p_text,
     score_name,
     scored_samples,
-    set_places,
     tested_factor,
 )
 from setwise.report.wording import listed, readable_names
@@ -72,7 +71,8 @@ def plot_pathway_scores(
         cluster_samples: If false, samples stay in the order of the scores.
         scale: "none", "center" (subtract each set's mean) or "standardize" (also divide by its
             standard deviation). "auto" centres ssGSEA, whose zero means nothing, and no other.
-        limit: The colours run from minus this to this. By default they cover 99% of the cells.
+        limit: The colours run from minus this to this, or from 0 if the method gives no negative
+            scores. By default they cover 99% of the values.
         colors: Sample column to level to colour.
         descriptions: Set name to label. By default, a set named by an id shows its description.
         significance: The adjusted p-value up to which the caption counts a set.
@@ -102,7 +102,7 @@ def plot_pathway_scores(
         names = list(theme_sizes.index)
     else:
         names, caption = _top_sets(scores, test, top)
-    places = set_places(scores, names, "test" if sets is None else "sets")
+    places = scores.places(names, "test" if sets is None else "sets")
     values = _scaled(pd.DataFrame(scores.scores[:, places], table.index), scale).T
     values.index = readable_names(names, scores.gene_sets if descriptions is None else descriptions)
 
@@ -125,10 +125,13 @@ def plot_pathway_scores(
             annotate = factor
     annotated = listed(annotate)
     annotated = [name for name in order_by if name not in annotated] + annotated
+    from_zero = scale == "none" and is_non_negative(scores.method, values.to_numpy())
+    cmap, norm = score_colors(values, from_zero, limit)
     return heatmap(
         values,
         color_label=_SCALES[scale].format(score_name(scores.method)),
-        norm=symmetric_norm(values, limit),
+        cmap=cmap,
+        norm=norm,
         annotations=pd.DataFrame({n: sample_column(table, n) for n in annotated}, table.index),
         annotation_colors=with_defaults(colors, contrast_colors, annotated),
         cluster_rows=flag("cluster_sets", cluster_sets),
@@ -137,7 +140,7 @@ def plot_pathway_scores(
         row_notes=notes,
         lesser_rows=None if theme_sizes is None else list(theme_sizes == 0),
         row_noun="set",
-        column_noun="sample",
+        column_noun=scores.noun,
         title=title,
         caption=caption,
     )
@@ -162,7 +165,7 @@ def _top_themes(
 ) -> tuple[pd.Series, list[str]]:
     """Give the themes' sizes by their best sets, and sentences about the choice."""
     ranked, n_called = list(by_significance(test).index), (adjusted_p(test) <= significance).sum()
-    set_places(scores, ranked, "test")
+    scores.places(ranked, "test")
     sizes = best_of_themes(scores.gene_sets, ranked, n_called, top)
     caption = [THEME_RULE] if n_called else ["The strongest distinct sets are shown."]
     if n_called and not sizes.all():

@@ -20,7 +20,6 @@ from setwise.report.findings import (
     p_text,
     score_name,
     scored_samples,
-    set_places,
 )
 from setwise.report.ordering import groups
 from setwise.report.wording import MISSING, check_one_set, level_name, number, set_title
@@ -56,10 +55,10 @@ def plot_set_scores(
     """
     table = scored_samples(scores, samples)
     check_one_set(gene_set)
-    values = scores.scores[:, set_places(scores, [gene_set], "gene_set")[0]]
+    values = scores.scores[:, scores.places([gene_set], "gene_set")[0]]
     is_scored = ~np.isnan(values)
     if not is_scored.any():
-        raise ValueError(f"set {gene_set!r} has no score in any sample")
+        raise ValueError(f"set {gene_set!r} has no score in any {scores.noun}")
     codes, levels = groups(sample_column(table, by))
     if len(levels) > _MOST_GROUPS:
         raise ValueError(
@@ -89,11 +88,11 @@ def plot_set_scores(
         xs = codes + jitter(np.where(is_known, subjects, positions))
         is_joined = is_known & (codes < len(levels))
         _join_subjects(axes, xs[is_joined], values[is_joined], subjects[is_joined])
-        caption.append(f"Lines join samples of one {subject}.")
+        caption.append(f"Lines join {scores.noun}s of one {subject}.")
     for code, color in enumerate(palette):
         _draw_group(axes, code, xs[codes == code], values[codes == code], color, sizes.max())
     if n_unscored := np.count_nonzero(~is_scored):
-        caption.append(f"Samples without a score: {n_unscored:,}.")
+        caption.append(f"{scores.noun.capitalize()}s without a score: {n_unscored:,}.")
     if test is not None:
         caption.append(_quoted(checked_test(test), gene_set))
     return sheet.finish(set_title(gene_set, scores.gene_sets) if title is None else title, caption)

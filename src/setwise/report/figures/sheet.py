@@ -17,10 +17,11 @@ from matplotlib.axis import Axis
 from matplotlib.collections import CircleCollection, LineCollection, PolyCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator, NullLocator
-from matplotlib.transforms import Bbox, BboxTransformFrom
+from matplotlib.transforms import Bbox, BboxTransformFrom, TransformedBbox
 
 from setwise.report.wording import number, one_line
 
@@ -197,6 +198,14 @@ class Sheet:
             linewidths=0.4, rasterized=is_fine, gid=gid, transform=self._transform,
         )  # fmt: skip
         self.figure.add_artist(mesh)
+        self.reserve(x, y, width, height)
+
+    def image(self, x: float, y: float, width: float, height: float, rgba: Any, gid: str) -> None:
+        """As `cells`, for colours as fine as pixels."""
+        box = TransformedBbox(Bbox.from_extents(x, y + height, x + width, y), self._transform)
+        image = BboxImage(box, origin="upper", interpolation="nearest", gid=gid)
+        image.set_data(np.round(255 * rgba).astype(np.uint8))
+        self.figure.add_artist(image)
         self.reserve(x, y, width, height)
 
     def axes(self, width: float, height: float) -> Axes:

@@ -59,7 +59,7 @@ def scoring_methods(scores: "PathwayScores") -> list[str]:
     return [
         *_preparation(scores.settings),
         *collection_methods(scores.gene_sets),
-        f"Each set was scored in each sample by {method}.",
+        f"Each set was scored in each {scores.noun} by {method}.",
     ]
 
 

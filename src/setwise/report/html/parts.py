@@ -55,9 +55,9 @@ def evenly_drawn(n_samples: int, most: int, columns: Sequence[pd.Series]) -> Pla
     return np.sort(order[np.linspace(0, n_samples - 1, most).round().astype(int)])
 
 
-def subset_notice(n_shown: int, n_samples: int) -> list[str]:
+def subset_notice(n_shown: int, n_samples: int, noun: str = "sample") -> list[str]:
     notice = (
-        f"The figures show {n_shown:,} of the {n_samples:,} samples, drawn evenly. "
+        f"The figures show {n_shown:,} of the {n_samples:,} {noun}s, drawn evenly. "
         "The findings and the table's numbers use them all."
     )
     return [notice] if n_shown < n_samples else []
@@ -128,15 +128,17 @@ def set_details(
     )
 
 
-def set_table(columns: Sequence[Column], n_rows: int, details: SetDetails, ranking: str) -> Table:
+def set_table(
+    columns: Sequence[Column], n_rows: int, details: SetDetails, ranking: str, noun: str = "sample"
+) -> Table:
     """Keep the first rows, and say what the page lacks. `ranking` tells how they are ordered."""
     n_sets, n_detailed = len(columns[0].values), len(details.offsets) - 1
-    caption = f"Ranked by {ranking}. Choose a set to see its samples and genes."
+    caption = f"Ranked by {ranking}. Choose a set to see its {noun}s and genes."
     limits = []
     if n_rows < n_sets:
         limits.append(f"lists the top {n_rows:,} of {n_sets:,} sets")
     if n_detailed < n_rows:
-        limits.append(f"holds the samples and genes of the top {n_detailed:,} of {n_sets:,} sets")
+        limits.append(f"holds the {noun}s and genes of the top {n_detailed:,} of {n_sets:,} sets")
     if limits:
         caption += f" To stay small, this page {', and '.join(limits)}."
     return Table("set", [one.first(n_rows) for one in columns], caption)

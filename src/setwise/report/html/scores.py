@@ -12,8 +12,10 @@ from setwise.report.colors import (
     BLUE_TO_RED,
     DOWN_COLOR,
     NOT_SIGNIFICANT_COLOR,
+    SEQUENTIAL,
     UP_COLOR,
     default_limit,
+    is_non_negative,
 )
 from setwise.report.compared import (
     NOT_CALLED,
@@ -32,7 +34,6 @@ from setwise.report.findings import (
     ranking_p,
     score_name,
     scored_samples,
-    set_places,
     tested_factor,
 )
 from setwise.report.html.methods import scoring_methods, testing_methods
@@ -138,30 +139,32 @@ def scores_view(
     drawn = evenly_drawn(len(table), room.n_samples, groups)
     values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
     is_relative = scores.method in METHODS and METHODS[scores.method].is_relative
-    # Other methods give each set its own baseline, which would hide differences among samples.
-    if not is_relative and len(table) > 1:
+    # Other methods give each set its own baseline, which would hide the differences of a test.
+    from_zero = test is None and is_non_negative(scores.method, values)
+    if not (is_relative or from_zero) and len(table) > 1:
         values, label = values - means[top], f"{label} minus the set's mean"
     alike = by_similarity(values).places
     drawn, figures = drawn[alike], list[Heatmap | Plot]()
-    figures.append(_heatmap(values[alike].T, label, ranking, test, theme_sizes))
+    scale = _scale(label, values, from_zero)
+    figures.append(_heatmap(values[alike].T, scale, scores.noun, ranking, test, theme_sizes))
     if test is not None and "effect" in test:
         figures.append(_volcano(test, n_rows))
 
     layers = {score_name(scores.method): scores.scores}
     details = set_details(scores.gene_sets, ranking.order[:n_rows], layers, drawn, room)
-    cautions = subset_notice(len(drawn), len(table))
+    cautions = subset_notice(len(drawn), len(table), scores.noun)
     if n_missing := scores.scores.size - n_observed.sum():
         cautions.append(f"Missing: {n_missing:,} of the {counted(scores.scores.size, 'score')}.")
     return View(
         subject="Pathway scores" if test is None else "Pathways that differ",
         headline=ranking.headline,
         findings=ranking.findings,
-        table=set_table(ranking.columns, n_rows, details, ranking.rule),
+        table=set_table(ranking.columns, n_rows, details, ranking.rule, scores.noun),
         figures=figures,
         methods=scoring_methods(scores)
         + ([] if test is None else testing_methods(test, comparison)),
         settings={"method": scores.method, **scores.settings},
-        samples=shown_samples(table.index, groups, drawn),
+        samples=replace(shown_samples(table.index, groups, drawn), noun=scores.noun),
         details=details,
         cautions=cautions,
         left_out=left_out_of(scores),
@@ -182,7 +185,7 @@ def _by_variability(
     scores: PathwayScores, means: NDArray[np.float64], deviations: NDArray[np.float64]
 ) -> _Ranking:
     n_samples, n_sets = scores.scores.shape
-    size = f"{counted(n_sets, 'set')} in {counted(n_samples, 'sample')}"
+    size = f"{counted(n_sets, 'set')} in {counted(n_samples, scores.noun)}"
     headline = f"{score_name(scores.method)}s of {size}"
     if n_samples == 1:
         order = np.argsort(-np.abs(means), kind="stable")
@@ -197,7 +200,7 @@ def _by_variability(
     order = np.argsort(-deviations, kind="stable")
     columns = [
         *naming_columns(scores.gene_sets, order),
-        Column("Mean", "number", means[order], "The mean score over all samples"),
+        Column("Mean", "number", means[order], f"The mean score over all {scores.noun}s"),
         Column("SD", "number", deviations[order], "The scores' standard deviation"),
     ]
     findings = leading_sets("Most variable", columns[0].values)
@@ -211,7 +214,7 @@ def _ranked_test(given: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
-    order = np.array(set_places(scores, test.index, "test"), dtype=np.intp)
+    order = np.array(scores.places(test.index, "test"), dtype=np.intp)
     columns = naming_columns(scores.gene_sets, order)
     labels = pd.Series(columns[0].values, test.index, dtype=object)
     shown = test.assign(theme=test["theme"].map(labels)) if "theme" in test else test
@@ -227,7 +230,7 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
     else:
         for lead, is_among in _directions(test).items():
             findings += leading_sets(f"Most significantly {lead}", labels[is_among].tolist())
-    n_samples = counted(len(scores.samples), "sample")
+    n_samples = counted(len(scores.samples), scores.noun)
     headline = differences_found(test) + (
         f" ({n_samples})" if is_specific(test) else f", in {n_samples}"
     )
@@ -270,15 +273,22 @@ def _theme_rows(scores: PathwayScores, test: pd.DataFrame, n_rows: int) -> pd.Se
     return sizes.set_axis(test.index.get_indexer(sizes.index)).loc[: n_rows - 1]
 
 
+def _scale(label: str, values: NDArray[np.float64], from_zero: bool) -> Scale:
+    limit = default_limit(values) or 1.0
+    ends = (0.0, limit / 2, limit) if from_zero else (-limit, 0.0, limit)
+    ticks = [(end, number(end, 2)) for end in ends]
+    return Scale(label, SEQUENTIAL if from_zero else BLUE_TO_RED, ticks)
+
+
 def _heatmap(
     values: NDArray[np.float64],
-    label: str,
+    scale: Scale,
+    noun: str,
     ranking: _Ranking,
     test: pd.DataFrame | None,
     theme_sizes: pd.Series | None,
 ) -> Heatmap:
     rows = order = by_similarity(values).places
-    limit = default_limit(values) or 1.0
     caption = f"The top {len(rows):,} of {counted(len(ranking.order), 'set')} by {ranking.rule}."
     notes = None
     if test is not None:
@@ -293,9 +303,9 @@ def _heatmap(
         caption += " Even on noise, sets chosen by a test would seem to differ."
     return Heatmap(
         "Scores of the top sets",
-        f"{caption} Similar sets, and similar samples within a group, are side by side.",
+        f"{caption} Similar sets, and similar {noun}s within a group, are side by side.",
         rounded(values[order]),
-        Scale(label, BLUE_TO_RED, [(end, number(end, 2)) for end in (-limit, 0.0, limit)]),
+        scale,
         [ranking.columns[0].values[row] for row in rows],
         row_links=rows.tolist(),
         notes=notes,

@@ -81,6 +81,7 @@ class Samples:
 
     ids: Sequence[str]
     groupings: Sequence[Grouping]
+    noun: str = "sample"
 
 
 @dataclass(frozen=True)

@@ -33,22 +33,22 @@ function genePanel({ genes, members, offsets, differences }, row) {
 }
 
 function setDetails({ details, samples, grouping }, row) {
-  const held = details.offsets.length - 1;
+  const [held, { noun }] = [details.offsets.length - 1, samples];
   if (row >= held) {
-    return [remark(`To stay small, this page holds the samples and genes of the top ${STYLES.count(held)} sets only.`)];
+    return [remark(`To stay small, this page holds the ${noun}s and genes of the top ${STYLES.count(held)} sets only.`)];
   }
   const layers = Object.entries(details.layers).map(([label, rows]) => ({ label, style: "number", values: rows[row] }));
-  const groups = grouping ?? { levels: ["all samples"], colors: ["#0072B2"], codes: samples.ids.map(() => 0) };
+  const groups = grouping ?? { levels: [`all ${noun}s`], colors: ["#0072B2"], codes: samples.ids.map(() => 0) };
   const levels = groups.codes.map((code) => groups.levels[code]);
   const order = range(levels.length).sort((a, b) => groups.codes[a] - groups.codes[b]);
   const columns = [
-    { label: "Sample", style: "text", values: samples.ids },
+    { label: capitalized(noun), style: "text", values: samples.ids },
     ...(grouping ? [{ label: grouping.name, style: "text", values: levels }] : []),
     ...layers,
   ].map((column) => ({ ...column, values: order.map((sample) => column.values[sample]) }));
   return [
-    panels(layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples.ids, groups))),
-    panels(listPanel("Samples", "sample", columns), genePanel(details, row)),
+    panels(layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, groups))),
+    panels(listPanel(`${capitalized(noun)}s`, noun, columns), genePanel(details, row)),
   ];
 }
 

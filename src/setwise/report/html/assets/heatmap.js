@@ -80,7 +80,7 @@ function heatmapOf(figure, { samples, grouping, open }) {
       else write(context, shortened(context, labels[column], depth), x + across / 2, bottom + 6, "right", INK, -Math.PI / 2);
     });
     if (across < LEAST_LABELLED) {
-      const noun = figure.column_labels ? "columns" : "samples";
+      const noun = figure.column_labels ? "columns" : `${samples.noun}s`;
       const loss = across * devicePixelRatio < 1 ? " (too many to draw each)" : "";
       write(context, `${STYLES.count(order.length)} ${noun}${loss}`, (left + end) / 2, bottom + 12, "center", QUIET);
     }

@@ -4,11 +4,11 @@ const TABLE_ROWS = 20;
 const VIEWS = JSON.parse(document.getElementById("data").textContent);
 const CHOICES = document.querySelectorAll("#choices button");
 
-function groupingChooser(groupings, choose) {
+function groupingChooser(groupings, noun, choose) {
   if (groupings.length < 2) return null;
   const options = groupings.map(({ name }) => element("option", {}, name));
   const onchange = (event) => choose(groupings[event.target.selectedIndex]);
-  return element("label", {}, "Group samples by ", element("select", { onchange }, options));
+  return element("label", {}, `Group ${noun}s by `, element("select", { onchange }, options));
 }
 
 function showFigures(view) {
@@ -20,12 +20,13 @@ function showFigures(view) {
   const groupings = view.samples?.groupings ?? [];
   drawBy(groupings[0]);
   const hint = element("span", { class: "quiet" }, "Point at a figure for its values.");
-  const heading = element("div", { class: "bar" }, element("h2", {}, "Figures"), hint, groupingChooser(groupings, drawBy));
+  const chooser = groupingChooser(groupings, view.samples?.noun, drawBy);
+  const heading = element("div", { class: "bar" }, element("h2", {}, "Figures"), hint, chooser);
   document.getElementById("figures").replaceChildren(...(view.figures.length ? [heading, holder] : []));
 }
 
 function showTable({ table, open }) {
-  const title = element("h2", {}, `${table.noun[0].toUpperCase()}${table.noun.slice(1)}s`);
+  const title = element("h2", {}, `${capitalized(table.noun)}s`);
   const [heading, ...rest] = tableOf(table, title, TABLE_ROWS, open);
   const parts = table.columns[0].values.length ? [heading, remark(table.caption), ...rest] : [];
   document.getElementById("table").replaceChildren(...parts);

@@ -85,9 +85,9 @@ function plotOf(figure, { table, open }) {
 }
 
 // A band of points for each group, with a bar at its median.
-function stripsOf(title, values, ids, { levels, colors, codes }) {
+function stripsOf(title, values, { ids, noun }, { levels, colors, codes }) {
   const observed = range(ids.length).filter((sample) => values[sample] !== null);
-  if (!observed.length) return figureOf({ title, caption: "No sample has a value." });
+  if (!observed.length) return figureOf({ title, caption: `No ${noun} has a value.` });
   observed.sort((a, b) => values[a] - values[b]);
   const bands = levels
     .map((label, code) => ({ label, color: colors[code], members: observed.filter((one) => codes[one] === code) }))
@@ -104,7 +104,7 @@ function stripsOf(title, values, ids, { levels, colors, codes }) {
   });
   const figure = {
     title,
-    caption: "A point for each sample, and a bar at the median.",
+    caption: `A point for each ${noun}, and a bar at the median.`,
     x_label: title,
     y_label: "",
     x_range: [values[observed[0]], values[observed.at(-1)]],

@@ -48,3 +48,5 @@ function facts(table, row) {
   const pairs = table.columns.slice(1).map((column) => [column.label, cellText(column, row)]);
   return pairs.filter(([, text]) => text);
 }
+
+const capitalized = (word) => word[0].toUpperCase() + word.slice(1);
