@@ -90,6 +90,7 @@ def _write_cells(folder, rng):
     var = pd.DataFrame(index=pd.Index(GENES, dtype=object))
     with anndata.settings.override(allow_write_nullable_strings=True):
         cells = anndata.AnnData(counts, obs, var, layers={"counts": counts})
+        cells.obsm["X_umap"] = counts[:, :40].toarray().reshape(-1, 2, 20).mean(axis=2)
         cells.write_h5ad(folder / "cells.h5ad")
 
 

@@ -115,12 +115,18 @@ def models(data: Simulated, folder: Path) -> Iterator[Case]:
         cells = data.cells(n, are_counts=True)
         return partial(setwise.Cube.from_cells, cells, sample="donor", group="type")
 
+    def markers(n: int, **options: Any) -> Call:
+        return partial(setwise.find_markers, data.cell_scores(n, 1000), "cluster", **options)
+
     yield Case("Linear model, 6,000 sets", _samples(100), linear)
     yield Case("The same, 1% NaN", _samples(100), partial(linear, missing=0.01))
     yield Case("The same, in pairs", _samples(20, 2), partial(linear, is_paired=True))
     yield Case("TMM log-CPM", _samples(50), lambda n: partial(setwise.log_cpm, data.counts(n)))
     yield Case("voom", _samples(50), voom)
     yield Case("Pseudobulk", Axis("cells", 5000), pseudobulk)
+    yield Case("Markers, 1,000 sets, 20 clusters", Axis("cells", 10_000), markers)
+    by_donor = partial(markers, donor="donor", min_cells=1)
+    yield Case("The same, across 8 donors", Axis("cells", 10_000), by_donor)
 
 
 def _projecting(data: Simulated, n_samples: int, sets: Any) -> Call:
@@ -224,9 +230,18 @@ def outputs(data: Simulated, folder: Path) -> Iterator[Case]:
     def one_set(n: int) -> Any:
         return setwise.combined_z_scores(data.cube(n), sets), first, "arm"
 
+    def on_umap(n: int) -> Any:
+        scores = data.cell_scores(n, 6)
+        return scores, list(scores.gene_sets)
+
+    def marked(n: int) -> Any:
+        return [setwise.find_markers(data.cell_scores(1000, n), "cluster")]
+
     yield figure("plot_pathway_scores", _samples(100), lambda n: tested(n)[:2])
     yield figure("plot_volcano", Axis("sets", 600), lambda n: [tested(20, n)[1]])
     yield figure("plot_set_scores", _samples(50), one_set)
+    yield figure("plot_embedding", Axis("cells", 100_000), on_umap)
+    yield figure("plot_markers", Axis("sets", 600), marked)
     yield figure("plot_projection", _samples(50), lambda n: [projected(n)])
     yield figure("plot_set_projection", _samples(50), lambda n: [projected(n), first])
     yield figure("plot_set_genes", _samples(50), lambda n: [projected(n), first])

@@ -35,7 +35,11 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
         "score --method ucell, h5ad": (
             Axis("cells", 2000),
             "score {cells} --sets few.gmt --method ucell -o out.h5ad",
-        )
+        ),
+        "markers --method ucell": (
+            Axis("cells", 2000),
+            "markers {cells} --sets few.gmt --method ucell --group type -o markers",
+        ),
     },
     {
         "pseudobulk": (

@@ -80,6 +80,18 @@ class Simulated:
     def cube(self, n_samples: int) -> setwise.Cube:
         return setwise.Cube.from_bulk(self.counts(n_samples), self.samples(n_samples))
 
+    def cell_scores(self, n_cells: int, n_sets: int) -> setwise.PathwayScores:
+        """Of 20 clusters and 8 donors, with a UMAP. No scores tie, which is the slowest case."""
+        rng, order = np.random.default_rng(0), np.arange(n_cells)
+        cells = self.samples(n_cells).assign(
+            cluster=order // 2 % 20, donor=order % 2 + order // 40 % 4 * 2
+        )
+        scores, sets = rng.standard_normal((n_cells, n_sets)), self.random_sets(n_sets, 10)
+        embeddings = {"X_umap": rng.standard_normal((n_cells, 2))}
+        return setwise.PathwayScores(
+            scores, cells, sets, "gsva", {}, is_cells=True, embeddings=embeddings
+        )
+
     def cells(self, n_cells: int, *, are_counts: bool = False) -> Any:
         cells = simulated_cells.annotated(
             simulated_cells.counts(n_cells) if are_counts else simulated_cells.logs(n_cells)

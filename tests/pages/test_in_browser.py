@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -172,3 +173,14 @@ def test_a_set_beyond_the_top_says_why_it_has_no_samples(visit):
     page.locator("#table input").fill("GO:0000599")
     page.locator("#table tbody button").click()
     expect(page.locator("dialog")).to_contain_text("To stay small")
+
+
+def test_cells_are_called_cells_and_their_scores_rise_from_zero(visit):
+    values = np.random.default_rng(0).random((2500, 3))
+    cells = given_scores(values, "ucell", kind=["a", "b"] * 1250, arm=["x"] * 500 + ["y"] * 2000)
+    page = visit(replace(cells, is_cells=True))
+    assert page.locator(".ramp span").first.inner_text() == "0"
+    page.locator("#table tbody tr").first.click()
+    expect(page.locator("dialog")).to_contain_text("A point for each cell")
+    text = page.locator("body").inner_text()
+    assert "Group cells by" in text and "2,500 cells" in text and "sample" not in text.lower()

@@ -109,5 +109,5 @@ def _findings(table: "pd.DataFrame", descriptions: Any) -> list[str]:
             label = one_line(labels[row["gene_set"]])
             lines.append(f"  AUC {row['auc']:.3f}  {row['difference']:+7.3f}  {label}{test}")
         if own.empty:
-            lines.append("  no set is higher than in the rest")
+            lines.append("  no set is clearly higher than in the rest")
     return lines

@@ -39,6 +39,8 @@ from setwise.validation import repeated_ids, whole_number
 Values = NDArray[np.float64]
 Codes = NDArray[np.intp]
 _MOST_GROUPS = 1_000
+# A group that leads in this share of so many sets has more counts, if nothing else.
+_NEARLY_ALL, _MANY_SETS, _CLEAR_AUC = 0.7, 20, 0.6
 # Sets that fill a cache line or two of each row.
 _SETS_TOGETHER = 16
 
@@ -75,7 +77,7 @@ def find_markers(
         `difference` is `mean` less `mean_rest`, and `n_cells` counts the group's cells that have a
         score. With `donor`: `n_donors`, the mean `donor_difference`, `t`, the two-sided `p_value`
         and `adjusted_p_value` (Benjamini-Hochberg within each group). Last comes the set's
-        `description`. `.attrs["notes"]` says what was left out.
+        `description`. `.attrs["notes"]` says what was left out, and any doubts.
     """
     min_cells, n_threads = whole_number("min_cells", min_cells, 1), thread_count(n_threads)
     scored = _Scored.of(scores)
@@ -104,11 +106,13 @@ def find_markers(
     blocks = slices(len(scored.descriptions), _SETS_TOGETHER)
     by_set = [one for part in map_blocks(compare, blocks, n_threads, "Ranking") for one in part]
     markers = _table(by_set, levels, scored.descriptions)
+    with collecting_notes() as cautions:
+        _note_general_leads(markers)
     markers.attrs = {
         "method": scored.method,
         "group": str(labels.name),
         "donor": None if donors is None else str(donors.name),
-        "notes": tuple(notes),
+        "notes": (*notes, *cautions),
     }
     return markers
 
@@ -195,7 +199,7 @@ class _Pairs:
     @classmethod
     def of(cls, donors: pd.Series, groups: Codes, levels: list[Any], min_cells: int) -> "_Pairs":
         codes, names = pd.factorize(donors, sort=True)
-        if n_unknown := np.count_nonzero(codes < 0):
+        if n_unknown := int((codes < 0).sum()):
             note(f"the tests leave out {counted(n_unknown, 'cell')} without a {donors.name!r}")
         places = np.where(codes < 0, len(names), codes) * len(levels) + groups
         pairs = cls(places, (len(names), len(levels)), min_cells)
@@ -273,6 +277,16 @@ def _rank_sums(values: Values, codes: Codes, sizes: NDArray[np.intp]) -> Values:
     ranks = np.repeat(n_lowest + (edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
     lowest = sizes - np.bincount(groups, minlength=len(sizes))
     return np.bincount(groups, ranks, len(sizes)) + lowest * (n_lowest + 1) / 2
+
+
+def _note_general_leads(markers: pd.DataFrame) -> None:
+    is_higher = (markers["auc"] > _CLEAR_AUC).groupby(markers["group"], sort=False)
+    shares = is_higher.mean()[is_higher.size() >= _MANY_SETS]
+    if len(leading := shares[shares >= _NEARLY_ALL]):
+        note(
+            f"{leading.min():.0%} of the sets or more are higher in {format_list(leading.index)}, "
+            "which may only mean that those cells have more counts"
+        )
 
 
 def _table(

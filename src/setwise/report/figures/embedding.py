@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from setwise.data.samples import places_by_id, sample_column
 from setwise.messages import counted, format_list
-from setwise.report.colors import SEQUENTIAL, color_map, is_non_negative, score_colors
+from setwise.report.colors import BLUE_TO_RED, SEQUENTIAL, color_map, is_non_negative, score_colors
 from setwise.report.figures.legends import ColorBar, Legend, draw_legends, strips
 from setwise.report.figures.sheet import DPI, GAP, LINE, Sheet
 from setwise.report.findings import score_name
@@ -26,7 +26,9 @@ _PIXELS = round(_SIDE / 72 * DPI)
 _MOST_PANELS = 48
 _USUAL_EMBEDDINGS = ("X_umap", "X_tsne", "spatial", "X_pca")
 # Lighter than the grey of a missing value elsewhere, as it may be most of the cells.
-_UNSCORED_COLOR = "#CCCCCC"
+_UNSCORED_COLOR = "#BBBBBB"
+# Cells at 0 must show on white.
+_DIVERGING = (*BLUE_TO_RED[:2], "#EBEBEB", *BLUE_TO_RED[-2:])
 
 
 def plot_embedding(
@@ -96,11 +98,11 @@ def plot_embedding(
     draw_legends(sheet, legends, 0, sheet.bottom)
 
     caption = [
-        f"{score_name(scores.method)}s of {counted(is_placed.sum(), scores.noun)} on {key}.",
+        f"{score_name(scores.method)}s of {counted(by_set.shape[1], scores.noun)} on {key}.",
         f"Where {scores.noun}s overlap, the colour is their mean.",
         *["Grey is no score."] * has_gaps,
     ]
-    if n_unplaced := np.count_nonzero(~is_placed):
+    if n_unplaced := len(spots) - by_set.shape[1]:
         caption.append(f"Without coordinates: {counted(n_unplaced, scores.noun)}.")
     return sheet.finish(title, caption)
 
@@ -136,7 +138,8 @@ def _scale(
         low, high = np.quantile(known, [0.005, 0.995])
         if low < high:
             return color_map(SEQUENTIAL), Normalize(low, high)
-    return score_colors(known, from_zero, limit)
+    cmap, norm = score_colors(known, from_zero, limit)
+    return cmap if from_zero else color_map(_DIVERGING), norm
 
 
 class _Canvas:

@@ -17,6 +17,8 @@ from setwise.workflows.comparison import FALSE_DISCOVERY_RATE
 
 _COLUMNS = ("group", "gene_set", "auc", "difference")
 _MOST_ROWS = 200
+# The best of sets that do not differ is no marker.
+_LEAST_AUC = 0.55
 # A dot's area follows the square of the AUC's lead over chance, so that 0.9 stands out from 0.7.
 _SIZE_KEYS = {0.0: "≤ 0.5", 0.2**2: "0.7", 0.4**2: "0.9", 0.5**2: "1"}
 
@@ -28,7 +30,7 @@ def plot_markers(
 
     Args:
         markers: The table of `find_markers`, or some of its rows.
-        top: How many sets of each group to show at most, from the highest AUC down to 0.5.
+        top: How many sets of each group to show at most, from the highest AUC down to 0.55.
         descriptions: Set name to label. By default, a set named by an id shows its description.
         title: A heading above the figure.
     """
@@ -44,8 +46,10 @@ def plot_markers(
     top = min(whole_number("top", top, 1), max(_MOST_ROWS // len(levels), 1))
     best = best_markers(markers, top)
     caption = [f"Each group's best {counted(top, 'set')} by AUC, against all other cells."]
+    if unmarked := [level_name(level) for level in levels if level not in set(best["group"])]:
+        caption.append(f"No set reaches an AUC of {_LEAST_AUC} in {format_list(unmarked)}.")
     if best.empty:
-        best, caption = markers.head(top), ["No set is higher in a group than in the rest."]
+        best = markers.groupby("group", sort=False, observed=True).head(top)
     # A set that several groups chose stands with the one that it marks best.
     best = best.sort_values("auc", ascending=False, kind="stable").drop_duplicates("gene_set")
     best = best.iloc[pd.Index(levels).get_indexer(best["group"]).argsort(kind="stable")]
@@ -64,7 +68,7 @@ def plot_markers(
         n_donors = counted(markers["n_donors"].max(), "donor")
         caption.append(f"P-values are of paired t tests in up to {n_donors}.")
     else:
-        caption.append("There are no p-values, as cells are no replicates.")
+        caption.append("There are no p-values, since cells are not replicates.")
     labels = marker_labels(best, descriptions)
     is_marked.index, is_marked.columns = pd.Index(labels.values()), list(map(level_name, levels))
     label = f"{score_name(markers.attrs.get('method') or '')}, group minus rest"
@@ -80,7 +84,9 @@ def plot_markers(
 
 
 def best_markers(markers: pd.DataFrame, top: int) -> pd.DataFrame:
-    higher = markers[markers["auc"] > 0.5].sort_values("auc", ascending=False, kind="stable")
+    higher = markers[markers["auc"] >= _LEAST_AUC].sort_values(
+        "auc", ascending=False, kind="stable"
+    )
     return higher.groupby("group", sort=False, observed=True).head(top)
 
 

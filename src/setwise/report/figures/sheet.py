@@ -202,7 +202,7 @@ class Sheet:
 
     def image(self, x: float, y: float, width: float, height: float, rgba: Any, gid: str) -> None:
         """As `cells`, for colours as fine as pixels."""
-        box = TransformedBbox(Bbox.from_extents(x, y + height, x + width, y), self._transform)
+        box = TransformedBbox(Bbox.from_bounds(x, y, width, height), self._transform)
         image = BboxImage(box, origin="upper", interpolation="nearest", gid=gid)
         image.set_data(np.round(255 * rgba).astype(np.uint8))
         self.figure.add_artist(image)
