@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.messages import format_list
-from setwise.scores.method_table import METHODS
 from setwise.validation import real_number
 
 # Okabe and Ito's colours, then some of Paul Tol's. None is grey, which means missing.
@@ -51,6 +50,8 @@ def with_defaults(chosen: Any, defaults: Mapping[str, Any], columns: list[str]) 
 if TYPE_CHECKING:
     from matplotlib.colors import Colormap, Normalize
 
+    from setwise.scores.result import PathwayScores
+
 
 def default_limit(values: NDArray[Any]) -> float | None:
     sizes = np.abs(values.ravel())
@@ -59,10 +60,10 @@ def default_limit(values: NDArray[Any]) -> float | None:
     return float(np.quantile(sizes, 0.99, method="higher")) if sizes.size else None
 
 
-def is_non_negative(method: str, values: NDArray[Any]) -> bool:
-    """Whether scores rise from 0, as UCell's do. Others may be all positive by chance."""
-    is_signed = method == "ssgsea" or (method in METHODS and METHODS[method].is_relative)
-    return not is_signed and not (values < 0).any()
+def is_non_negative(scores: "PathwayScores") -> bool:
+    """Whether the method's scores rise from 0. Another's may be all positive by chance."""
+    is_uncentred = scores.method == "singscore" and scores.settings.get("center") is False
+    return is_uncentred or scores.method in ("ucell", "aucell")
 
 
 def color_map(colors: tuple[str, ...]) -> "Colormap":

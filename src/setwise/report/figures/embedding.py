@@ -87,7 +87,7 @@ def plot_embedding(
         sheet.image(*corners.pop(0), _SIDE, _SIDE, canvas.on_top(strip.rgba), "annotation")
         legends.append(strip.legend)
     by_set, has_gaps = scores.scores[:, places][is_placed].T, False
-    from_zero = is_non_negative(scores.method, by_set)
+    from_zero = is_non_negative(scores)
     for (x, y), values in zip(corners, by_set, strict=True):
         known = values[~np.isnan(values)]
         cmap, norm = _scale(scores.method, known, from_zero, limit)

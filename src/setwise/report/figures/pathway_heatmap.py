@@ -125,7 +125,7 @@ def plot_pathway_scores(
             annotate = factor
     annotated = listed(annotate)
     annotated = [name for name in order_by if name not in annotated] + annotated
-    from_zero = scale == "none" and is_non_negative(scores.method, values.to_numpy())
+    from_zero = scale == "none" and is_non_negative(scores)
     cmap, norm = score_colors(values, from_zero, limit)
     return heatmap(
         values,

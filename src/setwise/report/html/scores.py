@@ -140,7 +140,7 @@ def scores_view(
     values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
     is_relative = scores.method in METHODS and METHODS[scores.method].is_relative
     # Other methods give each set its own baseline, which would hide the differences of a test.
-    from_zero = test is None and is_non_negative(scores.method, values)
+    from_zero = test is None and is_non_negative(scores)
     if not (is_relative or from_zero) and len(table) > 1:
         values, label = values - means[top], f"{label} minus the set's mean"
     alike = by_similarity(values).places
