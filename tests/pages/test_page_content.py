@@ -67,11 +67,19 @@ def test_each_cell_type_gets_its_own_test():
     assert [page.table(n)["p"].min() for n in (0, 1)] == [tests[k]["p_value"].min() for k in "TB"]
 
 
-@pytest.mark.parametrize(("method", "author"), [("ucell", "Andreatta"), ("singscore", "Foroutan")])
-def test_rank_scores_are_cited_and_centred_in_the_heatmap(method, author):
-    page = Page(given_scores(np.random.default_rng(0).random((5, 4)), method))
-    assert author in page.text
+def test_signed_rank_scores_are_cited_and_centred_in_the_heatmap():
+    page = Page(given_scores(np.random.default_rng(0).random((5, 4)), "singscore"))
+    assert "Foroutan" in page.text
     assert_allclose(np.mean(page.view["figures"][0]["values"], axis=1), 0, atol=1e-4)
+
+
+@pytest.mark.parametrize(("method", "author"), [("ucell", "Andreatta"), ("aucell", "Aibar")])
+def test_non_negative_scores_are_cited_and_drawn_from_zero(method, author):
+    values = np.random.default_rng(0).random((5, 4))
+    page = Page(given_scores(values, method))
+    heatmap = page.view["figures"][0]
+    assert author in page.text and heatmap["scale"]["ticks"][0][0] == 0
+    assert_allclose(np.sort(heatmap["values"], None), np.sort(values, None), rtol=1e-3)
 
 
 def test_missing_scores_stay_missing():
