@@ -59,6 +59,11 @@ def test_many_cells_make_a_small_file(form):
     assert 20_000 < saved.tell() < 300_000
 
 
+def test_the_caption_names_the_method():
+    figure = setwise.plot_embedding(cells_of(noise(4, 1), CORNERS, "module_scores"), "set0")
+    assert caption(figure).startswith("Module scores (z) of 4 cells")
+
+
 def test_coordinates_of_ones_own():
     scores = cells_of([[0], [1], [0], [0], [1]])
     spots = pd.DataFrame([*CORNERS, [np.nan, 0]], scores.samples["sample_id"])

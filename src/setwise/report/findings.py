@@ -114,3 +114,8 @@ def annotated_samples(own: pd.DataFrame, samples: pd.DataFrame | None) -> pd.Dat
 
 def score_name(method: str) -> str:
     return METHODS[method].label if method in METHODS else "Score"
+
+
+def scores_name(method: str) -> str:
+    """The plural, as in "Module scores (z)"."""
+    return score_name(method).replace("score", "scores") if method in METHODS else "Scores"

@@ -16,7 +16,7 @@ from setwise.messages import counted, format_list
 from setwise.report.colors import BLUE_TO_RED, SEQUENTIAL, color_map, is_non_negative, score_colors
 from setwise.report.figures.legends import ColorBar, Legend, draw_legends, strips
 from setwise.report.figures.sheet import DPI, GAP, LINE, Sheet
-from setwise.report.findings import score_name
+from setwise.report.findings import scores_name
 from setwise.report.wording import listed, readable_names
 from setwise.scores.result import PathwayScores
 from setwise.validation import whole_number
@@ -98,7 +98,7 @@ def plot_embedding(
     draw_legends(sheet, legends, 0, sheet.bottom)
 
     caption = [
-        f"{score_name(scores.method)}s of {counted(by_set.shape[1], scores.noun)} on {key}.",
+        f"{scores_name(scores.method)} of {counted(by_set.shape[1], scores.noun)} on {key}.",
         f"Where {scores.noun}s overlap, the colour is their mean.",
         *["Grey is no score."] * has_gaps,
     ]

@@ -34,6 +34,7 @@ from setwise.report.findings import (
     ranking_p,
     score_name,
     scored_samples,
+    scores_name,
     tested_factor,
 )
 from setwise.report.html.methods import scoring_methods, testing_methods
@@ -186,7 +187,7 @@ def _by_variability(
 ) -> _Ranking:
     n_samples, n_sets = scores.scores.shape
     size = f"{counted(n_sets, 'set')} in {counted(n_samples, scores.noun)}"
-    headline = f"{score_name(scores.method)}s of {size}"
+    headline = f"{scores_name(scores.method)} of {size}"
     if n_samples == 1:
         order = np.argsort(-np.abs(means), kind="stable")
         columns = [
