@@ -8,6 +8,7 @@ from cells import GENES, SETS, simulated_cells
 from scipy import sparse
 
 import setwise
+from setwise.subtypes.inputs import named_table
 
 ODD_SETS = {"T/NK": GENES[:9], "T_NK": GENES[9:20], "_index": GENES[20:30]}
 
@@ -110,3 +111,13 @@ def test_raw_is_taken_as_data(cells, is_backed, tmp_path):
         np.testing.assert_array_equal(scores(cells.raw), scores(whole))
     result = setwise.score(cells.raw, SETS, "ucell", key_added="p")
     pd.testing.assert_frame_equal(cells.obsm["p"], result.to_frame(), check_names=False)
+
+
+def test_every_scorer_keeps_embeddings_and_every_reader_takes_raw(cells):
+    cells.raw = cells
+    scorer = setwise.PathwayScorer(SETS, "ucell").fit(cells)
+    for result in (setwise.ucell(cells.raw, SETS), scorer.scores(cells)):
+        np.testing.assert_array_equal(result.to_anndata().obsm["X_umap"], cells.obsm["X_umap"])
+    assert setwise.log_cpm(cells.raw).equals(setwise.log_cpm(cells))
+    assert named_table(cells.raw).equals(cells.to_df())
+    assert "120 genes x 900 cells" in setwise.score(cells, SETS, "ucell").notes[0]

@@ -14,7 +14,7 @@ CUBE_FORMAT = 1
 
 
 def is_cube(adata: Any) -> bool:
-    header = adata.uns.get("setwise")
+    header = getattr(adata, "uns", {}).get("setwise")
     return isinstance(header, Mapping) and header.get("format") == "cube"
 
 

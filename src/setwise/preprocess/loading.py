@@ -143,14 +143,16 @@ def load(
         dataset = replace(dataset, samples=with_annotations(dataset.samples, named))
     if matching.takes_any_kind and gene_ids is None:
         dataset = with_known_ids(dataset)
-    note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, 'sample')}")
+    is_cells = values == "cells" or (values in ("auto", "as-is") and dataset.holds_cells)
+    noun = "cell" if is_cells else "sample"
+    note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, noun)}")
     if samples is not None:
         dataset = _with_sample_table(dataset, samples)
     dataset = _with_values_judged(dataset, values)
     if where:
         if dataset.samples.shape[1] == 1 and set(where) != {"sample_id"}:
             raise ValueError("--where needs a sample table: give one with --samples")
-        dataset = dataset.without_samples(~chosen_rows(dataset.samples, where, "sample"))
+        dataset = dataset.without_samples(~chosen_rows(dataset.samples, where, noun))
 
     dataset, sets = matching.apply(dataset)
     if dataset.values == "counts" and not dataset.groups and not keeps_gaps:

@@ -113,6 +113,7 @@ class Reference:
             dataset.left_out_samples,
             is_cells=dataset.holds_cells,
             p_values=out.p_values,
+            embeddings=dataset.embeddings,
         )
 
     def _present_sets(

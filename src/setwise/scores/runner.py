@@ -140,4 +140,5 @@ def result_of(fitted: Fitted, cohort: Cohort, sizes: SizeRange, out: Output) -> 
         dataset.left_out_samples,
         is_cells=dataset.holds_cells,
         p_values=out.p_values,
+        embeddings=dataset.embeddings,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -83,7 +82,7 @@ def streamed(
     """Give the result's record, with zeros for scores, and content that scores as it is written."""
     fitted, zeros = fit(scorer, cohort, 0), np.broadcast_to(0.0, cohort.result_shape)
     blank = Output(zeros, zeros if scorer.method.has_p_values else None)
-    record = replace(result_of(fitted, cohort, sizes, blank), embeddings=cohort.dataset.embeddings)
+    record = result_of(fitted, cohort, sizes, blank)
     return record, partial(_write, path, record, partial(fill, fitted, cohort))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.coercion import as_matrix, is_anndata, is_sparse
+from setwise.data.coercion import as_matrix, is_anndata, is_sparse, raw_as_layer
 from setwise.data.id_mismatch import refuse_mendable
 from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.data.samples import has_ids, places_by_id
@@ -23,7 +23,7 @@ from setwise.validation import repeated_ids
 def named_table(data: Any) -> pd.DataFrame:
     """Give samples x genes, with text for the genes' names."""
     if is_anndata(data):
-        data = data.to_df()
+        data = raw_as_layer(data, None)[0].to_df()
     if not isinstance(data, pd.DataFrame):
         raise TypeError(
             f"genes are matched by name, so the data must be a DataFrame, not {type(data).__name__}"

@@ -180,7 +180,7 @@ def score(
         describe(result, has_scores=not stream_to)
         if key_added is not None:
             result.add_to(data, key_added)
-    return replace(result, notes=tuple(notes), embeddings=dataset.embeddings)
+    return replace(result, notes=tuple(notes))
 
 
 def chosen_group(dataset: Dataset, group: str | None, min_cells: int | None) -> Dataset:
