@@ -1,4 +1,4 @@
-"""Single cells beside pyUCell, a million of them from a file, and on Dask."""
+"""Single cells beside pyUCell and scanpy, a million of them from a file, and on Dask."""
 
 import argparse
 import os
@@ -12,11 +12,19 @@ import numpy as np
 
 import setwise
 from benchmarks import report, simulated_cells
-from benchmarks.harness import SETWISE, Job, installed_version, measure, measure_process
+from benchmarks.harness import (
+    SETWISE,
+    Job,
+    Measurement,
+    installed_version,
+    measure,
+    measure_process,
+)
 from benchmarks.simulated_cells import GENES, annotated, signatures
 
-TOOLS = ["pyucell", "anndata", "dask"]
+TOOLS = ["pyucell", "scanpy", "anndata", "dask"]
 _TARGETS = {"ucell": 15, "ssgsea": 8, "gsva": 3, "singscore": None, "combined_z_scores": None}
+_MOST_GB = {"module": 2, "ucell": 4, "gsva": 4}
 
 
 def ours(method: str, n_cells: int) -> Job:
@@ -49,8 +57,7 @@ def peers(is_smoke: bool) -> None:
     rows = [
         {
             "Tool": tool,
-            **report.costs(run),
-            "Cells a second": report.figure(n_cells / run.wall),
+            **_pace(run, n_cells),
             **(
                 report.speed_up(theirs.wall, run.wall, _TARGETS[tool])
                 if theirs and run is not theirs
@@ -67,6 +74,37 @@ def peers(is_smoke: bool) -> None:
     report.table(f"{n_cells:,} cells in memory, 200 sets of 50 to 200 genes", rows, note)
 
 
+def scanpy(n_cells: int) -> Job:
+    from scanpy.tl import score_genes
+
+    def score(cells: Any) -> Any:
+        return [score_genes(cells, genes) or cells.obs["score"] for genes in signatures().values()]
+
+    cells = annotated(simulated_cells.logs(n_cells))
+    return Job(partial(score, cells), np.transpose, partial(score, cells[:50].copy()))
+
+
+def modules(is_smoke: bool) -> None:
+    n_cells = 500 if is_smoke else 20_000
+    report.progress("module scores")
+    own = measure(ours, "module_scores", n_cells)
+    rows = [{"Tool": "module_scores", **_pace(own, n_cells)}]
+    note = "setwise's time includes a p-value for each score."
+    if installed_version("scanpy"):
+        report.progress("scanpy")
+        theirs = measure(scanpy, n_cells)
+        rows[0] |= report.speed_up(theirs.wall, own.wall, 100)
+        rows.append({"Tool": "scanpy's score_genes", **_pace(theirs, n_cells)})
+        pairs = zip(own.result.T, theirs.result.T, strict=True)
+        agreement = np.median([np.corrcoef(*pair)[0, 1] for pair in pairs])
+        note += f" The median correlation of a set's scores is {agreement:.2f}."
+    report.table(f"Module scores of {n_cells:,} cells in memory, 200 sets", rows, note)
+
+
+def _pace(run: Measurement, n_cells: int) -> dict[str, object]:
+    return {**report.costs(run), "Cells a second": report.figure(n_cells / run.wall)}
+
+
 def million(is_smoke: bool) -> None:
     rows, first = [], {}
     for n_cells in (300, 3000) if is_smoke else (100_000, 1_000_000):
@@ -76,7 +114,7 @@ def million(is_smoke: bool) -> None:
             for size in (300, n_cells):
                 simulated_cells.write_h5ad(cells, size)
                 os.sync()
-                for method in ("ucell", "gsva"):
+                for method, most_gb in _MOST_GB.items():
                     report.progress(f"{method}, {size:,} cells")
                     command = [SETWISE, "score", cells, "--sets", sets, "--method", method]
                     # The small file is there to compile, and must stay on disk too.
@@ -84,7 +122,8 @@ def million(is_smoke: bool) -> None:
                     run = measure_process([*map(str, command), "-o", str(output), *memory])
                     if size == n_cells:
                         ratio = run.wall / first.setdefault(method, run.wall)
-                        is_met = ratio <= 12 and run.extra_bytes < 4e9
+                        is_met = ratio <= 12 and run.extra_bytes < most_gb * 1e9
+                        judged = f"12x and {most_gb} GB, {report.verdict(is_met)}"
                         rows.append(
                             {
                                 "Method": method,
@@ -94,7 +133,7 @@ def million(is_smoke: bool) -> None:
                                 "CPU (s)": report.figure(run.cpu),
                                 "Peak memory (MB)": report.megabytes(run.extra_bytes),
                                 "Time": f"{ratio:.1f}x",
-                                "Target": f"12x and 4 GB, {report.verdict(is_met)}" * (ratio != 1),
+                                "Target": judged * (ratio != 1),
                             }
                         )
     report.table("`setwise score` from h5ad to h5ad, as a whole process", rows)
@@ -152,6 +191,7 @@ def gene_order(is_smoke: bool) -> None:
         "gsva": setwise.gsva,
         "ucell": setwise.ucell,
         "singscore": setwise.singscore,
+        "module_scores": setwise.module_scores,
     }.items():
         first = score(cells, sets, gene_ids=GENES).scores
         second = score(cells[:, shuffled], sets, gene_ids=np.array(GENES)[shuffled]).scores
@@ -168,7 +208,13 @@ def gene_order(is_smoke: bool) -> None:
     report.table("What shuffling the genes does to cells' scores", rows, note)
 
 
-PARTS = {"peers": peers, "gene-order": gene_order, "dask": dask, "million": million}
+PARTS = {
+    "peers": peers,
+    "modules": modules,
+    "gene-order": gene_order,
+    "dask": dask,
+    "million": million,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

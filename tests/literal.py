@@ -177,3 +177,50 @@ def singscore(values, up, down, ties="average", center=True):
                 halves.append(share - 0.5 * center)
         scores.append(sum(halves) if halves else np.nan)
     return scores
+
+
+def expression_bins(mean, n_bins=25):
+    """Give each gene's bin. Equal means share one, and under half a bin joins the one before."""
+    n_bins = max(min(n_bins, len(mean) // 20), 1)
+    bins = (stats.rankdata(mean, "min") - 1) * n_bins // len(mean)
+    for bin_ in sorted(set(bins)):
+        if np.sum(bins == bin_) < len(mean) / n_bins / 2:
+            bins[bins == bin_] = bins[bins < bin_].max()
+    return bins
+
+
+def gamma_tail(z, skewness):
+    if skewness < 1e-6:
+        return stats.norm.sf(z)
+    tail = stats.pearson3.sf(z, skewness)
+    return max(tail if z > 1 else 0, stats.expon.sf(z + 1)) if skewness > 2 else tail
+
+
+def module_scores(values, sets, weights=None, n_bins=25, with_p_values=False):
+    """`weights` has a row for each set, with a weight for every gene."""
+    if weights is None:
+        weights = [np.isin(range(values.shape[1]), list(genes)) for genes in sets]
+    genes = varying_genes(values)
+    values, weights = values[:, genes], np.array(weights, float)[:, genes]
+    mean = _for_each_gene(lambda x: math.fsum(x[~np.isnan(x)]) / np.sum(~np.isnan(x)), values)
+    bins, found = expression_bins(mean, n_bins), []
+    for row in values - mean:
+        for own in weights:
+            total = variance = third = 0
+            for bin_ in set(bins[~np.isnan(row)]):
+                is_in = (bins == bin_) & ~np.isnan(row)
+                n, r, w = is_in.sum(), row[is_in] - row[is_in].mean(), own[is_in]
+                total += w @ r
+                # The moments of that sum over all shuffles of the bin's genes.
+                w = w - w.mean()
+                variance += np.sum(w**2) * np.sum(r**2) / max(n - 1, 1)
+                third += np.sum(w**3) * np.sum(r**3) * n / max((n - 1) * (n - 2), 1)
+            if np.isnan(row[own != 0]).all():
+                found.append((np.nan, np.nan))
+            elif variance < 1e-20:
+                found.append((0, 1))
+            else:
+                z = total / variance**0.5
+                found.append((z, gamma_tail(z, third / variance**1.5) if with_p_values else 0))
+    scores, p_values = np.reshape(found, (len(values), -1, 2)).transpose(2, 0, 1)
+    return (scores, p_values) if with_p_values else scores

@@ -50,6 +50,7 @@ class Scorer:
 KINDS = [("gsva", {"kernel": kernel}) for kernel in ("gaussian", "poisson", "none")]
 KINDS += [("ssgsea", {}), ("ssgsea", {"ties": "average"})]
 KINDS += [(method, {}) for method in ("combined_z_scores", "ucell", "singscore", "ulm", "aucell")]
+KINDS += [("module_scores", {})]
 SCORERS = [
     *(Scorer(*kind, missing) for kind in KINDS for missing in (False, True)),
     Scorer("plage"),

@@ -25,8 +25,8 @@ def upper_tails(z: Values, skewness: Values, tails: Values) -> None:
     """Fill `tails`, which like the others is contiguous. A skewness of NaN gives 1.
 
     Two bounds keep three moments from promising too much. A negative skewness counts as 0, since
-    such a gamma ends where the draws do not. Beyond a skewness of 2 the tail is at least the
-    exponential's, since such a gamma has nearly all its mass below its mean.
+    such a gamma ends where the draws do not. Beyond a skewness of 2 a gamma has nearly all its
+    mass below its mean, so the exponential's tail serves: up to a z of 1, then if it is larger.
     """
     from scipy.special import gammaincc
 
@@ -34,7 +34,6 @@ def upper_tails(z: Values, skewness: Values, tails: Values) -> None:
     _over_mean(z, skewness, tails)
     _log_tails(z, skewness, _corrections(), _log_normal_tails(), np.log(tails, out=tails))
     np.exp(tails, out=tails)
-    # Up to a z of 1, the exponential's tail is the larger.
     beyond = np.nonzero((skewness > _EXPONENTIAL) & (z > 1))
     root = 2 / skewness[beyond]
     tails[beyond] = np.maximum(tails[beyond], gammaincc(root**2, root * (root + z[beyond])))

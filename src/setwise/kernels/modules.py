@@ -164,14 +164,14 @@ def score_modules(
             _read_sample(values[own], columns[own], gene_of, mean, bins, rows, lane, tile, sums)
             _bin_moments(sums, at_zero, lane, moments)
         for index in range(len(expected)):
-            total, centre, variance, third = zero, spread(expected[index]), zero, zero
+            total, centre, variance, third = zero, zero, zero, zero
             for member in range(np.uintp(offsets[index]), np.uintp(offsets[index + 1])):
                 total = total + load(tile, member_rows[member]) * spread(weights[member])
             for bin_ in range(n_bins):
                 centre = centre + load(moments, 3 * bin_) * spread(factors[index, bin_, 0])
                 variance = variance + load(moments, 3 * bin_ + 1) * spread(factors[index, bin_, 1])
                 third = third + load(moments, 3 * bin_ + 2) * spread(factors[index, bin_, 2])
-            store(found, 0, total - centre)
+            store(found, 0, total - spread(expected[index]) - centre)
             store(found, 1, variance)
             store(found, 2, third / variance)
             for lane in range(len(abreast)):

@@ -5,13 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.hints import prefetch
 from setwise.kernels.jit import inlined, kernel
-from setwise.kernels.lanes import LANES
 
 N_STATISTICS = 7
-# A tally outgrows the cache, so its rows are asked for this many values early.
-_AHEAD = 24
 
 
 @kernel
@@ -99,8 +95,6 @@ def tally_values(
 ) -> None:
     """Add values to the rows of their columns' genes. A gene of -1 is not in use."""
     for at in range(len(values)):
-        ahead = gene_of[np.uintp(columns[min(at + _AHEAD, len(values) - 1)])]
-        prefetch(tally, ahead * LANES)
         value, place = np.float64(values[at]), gene_of[np.uintp(columns[at])]
         if place < 0:
             continue

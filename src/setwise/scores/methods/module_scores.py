@@ -160,7 +160,7 @@ def module_scores(
     """Score each set as a z: how far it stands above control genes of the same mean expression.
 
     Genes are measured from their means in the cohort, so 0 is the average cell or sample. The
-    result's `p_values` are one-sided: the chance that controls reach so high a score in that sample.
+    result's `p_values` are one-sided: the chance that controls score so high in that sample.
 
     The values should be on a log scale. The sets' weights are used, and "GENE-" has the weight -1.
     Constant genes and missing values are left out, and a set has no score only in a sample that
