@@ -181,7 +181,7 @@ def singscore(values, up, down, ties="average", center=True):
 
 def expression_bins(mean, n_bins=25):
     """Give each gene's bin. Equal means share one, and under half a bin joins the one before."""
-    n_bins = max(min(n_bins, len(mean) // 20), 1)
+    n_bins = max(min(n_bins, len(mean) // 50), 1)
     bins = (stats.rankdata(mean, "min") - 1) * n_bins // len(mean)
     for bin_ in sorted(set(bins)):
         if np.sum(bins == bin_) < len(mean) / n_bins / 2:

@@ -23,8 +23,8 @@ from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
 
-# In a smaller bin, a set's genes would be their own controls.
-_FEWEST_IN_BIN = 20
+# In a smaller bin, scores would hang on which few genes happen to be the controls.
+_FEWEST_IN_BIN = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,7 +167,7 @@ def module_scores(
     misses all of its genes. The other arguments and the errors are those of `gsva`.
 
     Args:
-        n_bins: Controls come from this many bins of mean expression, or from as many as hold 20
+        n_bins: Controls come from this many bins of mean expression, or from as many as hold 50
             genes each.
         pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X.
     """
