@@ -263,6 +263,8 @@ def test_in_a_comparison():
     table, sets = normal_table(20, 600), named_sets([range(30), *drawn(600, [30] * 20)])
     table.iloc[:10, :30] += 1
     samples = pd.DataFrame({"sample_id": table.index, "arm": ["treated"] * 10 + ["control"] * 10})
-    found = setwise.compare(table, sets, ("arm", "treated", "control"), samples=samples, method="module")
+    found = setwise.compare(
+        table, sets, ("arm", "treated", "control"), samples=samples, method="module"
+    )
     assert found.scores.method == "module_scores"
     assert found.table.index[0] == "set0"

@@ -71,7 +71,7 @@ def summarise_runs(
         statistics[5, column], statistics[6, column] = mean, squares
 
 
-# The lanes of a tally, which has a row per gene. Each sum is followed by what rounding took from it.
+# The columns of a gene's tally. Each sum is followed by what rounding took from it.
 NONZERO, FRACTIONAL, LOW, HIGH, TOTAL, SQUARES = 0, 1, 2, 3, 4, 6
 
 

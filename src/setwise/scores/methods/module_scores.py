@@ -114,13 +114,23 @@ class FittedModules(Fitted):
 
     def score(self, block: Block, out: Output) -> None:
         sets, weights, mean, bins = self.controls
-        fitted = mean, bins, self.rows, self.member_rows, sets.offsets, weights
+        genes, members = (mean, bins, self.rows), (self.member_rows, sets.offsets, weights)
         tile = empty_tile(self.rows.max() + 1)
         for samples, entries in block.entries():
             scores, p_values = out.rows(samples)
             skewness = np.empty_like(scores)
             for alike, draws in self._by_missing_genes(entries):
-                score_modules(*entries, alike, *fitted, *draws, tile, scores, skewness)
+                job: tuple[Any, ...] = (
+                    *entries,
+                    alike,
+                    *genes,
+                    *members,
+                    *draws,
+                    tile,
+                    scores,
+                    skewness,
+                )
+                score_modules(*job)
             upper_tails(scores, skewness, p_values)
 
     def _by_missing_genes(self, entries: Entries) -> Iterator[tuple[NDArray[np.intp], Draws]]:
