@@ -25,7 +25,8 @@ def _net(method: str) -> pd.DataFrame:
 
 
 def ours(method: str, n_cells: int) -> Job:
-    score, net = getattr(setwise, method), _net(method)
+    # The sets come as they do to the peer that sets the target.
+    score, net = getattr(setwise, method), _net(method) if method == "ulm" else signatures()
     cells = annotated(simulated_cells.logs(n_cells))
     return Job(
         partial(score, cells, net), lambda result: result.scores, partial(score, cells[:500], net)

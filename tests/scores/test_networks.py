@@ -89,6 +89,13 @@ def test_aucell_is_the_mean_over_all_orders_of_ties(share):
     assert_close(result.scores, [[expected]])
 
 
+def test_aucell_with_a_cutoff_too_large_to_pack():
+    values = np.random.default_rng(0).integers(-3, 6, (2, 50_000)).astype(float)
+    sets = [range(10), range(45_000)]
+    result = setwise.aucell(labelled(values), named_sets(sets), top_share=0.9)
+    assert_close(result.scores, literal.aucell(values, sets, 0.9))
+
+
 @pytest.mark.parametrize("degrees", [1, 7, 199, 200, 1500, 60_000])
 def test_p_values_keep_nine_digits_far_into_the_tail(degrees):
     t = np.linspace(-36, 36, 2001)[None]

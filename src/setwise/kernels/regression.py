@@ -19,6 +19,13 @@ _LEAST_UNEXPLAINED = 2.0**-52
 _FEWEST_DEGREES, _MOST_T_SQUARED_PER_DEGREE = 200, 0.1
 
 
+def new_tile(n_rows: int, value: float) -> Values:
+    """Give a tile whose rows are whole cache lines, which halves the lines that are touched."""
+    room = np.full((n_rows + 1) * LANES, value)
+    first = -room.ctypes.data // room.itemsize % LANES
+    return room[first : first + n_rows * LANES].reshape(n_rows, LANES)
+
+
 @kernel
 def mark_nonzero(data: NDArray[Any], columns: NDArray[Any], is_seen: NDArray[np.bool_]) -> None:
     """Mark the columns in which a CSR matrix has a value that is neither 0 nor missing."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
-from setwise.kernels.lanes import LANES
-from setwise.kernels.sums import whole_sums
+from setwise.kernels.recovery import group_leads, recovered_shares
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.scores.missing import explain_missing
 from setwise.scores.ranks import ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Fitted, Learned, Output, Scorer, Values
+from setwise.scores.scorer import Fitted, Learned, Output, Scorer
+
+# Sums of whole numbers are exact and fast. One holds both the doubled area of the genes above the
+# cut-off, and in its high bits how many are in the tie that straddles it.
+_TILE_BITS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,30 +46,25 @@ class FittedAUCell(Fitted):
 
     def score(self, block: Block, out: Output) -> None:
         members, offsets, gene_ids = self.sets
-        tile: Any = np.empty((len(gene_ids), LANES))
         for samples, ranks in ranked(block, gene_ids):
             # Rounded first, or 7% of 100 genes would be 8.
-            cutoff = np.ceil((self.scorer.top_share * ranks.n_observed).round(9)).clip(2)
-            n_above = ranks.to_groups(ranks.n_observed) - ranks.below - ranks.sizes
-            leads = _area(ranks.to_groups(cutoff) - n_above, ranks.sizes) / ranks.sizes.clip(1)
-            areas = out.scores[samples]
-            for lanes in ranks.tiles:
-                ranks.spread(leads, lanes, tile)
-                whole_sums(tile, members, offsets, areas[lanes])
-            if (ranks.n_observed == ranks.n_genes).all():
-                most = _area(cutoff[0], np.diff(offsets))
+            cutoffs = np.ceil((self.scorer.top_share * ranks.n_observed).round(9)).clip(2)
+            starts = np.append(ranks.zeros, len(ranks.sizes))
+            leads, straddling = np.empty(len(ranks.sizes)), np.empty(len(cutoffs))
+            flag = 2.0 ** max(int(cutoffs.max() ** 2).bit_length(), _TILE_BITS)
+            groups = ranks.below, ranks.sizes, starts, ranks.n_observed - cutoffs
+            group_leads(*groups, flag, leads, straddling)
+            sums = partial(ranks.sums, members=members, offsets=offsets)
+            if flag == 2**_TILE_BITS:
+                packed = sums(leads)
             else:
-                most = _area(cutoff[:, None], ranks.sums(ranks.sizes > 0, members, offsets))
-            areas /= np.where(most > 0, most, np.nan)
+                packed = sums(leads % flag) + flag * sums(leads == flag)
+            is_complete = (ranks.n_observed == ranks.n_genes).all()
+            sizes = np.diff(offsets)[None] * 1.0 if is_complete else sums(ranks.sizes > 0)
+            recovered_shares(packed, flag, straddling, cutoffs, sizes, out.scores[samples])
 
     def finish(self, out: Output) -> None:
         explain_missing(out.scores, "AUCell has none where all of a set's genes are missing")
-
-
-def _area(cutoff: Any, n_ranks: Any) -> Values:
-    """The sum of max(cutoff - rank, 0) over the ranks from 1 to `n_ranks`."""
-    n_counted = np.minimum(n_ranks, cutoff).clip(0)
-    return n_counted * (cutoff - (n_counted + 1) / 2)
 
 
 def aucell(

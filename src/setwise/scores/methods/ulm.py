@@ -17,10 +17,10 @@ from setwise.data.summary import is_infinite, refuse_infinite
 from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block, Nonzeros, map_samples
 from setwise.engine.workers import MEMORY_GB, Workers
-from setwise.kernels.lanes import LANES
 from setwise.kernels.regression import (
     FLAT_WEIGHTS,
     mark_nonzero,
+    new_tile,
     sample_moments,
     slope_t,
     t_tails,
@@ -165,7 +165,7 @@ class FittedUlm(Fitted):
         )
 
     def _tile(self, background: float) -> Values:
-        return np.full((self.row_of.max() + 1, LANES), background)
+        return new_tile(self.row_of.max() + 1, background)
 
     def _sum(
         self, nonzeros: Nonzeros, weights: Values, background: float, tile: Values, sums: Values
