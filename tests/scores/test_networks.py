@@ -18,6 +18,7 @@ from setwise.scores.methods.ulm import fill_p_values
 
 FOLDER = DATA / "reference/decoupler"
 NET = pd.read_csv(FOLDER / "net.tsv", sep="\t")
+SETS_FOR = {"ulm": NET, "aucell": NET.drop(columns="weight")}
 both_methods = pytest.mark.parametrize("method", ["ulm", "aucell"])
 
 
@@ -62,7 +63,7 @@ def test_ulm_equals_decoupler(name, drops):
 
 @pytest.mark.parametrize(("name", "share"), [("aucell", 0.05), ("aucell-top-131", 0.5)])
 def test_aucell_equals_decoupler_without_ties(name, share):
-    sets = NET.drop(columns="weight")
+    sets = SETS_FOR["aucell"]
     result = setwise.aucell(decoupler("distinct"), sets, min_size=5, top_share=share)
     assert_close(result.scores, decoupler(name))
 
@@ -122,9 +123,10 @@ def test_null_data():
 def test_neither_other_samples_nor_the_order_of_genes_matter(method, options):
     values, sets = awkward(1)
     table, score = labelled(values), getattr(setwise, method)
-    expected = score(table, weighted(sets), **options).scores
-    assert_array_equal(score(table[4:5], weighted(sets), **options).scores, expected[4:5])
-    assert_close(score(table.iloc[:, ::-1], weighted(sets), **options).scores, expected)
+    sets = weighted(sets) if method == "ulm" else named_sets(sets)
+    expected = score(table, sets, **options).scores
+    assert_array_equal(score(table[4:5], sets, **options).scores, expected[4:5])
+    assert_close(score(table.iloc[:, ::-1], sets, **options).scores, expected)
 
 
 def test_ulm_ignores_shift_and_scale_and_an_exact_fit_is_finite():
@@ -156,7 +158,7 @@ def test_sets_without_a_slope_are_left_out_with_the_reason():
     reasons = result.left_out_sets.set_index("gene_set")["reason"]
     assert "zero or missing" in reasons["empty"]
     assert reasons[["all", "nil"]].str.contains("same weight").all()
-    with pytest.raises(ValueError, match="pass all genes"):
+    with pytest.raises(ValueError, match="no slope"):
         setwise.ulm(table, {"all": sets["all"]})
 
 
@@ -205,8 +207,8 @@ def test_a_reference_of_logs_refuses_counts(tmp_path):
 @both_methods
 def test_a_saved_reference_gives_one_sample_its_score_in_the_cohort(method, tmp_path):
     cells, path = decoupler("cells"), tmp_path / "reference.json.gz"
-    expected = getattr(setwise, method)(cells, NET)
-    setwise.PathwayScorer(NET, method).fit(cells).save(path)
+    expected = getattr(setwise, method)(cells, SETS_FOR[method])
+    setwise.PathwayScorer(SETS_FOR[method], method).fit(cells).save(path)
     result = setwise.load_reference(path).scores(cells.iloc[3:4, ::-1])
     assert_array_equal(result.scores, expected.scores[3:4])
     if method == "ulm":
@@ -216,9 +218,10 @@ def test_a_saved_reference_gives_one_sample_its_score_in_the_cohort(method, tmp_
 @both_methods
 def test_the_command_on_a_file_that_stays_on_disk(method, tmp_path):
     (cells := counts_of_cells()).write_h5ad(tmp_path / "cells.h5ad")
-    files = [tmp_path / "cells.h5ad", "--sets", FOLDER / "net.tsv", "-o", tmp_path / "out.h5ad"]
+    (sets := SETS_FOR[method]).to_csv(tmp_path / "net.csv", index=False)
+    files = [tmp_path / "cells.h5ad", "--sets", tmp_path / "net.csv", "-o", tmp_path / "out.h5ad"]
     assert not main(["score", *map(str, files), "--method", method, "--memory", "0.001"])
-    written, expected = anndata.read_h5ad(files[-1]), setwise.score(cells, NET, method)
+    written, expected = anndata.read_h5ad(files[-1]), setwise.score(cells, sets, method)
     assert_array_equal(written.X, expected.scores)
     assert_array_equal(written.layers.get("p_values"), expected.p_values)
 

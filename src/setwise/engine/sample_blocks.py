@@ -65,6 +65,11 @@ class Block:
         n_tiles = CACHED_VALUES * stored.shape[0] // (stored.nnz + 1) // RANK_LANES
         for samples in slices(stored.shape[0], min(max(n_tiles, 1), 16) * RANK_LANES):
             own = starts[samples.start : samples.stop + 1]
+            span = slice(own[0], own[-1])
+            if len(self.columns) == stored.shape[1] and (stored.data[span] != 0).all():
+                genes = stored.indices[span].astype(np.int32)
+                yield samples, Nonzeros(stored.data[span].astype(np.float64), genes, own - own[0])
+                continue
             found = _empty_nonzeros(len(own) - 1, own[-1] - own[0])
             select_sparse(stored.data, stored.indices, own, gene_of, *found)
             yield samples, _trimmed(found)

@@ -79,12 +79,14 @@ def spread_groups(
     tile: NDArray[Any],
 ) -> None:
     """Give each gene of a tile its group's number, for the samples that `offsets` spans."""
-    of_zeros = np.zeros(LANES, tile.dtype)
+    # Many rows of zeros are copied at a time, as the compiler vectorises no loop over one.
+    of_zeros, flat = np.zeros(64 * LANES, tile.dtype), tile.ravel()
     for lane in range(len(offsets) - 1):
-        of_zeros[lane] = by_group[starts[lane]]
-    for gene in range(len(tile)):
-        for lane in range(LANES):
-            tile[gene, lane] = of_zeros[lane]
+        of_zeros[lane::LANES] = by_group[starts[lane]]
+    for first in range(0, len(flat), len(of_zeros)):
+        rows = flat[first : first + len(of_zeros)]
+        for at in range(len(rows)):
+            rows[at] = of_zeros[at]
     for lane in range(len(offsets) - 1):
         for at in range(np.uintp(offsets[lane]), np.uintp(offsets[lane + 1])):
             tile[np.uintp(genes[at]), lane] = by_group[np.uintp(group_of[at])]

@@ -63,6 +63,7 @@ def gather(
         with warnings.catch_warnings(action="ignore"):
             scorer.match(gene_sets, dataset, SizeRange(1, None))
     blocks = sample_blocks(dataset.matrix, workers, scorer.output_width(len(gene_sets)))
+    dataset = scorer.select_genes(dataset, workers, blocks)
     summary, from_gene_pass = None, None
     if scorer.is_relative or is_reference:
         if scorer.tallies_genes:

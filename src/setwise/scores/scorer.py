@@ -119,6 +119,12 @@ class Scorer(ABC):
         """Settle the options whose default depends on the kind of data."""
         return self
 
+    def select_genes(
+        self, dataset: Dataset, workers: Workers, blocks: SampleBlocks | None
+    ) -> Dataset:
+        """Leave out the genes that the method does not use, before the sets are matched."""
+        return dataset
+
     def summarise(self, dataset: Dataset, by_gene: ByGene) -> tuple[GeneSummary, Any]:
         """Summarise the genes of a sparse or stored cohort. The pass may yield more for `fit`."""
         return summarise_by_gene(dataset, by_gene), None

@@ -303,7 +303,7 @@ def _check_scale(reference: Reference, theirs: str, dataset: Dataset) -> None:
     if theirs == "as-is":
         is_logged = reference.baseline.high.max() <= UNLOGGED_FROM
         made_from = "log values"
-        fits = not (is_logged and kind.is_unlogged and reference.scorer.is_relative)
+        fits = not (is_logged and kind.is_unlogged and reference.scorer.needs_logs)
     elif theirs == "cells":
         made_from, fits = "counts of cells", kind.may_be_counts_of_cells
     elif theirs == "counts":

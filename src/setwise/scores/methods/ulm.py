@@ -1,7 +1,7 @@
 """The univariate linear model of decoupler (Badia-i-Mompel et al. 2022)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,19 +26,19 @@ from setwise.kernels.regression import (
     t_tails,
     weighted_sums,
 )
-from setwise.messages import format_list
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.scores.missing import explain_missing
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
 
-_NO_SLOPE = "all genes of the data have the same weight in it"
+_NO_SLOPE = "all genes of the data have the same weight in it, so there is no slope"
 
 
 @dataclass(frozen=True, kw_only=True)
 class UlmScorer(Scorer):
     name = "ulm"
+    unblurred = ("weights",)
 
     drop_empty_genes: bool
     pair_sets: bool
@@ -68,21 +68,21 @@ class UlmScorer(Scorer):
         return _with_slopes(match_sets(sets, dataset, sizes), dataset.n_genes)
 
     def learn(self, cohort: Cohort) -> Learned:
-        return {"set_weights": _weights(cohort.match.gene_sets)}
+        return {"weights": _weights(cohort.match.gene_sets)}
 
     def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         genes, members = compacted(sets.members)
         # The genes of no set share a last row, which is never read.
         row_of = np.full(len(sets.gene_ids), len(genes), np.int32)
         row_of[genes] = np.arange(len(genes))
-        weights = learned["set_weights"].astype(np.float64).reshape(len(members))
+        weights = learned["weights"].astype(np.float64).reshape(len(members))
         return FittedUlm(self, sets._replace(members=members), row_of, weights)
 
 
 def _seen(block: Block) -> NDArray[np.bool_]:
     stored = block.stored
     if isinstance(stored, np.ndarray):
-        return ((stored > 0) | (stored < 0)).any(axis=0)[block.columns]
+        return np.logical_or.reduce((stored > 0) | (stored < 0))[block.columns]
     is_seen = np.zeros(stored.shape[1], bool)
     mark_nonzero(stored.data, stored.indices, is_seen)
     return is_seen[block.columns]
@@ -97,7 +97,8 @@ def _with_signs(sets: GeneSets, dataset: Dataset, pair_sets: bool) -> GeneSets:
     is_weighted = np.diff(np.r_[0, (_weights(sets) != 1).cumsum()][sets.offsets]) > 0
     if is_weighted.all():
         return sets
-    signatures = as_signatures(sets.selected(~is_weighted), set(dataset.gene_ids), pair_sets)
+    ids = set(dataset.gene_ids).union(*dataset.left_out.values())
+    signatures = as_signatures(sets.selected(~is_weighted), ids, pair_sets)
     if not is_weighted.any():
         return signatures
     both = merged([sets.selected(is_weighted), signatures])
@@ -115,21 +116,7 @@ def _with_slopes(match: Match, n_genes: int) -> Match:
     """Leave out the sets whose weights are all 0, or are equal and cover every gene."""
     sets = match.gene_sets
     sums, squares = (np.add.reduceat(_weights(sets) ** n, sets.offsets[:-1]) for n in (1, 2))
-    is_kept = squares - sums**2 / n_genes > FLAT_WEIGHTS * squares
-    if is_kept.all():
-        return match
-    if not is_kept.any():
-        raise ValueError(
-            f"no set can be scored ({format_list(sets)}): {_NO_SLOPE}; ULM compares a set's genes "
-            "with the others, so pass all genes, and weights that are not 0"
-        )
-    flat = pd.DataFrame({"gene_set": list(sets), "n_genes": sets.sizes, "reason": _NO_SLOPE})
-    return replace(
-        match,
-        gene_sets=sets.selected(is_kept),
-        members=match.members[is_kept.repeat(sets.sizes)],
-        left_out_sets=pd.concat([match.left_out_sets, flat[~is_kept]], ignore_index=True),
-    )
+    return match.without(squares - sums**2 / n_genes <= FLAT_WEIGHTS * squares, _NO_SLOPE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +141,8 @@ class FittedUlm(Fitted):
                 refuse_infinite(self.sets.gene_ids[np.unique(genes)])
             self._sum(nonzeros, self.weights, 0.0, tile, t)
             is_complete = (moments[0] == n_genes).all()
-            slope_t(moments, *(of_all_genes if is_complete else self._weight_sums(nonzeros)), t)
+            sums, squares = of_all_genes if is_complete else self._weight_sums(nonzeros)
+            slope_t(moments, sums, squares, t)
             fill_p_values(t, moments[0] - 2, out.p_values[samples])
 
     def finish(self, out: Output) -> None:
