@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel, reordering_kernel
+from setwise.kernels.jit import inlined, kernel, reordering_kernel
 from setwise.kernels.lanes import LANES, load, spread, store
 from setwise.kernels.nonzero import Offsets
 
@@ -29,9 +29,16 @@ def new_tile(n_rows: int, value: float) -> Values:
 @kernel
 def mark_nonzero(data: NDArray[Any], columns: NDArray[Any], is_seen: NDArray[np.bool_]) -> None:
     """Mark the columns in which a CSR matrix has a value that is neither 0 nor missing."""
+    n_marks = 0
     for at in range(len(data)):
-        if abs(data[at]) > 0:
-            is_seen[np.uintp(columns[at])] = True
+        n_marks += abs(data[at]) > 0
+    # Mostly every stored value counts, and this loop has half the work.
+    if n_marks == len(data):
+        for at in range(len(data)):
+            is_seen[np.uint32(columns[at])] = True
+        return
+    for at in range(len(data)):
+        is_seen[np.uint32(columns[at])] |= abs(data[at]) > 0
 
 
 @reordering_kernel
@@ -82,7 +89,7 @@ def weighted_sums(
         for index in range(len(set_offsets) - 1):
             total = spread(0.0)
             for member in range(np.uintp(set_offsets[index]), np.uintp(set_offsets[index + 1])):
-                total = total + load(tile, members[member]) * spread(weights[member])
+                total = total + load(tile, np.uint32(members[member])) * spread(weights[member])
             store(totals, 0, total)
             for lane in range(n_lanes):
                 sums[first + lane, index] = totals[0, lane]
@@ -109,6 +116,14 @@ def slope_t(moments: Values, weight_sums: Values, weight_squares: Values, sums: 
             own[index] = t if deviations > FLAT_WEIGHTS * own_squares[index] else np.nan
 
 
+@inlined
+def _small_log1p(x: float) -> float:
+    """To the last digits for x up to 0.1. Unlike the library's, this series is vectorised."""
+    z = x / (2 + x)
+    s = z * z
+    return 2 * z * (1 + s * (1 / 3 + s * (1 / 5 + s * (1 / 7 + s * (1 / 9 + s * (1 / 11))))))
+
+
 @kernel
 def t_tails(t: Values, degrees: Values, p_values: Values) -> int:
     """Fill in two-sided p-values, given each row's degrees of freedom. Gives how many are -1.
@@ -118,17 +133,15 @@ def t_tails(t: Values, degrees: Values, p_values: Values) -> int:
     """
     n_left = 0
     for row in range(len(t)):
-        n, own = degrees[row], p_values[row]
+        n, own_t, own = degrees[row], t[row], p_values[row]
         b = 48 * (n - 0.5) ** 2
         for at in range(len(own)):
-            own[at] = (n - 0.5) * math.log1p(t[row, at] ** 2 / n)
-        for at in range(len(own)):
-            y = own[at]
+            y = (n - 0.5) * _small_log1p(own_t[at] * own_t[at] / n)
             series = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3
             own[at] = (series / b + 1) * math.sqrt(y / 2)
         reach = _MOST_T_SQUARED_PER_DEGREE * n if n >= _FEWEST_DEGREES else -1.0
         for at in range(len(own)):
-            is_beyond = t[row, at] ** 2 > reach
+            is_beyond = own_t[at] * own_t[at] > reach
             own[at] = -1.0 if is_beyond else math.erfc(own[at])
             n_left += is_beyond
     return n_left

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
-from setwise.data.gene_sets import GeneSets, SetsOrNames, as_gene_sets, merged
+from setwise.data.gene_sets import GeneSets, SetsOrNames, as_gene_sets
 from setwise.data.matching import Match, MatchedSets, SizeRange, compacted, match_sets
 from setwise.data.signatures import as_signatures
 from setwise.data.summary import is_infinite, refuse_infinite
@@ -64,7 +64,8 @@ class UlmScorer(Scorer):
         return dataset
 
     def match(self, gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
-        sets = _with_signs(as_gene_sets(gene_sets), dataset, self.pair_sets)
+        ids = set(dataset.gene_ids).union(*dataset.left_out.values())
+        sets = as_signatures(as_gene_sets(gene_sets), ids, self.pair_sets, keeps_weights=True)
         return _with_slopes(match_sets(sets, dataset, sizes), dataset.n_genes)
 
     def learn(self, cohort: Cohort) -> Learned:
@@ -90,26 +91,6 @@ def _seen(block: Block) -> NDArray[np.bool_]:
 
 def _weights(sets: GeneSets) -> Values:
     return np.ones(len(sets.members)) if sets.weights is None else sets.weights
-
-
-def _with_signs(sets: GeneSets, dataset: Dataset, pair_sets: bool) -> GeneSets:
-    """Signs become weights of 1 and -1. A set that has weights of its own stays as it is."""
-    is_weighted = np.diff(np.r_[0, (_weights(sets) != 1).cumsum()][sets.offsets]) > 0
-    if is_weighted.all():
-        return sets
-    ids = set(dataset.gene_ids).union(*dataset.left_out.values())
-    signatures = as_signatures(sets.selected(~is_weighted), ids, pair_sets)
-    if not is_weighted.any():
-        return signatures
-    both = merged([sets.selected(is_weighted), signatures])
-    # Back into the order given, in which a pair X stands where its first half did.
-    stems = (name if name in both else name[: max(map(name.rfind, "_."))] for name in sets)
-    names = list(dict.fromkeys(stems))
-    places = pd.Index(names).get_indexer(pd.Index(list(both)))
-    order = np.argsort(places.repeat(both.sizes), kind="stable")
-    offsets = np.r_[0, both.sizes[np.argsort(places)].cumsum()]
-    weights = _weights(both)[order]
-    return both.regrouped(names, both.vocabulary, both.members[order], offsets, weights)
 
 
 def _with_slopes(match: Match, n_genes: int) -> Match:
@@ -210,8 +191,7 @@ def ulm(
             outside a set weigh 0. In a set without weights they weigh 1, or -1 if written "GENE-".
         drop_empty_genes: Leave out the genes that are zero in every sample, as decoupler does.
             Without this, a score does not depend on the other samples.
-        pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X, unless they have
-            weights other than 1.
+        pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X.
     """
     scorer = UlmScorer(drop_empty_genes=drop_empty_genes, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)
