@@ -113,7 +113,7 @@ def test_the_row_checks_the_options(sign_test):
 def test_a_row_agrees_with_its_file(method):
     scorer = method.new_scorer({})
     assert scorer.method is method
-    assert {field.name for field in fields(scorer)} == set(method.options)
+    assert {field.name for field in fields(scorer)} == {*method.options, "ignore_signs"}
     assert set(method.options) <= set(inspect.signature(getattr(setwise, method.name)).parameters)
     for name, default in method.defaults().items():
         shown = f"{default:g}" if isinstance(default, float) else default
@@ -124,7 +124,7 @@ def test_a_row_agrees_with_its_file(method):
 @pytest.mark.parametrize("name", METHODS)
 def test_fitting_changes_no_scorer(name):
     reference = setwise.PathwayScorer(NAMED, name).fit(labelled(VALUES)).reference_
-    assert set(vars(reference.scorer)) == set(METHODS[name].options)
+    assert set(vars(reference.scorer)) == {*METHODS[name].options, "ignore_signs"}
     for frozen in (reference.scorer, reference.fitted):
         with pytest.raises(FrozenInstanceError):
             frozen.anything = 1

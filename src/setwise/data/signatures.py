@@ -60,7 +60,8 @@ def as_signatures(
     offsets = np.searchsorted(distinct // len(vocabulary), np.arange(len(descriptions) + 1))
     weights = has_up.astype(np.float64) - has_down if has_down.any() else None
     if keeps_weights and sets.weights is not None:
-        weights = np.bincount(entries, (np.where(is_down, -1, 1) * np.abs(sets.weights))[order])
+        signed = np.where(is_down, -1, 1) * np.abs(sets.weights)
+        weights = np.bincount(entries, signed[order]).astype(np.float64)
     arrays = vocabulary[used], members.astype(np.int32), offsets, weights
     return GeneSets.from_arrays(descriptions, *arrays, sets.source, editions)
 

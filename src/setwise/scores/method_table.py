@@ -83,7 +83,7 @@ class Method:
 
 
 _PAIR_SETS = Option(bool, "score X_UP and X_DN as one signature (the default).")
-_IGNORE_SIGNS = Option(bool, "score down genes like the others, in place of an error.")
+_IGNORE_SIGNS = Option(bool, "score down genes like the others, not refuse them (default False).")
 _ROWS = (
     Method(
         name="gsva",
