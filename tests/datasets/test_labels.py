@@ -35,9 +35,7 @@ def test_entrez_ids_read_as_floats_are_diagnosed():
 
 
 def test_weights_do_not_change_a_method_that_uses_none():
-    weighted, plain = (
-        setwise.gsva(VALUES, {"set": own}) for own in ({"a": 1, "b": -1}, ["a", "b"])
-    )
+    weighted, plain = (setwise.gsva(VALUES, {"set": own}) for own in ({"a": 1, "b": 3}, ["a", "b"]))
     assert weighted.to_frame().equals(plain.to_frame())
 
 

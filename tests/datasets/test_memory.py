@@ -11,7 +11,7 @@ CELLS = simulated_cells()
     "job",
     [
         lambda: setwise.gsva(CELLS, SETS, gene_ids="symbol", kernel="poisson"),
-        lambda: setwise.plage(CELLS, SETS, gene_ids="symbol"),
+        lambda: setwise.plage(CELLS, SETS, gene_ids="symbol", values="as_is"),
         lambda: setwise.project(CELLS, SETS, "donor", reference="d0", test="d1", gene_ids="symbol"),
         lambda: setwise.log_cpm(CELLS),
         lambda: setwise.Cube.from_cells(CELLS, sample="depth"),
@@ -23,4 +23,5 @@ def test_a_job_that_cannot_fit_is_refused_before_it_starts(job, monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 300_000)
     with pytest.raises(MemoryError, match="GB are free"):
         job()
-    assert setwise.combined_z_scores(CELLS, SETS, gene_ids="symbol").scores.shape == (900, 19)
+    result = setwise.combined_z_scores(CELLS, SETS, gene_ids="symbol", values="as_is")
+    assert result.scores.shape == (900, 19)

@@ -84,7 +84,7 @@ def test_what_is_not_a_sign_or_a_pair(method):
 
 
 def test_other_methods_say_that_they_take_no_signs():
-    with pytest.raises(ValueError, match="down genes, which GSVA would take as up.*ucell"):
+    with pytest.raises(ValueError, match=r"down genes, which GSVA would take as up.*ucell"):
         setwise.gsva(labelled(cells(1)[0]), {"X": ["g1+", "g2+", "g3-"]})
 
 
