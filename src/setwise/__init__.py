@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Cube": "data.cube",
     "GeneSets": "data.gene_sets",
+    "Layout": "data.layout",
     "AnnotatedExpression": "io.annotated",
     "read_annotated_expression": "io.expression",
     "read_expression": "io.expression",
@@ -91,6 +92,7 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from setwise.data.cube import Cube as Cube
     from setwise.data.gene_sets import GeneSets as GeneSets
+    from setwise.data.layout import Layout as Layout
     from setwise.io.annotated import AnnotatedExpression as AnnotatedExpression
     from setwise.io.expression import read_annotated_expression as read_annotated_expression
     from setwise.io.expression import read_expression as read_expression

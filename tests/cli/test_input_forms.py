@@ -18,6 +18,15 @@ GENES = INPUTS.parent / "airway" / "genes.tsv.gz"
         ("samples-in-rows.csv", "clean.gmt", "genes in the header"),
         ("annotated.tsv", "clean.gmt", "not taken as samples: 'ensembl', 'entrez'"),
         ("annotated.tsv", "entrez.gmt", "those of column 'entrez'"),
+        ("gtex.gct", "clean.gmt", "those of column 'Description'"),
+        ("symbol-bar-entrez.tsv", "clean.gmt", "before the bar"),
+        ("symbol-bar-entrez.tsv", "entrez.gmt", "after the bar"),
+        ("with-statistics.tsv", "clean.gmt", "not taken as samples: 'AveExpr'"),
+        ("detection-p.tsv", "clean.gmt", "not taken as samples: 'ctl-1.Detection Pval'"),
+        ("windows-1252.csv", "clean.gmt", "read as Windows-1252"),
+        ("clean.tsv", "gene-to-terms.txt", "several sets for a gene"),
+        ("annotated.tsv --id-column entrez --genes-in rows", "clean.gmt", "'ensembl', 'symbol'"),
+        ("detection-p.tsv --value-columns 'c*Signal' --value-columns 't*Signal'", "clean.gmt", ""),
         ("clean.tsv", "untidy.gmt", ""),
         ("clean.tsv", "no-descriptions.gmt", "no descriptions"),
         ("clean.tsv", "weights.gmt", ""),
@@ -42,7 +51,13 @@ def test_same_as_the_clean_pair(expression, sets, said):
 
 @pytest.mark.parametrize(
     ("expression", "said"),
-    [("featurecounts.txt", "'Length'"), ("htseq/*", "'__no_feature'"), ("star/*", "unstranded")],
+    [
+        ("featurecounts.txt", "'Length'"),
+        ("htseq/*", "'__no_feature'"),
+        ("star/*", "unstranded"),
+        ("gdc/*", "unstranded counts (column 4)"),
+        ("htseq-named/*", "'__no_feature'"),
+    ],
 )
 def test_same_as_the_clean_counts(expression, said):
     outcome = setwise(f"score {expression} --sets clean.gmt")
@@ -58,6 +73,7 @@ def test_same_as_the_clean_counts(expression, said):
         ("one-sample.tsv", "clean.gmt", ["cohort", "saved reference", "ssGSEA"]),
         ("word-in-cell.tsv", "clean.gmt", ["word-in-cell.tsv", "'CFH'", "'ctl-3'", "'see note'"]),
         ("cut-short.gct", "clean.gmt", ["30 rows declared, 22 found"]),
+        ("no-id-column.tsv", "numbered-genes.gmt", ["no column of gene ids", "'ctl-1'"]),
         ("absent.tsv", "clean.gmt", ["absent.tsv: No such file"]),
         ("htseq", "clean.gmt", ["htseq is a folder"]),
         ("-", "-", ["standard input"]),
@@ -68,6 +84,19 @@ def test_refused_with_the_cause(expression, sets, named):
     outcome = setwise(f"score {expression} --sets {sets}")
     assert outcome.code == 1
     assert [part for part in named if part not in outcome.error] == []
+
+
+def test_two_id_columns_that_disagree(tmp_path):
+    command = (
+        "compare numbered-samples.tsv --sets clean.gmt --samples two-id-columns.csv "
+        f"--contrast treatment drug control -o {tmp_path}"
+    )
+    assert "choose one with --sample-id-column" in setwise(f"{command}/neither").error
+    effects = []
+    for column in ("id", "sample"):
+        assert setwise(f"{command}/{column} --sample-id-column {column}").code == 0
+        effects.append(read_tsv(tmp_path / column / "tests.tsv")["effect"].sort_index())
+    assert effects[0].tolist() == pytest.approx((-effects[1]).tolist())
 
 
 def test_ssgsea_scores_one_sample():

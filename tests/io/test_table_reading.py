@@ -52,7 +52,7 @@ def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix, module
         ("a.tsv", b"gene\ta\nA\t1\nB\t1\t2\n", "line 3 has 3 cells"),
         ("a.tsv", b"gene\ta\nA\t1\t2\nB\t1\t2\n", "line 2 has 3 cells"),
         ("a.csv", b'gene,a\n"A,1\nB,2\n', "line 2 opens a quote"),
-        ("a.tsv", "gene\tMüller\nA\t1\n".encode("latin-1"), "not UTF-8"),
+        ("a.tsv", bytes(range(1, 256)), "not UTF-8"),
         ("a.tsv", "gene\ta\nA\t1\n".encode("utf-16-le"), "not UTF-8"),
         ("a.xlsx", b"PK", "not a workbook"),
         ("a.h5ad", b"", "an HDF5 file"),

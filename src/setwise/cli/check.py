@@ -21,6 +21,7 @@ def check(
     orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     layer: options.Layer = None,
+    layout: options.Layout = None,
     samples: options.Samples = None,
     where: options.Where = None,
 ) -> None:

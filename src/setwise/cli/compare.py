@@ -62,6 +62,7 @@ def compare(
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,
+    layout: options.Layout = None,
     where: options.Where = None,
     min_cells: options.MinCells = None,
     expression_filter: options.ExpressionFilter = "auto",

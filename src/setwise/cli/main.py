@@ -16,6 +16,7 @@ from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
 from setwise.cli.markers import markers
+from setwise.cli.options import with_layout_flags
 from setwise.cli.project import project
 from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
@@ -42,7 +43,7 @@ for command in (
     sets,
     demo,
 ):
-    app.command()(command)
+    app.command()(with_layout_flags(command))
 
 
 @app.callback(invoke_without_command=True, no_args_is_help=False)

@@ -1,7 +1,9 @@
 """Arguments and options that several commands share. Nothing slow may be imported here."""
 
+import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -96,6 +98,26 @@ MinCells = Annotated[
 Layer = Annotated[
     str | None, option("--layer", "The layer of an h5ad or zarr to use, or raw.", metavar="NAME")
 ]
+# A command's `layout` becomes these flags.
+Layout = Any
+_LAYOUT_FLAGS = {
+    "id_column": Annotated[
+        str | None,
+        option(
+            "--id-column", "The expression table's ids, by heading or number.", metavar="COLUMN"
+        ),
+    ],
+    "value_columns": Annotated[
+        list[str] | None,
+        option("--value-columns", "Its values, such as '*_tpm'; may repeat.", metavar="PATTERN"),
+    ],
+    "genes_in": Annotated[
+        Literal["rows", "columns"] | None, option("--genes-in", "Which way round it is.")
+    ],
+    "sample_id_column": Annotated[
+        str | None, option("--sample-id-column", "The sample table's ids.", metavar="COLUMN")
+    ],
+}
 ReportFile = Annotated[
     str | None, option("--report", "Also write one page to read or send.", metavar="FILE.html")
 ]
@@ -151,9 +173,33 @@ def with_method_flags(command: Function) -> Function:
     return with_method_options(command, annotation)
 
 
+def with_layout_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that takes `layout` a flag for each of its fields."""
+    signature = inspect.signature(command)
+    if "layout" not in signature.parameters:
+        return command
+
+    @wraps(command)
+    def with_flags(**given: Any) -> None:
+        from setwise.data import layout
+
+        fields = {name: given.pop(name) for name in _LAYOUT_FLAGS}
+        command(**given, layout=layout.Layout(**fields))
+
+    listed = []
+    for parameter in signature.parameters.values():
+        flags = (
+            _LAYOUT_FLAGS if parameter.name == "layout" else {parameter.name: parameter.annotation}
+        )
+        listed += [parameter.replace(name=name, annotation=kind) for name, kind in flags.items()]
+    with_flags.__signature__ = signature.replace(parameters=listed)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+    return with_flags
+
+
 def reading(given: Mapping[str, Any]) -> dict[str, Any]:
     """Of a command's arguments, those that say how its data is read, as the library takes them."""
-    names = "samples", "genes", "species", "orthologs", "ignore_case", "layer", "values"
+    names = "samples", "genes", "species", "orthologs", "ignore_case", "layer", "layout", "values"
     return {
         "where": levels(given["where"]),
         **{name: given[name] for name in names if name in given},

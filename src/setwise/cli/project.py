@@ -73,6 +73,7 @@ def project(
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,
+    layout: options.Layout = None,
     where: options.Where = None,
     group: options.Group = None,
     min_cells: options.MinCells = None,

@@ -56,6 +56,7 @@ def score(
     ignore_case: options.IgnoreCase = False,
     values: options.Values = "auto",
     layer: options.Layer = None,
+    layout: options.Layout = None,
     samples: options.Samples = None,
     where: options.Where = None,
     group: options.Group = None,

@@ -32,6 +32,7 @@ def subtypes(
     orthologs: options.Orthologs = False,
     ignore_case: options.IgnoreCase = False,
     layer: options.Layer = None,
+    layout: options.Layout = None,
 ) -> None:
     """Label samples by which gene sets are high in them, within each cohort."""
     given, names = dict(locals()), _given_names(name or [])

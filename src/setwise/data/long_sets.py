@@ -16,7 +16,7 @@ from setwise.validation import look_alikes
 # Patterns of headings, in order of preference.
 SET_HEADINGS = (
     r"gsname|(gene)?set(name)?|standardname",
-    r"(pathway|term|signature|module|regulon)(name)?",
+    r"(pathway|term|signature|module|regulon)(name)?s?|(gene)?sets|go(terms?|ids)",
     r"(gs|geneset|set|pathway|term|go)id|go|tf|celltype|cluster",
     r"source",
 )
@@ -29,6 +29,9 @@ _SIGN_HEADINGS = (r"mor|sign|direction",)
 WEIGHT_HEADINGS = (r"weights?|coef(ficient)?", *_SIGN_HEADINGS)
 _DESCRIPTION_HEADINGS = (r"(gs|set|term|pathway)?description",)
 _BETWEEN_GENES = re.compile(r"[,;|]|///")
+_BETWEEN_SETS = re.compile(r";|,(?!\d+-)")
+# After a comma and a space comes prose, unless it is like "GO:0006915" or "HALLMARK_HYPOXIA".
+_CODE = re.compile(r"\S*(?:\d{3}|_)\S*")
 _DIRECTION = re.compile(
     r"(?P<up>\+|up(.?regulated)?|pos(itive)?|activat(ion|ed))"
     r"|-|dn|down(.?regulated)?|neg(ative)?|repress(ion|ed)|inhibit(ion|ed)",
@@ -73,6 +76,11 @@ def sets_of_columns(
 ) -> tuple[Members, dict[str, str]]:
     """Give the sets and their descriptions. `locate(row)` names a row for an error."""
     names, cells = map(column, set_and_gene_columns)
+    sets_in = _listed_sets(names, cells, set_and_gene_columns[1] < set_and_gene_columns[0])
+    if sets_in:
+        note(f"{name} lists several sets for a gene, as in {next(iter(sets_in))!r}")
+        # Such a table also has the genes that are in no set.
+        names = [set_name or "NA" for set_name in names]
     pairs = enumerate(zip(names, cells, strict=True))
     rows = [row for row, (set_name, cell) in pairs if cell not in ("", "NA") and set_name != "NA"]
     if not rows:
@@ -85,21 +93,52 @@ def sets_of_columns(
     weighted: dict[str, dict[str, float]] = defaultdict(dict)
     if weights is None:
         for row in rows:
-            plain[names[row]] += genes_in[cells[row]]
+            for set_name in sets_in.get(names[row]) or (names[row],):
+                plain[set_name] += genes_in[cells[row]]
     else:
         for row, weight in zip(rows, weights, strict=True):
-            own = weighted[names[row]]
-            for gene in genes_in[cells[row]]:
-                if own.setdefault(gene, weight) != weight:
-                    raise two_weights_error(locate(row), names[row], gene, own[gene], weight)
-    _warn_of_lookalikes(name, plain or weighted)
+            for set_name in sets_in.get(names[row]) or (names[row],):
+                own = weighted[set_name]
+                for gene in genes_in[cells[row]]:
+                    if own.setdefault(gene, weight) != weight:
+                        raise two_weights_error(locate(row), set_name, gene, own[gene], weight)
+    members: Members = plain or weighted
+    _warn_of_lookalikes(name, members)
     if n_gaps := len(names) - len(rows):
         note(f"{name}: left out {counted(n_gaps, 'row')} with an empty or NA gene or set")
     descriptions: dict[str, str] = {}
     for number in columns_headed(header, _DESCRIPTION_HEADINGS)[:1]:
         described = zip(names, column(number), strict=True)
         descriptions = {set_name: text for set_name, text in described if not is_missing(text)}
-    return plain or weighted, descriptions
+    return members, descriptions
+
+
+def listed_names(cell: str) -> list[str]:
+    return list(filter(None, map(str.strip, _BETWEEN_SETS.split(cell))))
+
+
+def _listed_sets(
+    names: Sequence[str], genes: Sequence[str], genes_lead: bool
+) -> dict[str, list[str]]:
+    """Split the cells that list a gene's sets. A set's own name can have a comma too."""
+    distinct = dict.fromkeys(names)
+    marked = [cell for cell in distinct if ";" in cell or "," in cell]
+    if not marked or any(map(_BETWEEN_GENES.search, genes)):
+        return {}
+    has_row_per_gene = genes_lead and len(set(genes)) > 0.9 * len(genes)
+    if listing := [cell for cell in marked if ";" in cell]:
+        parts = {cell: list(filter(None, map(str.strip, cell.split(";")))) for cell in listing}
+    else:
+        parts = {cell: listed_names(cell) for cell in marked}
+        parts = {
+            cell: own
+            for cell, own in parts.items()
+            if ", " not in cell or all(part in distinct or _CODE.fullmatch(part) for part in own)
+        }
+    stand_alone = all(part in distinct for own in parts.values() for part in own)
+    return (
+        {cell: own for cell, own in parts.items() if own} if has_row_per_gene or stand_alone else {}
+    )
 
 
 def _listed_genes(cell: str) -> list[str]:

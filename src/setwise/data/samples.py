@@ -1,12 +1,15 @@
 """Joining a table of samples to values, by id and never by position."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.layout import Column, place_of
+from setwise.data.spelling import r_name
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
 
@@ -19,14 +22,92 @@ def places_by_id(name: str, theirs: Any, wanted: Sequence[Any], noun: str) -> ND
     needed = set(asked)
     if repeated := repeated_ids([id_ for id_ in own if id_ in needed]):
         raise ValueError(f"{name} lists a {noun} more than once: {format_list(repeated)}")
-    place_of = {id_: place for place, id_ in enumerate(own)}
-    if absent := [id_ for id_ in asked if id_ not in place_of]:
+    places = {id_: place for place, id_ in enumerate(own)}
+    if absent := [id_ for id_ in asked if id_ not in places]:
         spare = [id_ for id_ in own if id_ not in needed]
         raise ValueError(
             f"{name} is joined by {noun} id, but lacks {format_list(absent)}"
             + (f"; it has these unmatched: {format_list(spare)}" if spare else "")
         )
-    return np.array([place_of[id_] for id_ in asked], dtype=np.intp)
+    return np.array([places[id_] for id_ in asked], dtype=np.intp)
+
+
+def matching_column(
+    name: str, header: Sequence[str], columns: Mapping[int, Sequence[str]], known: Set[str]
+) -> int:
+    """Give the column that holds most of the samples' ids, the first of equals.
+
+    Equals that give a row to different samples are refused, since either may be meant.
+    """
+    n_exact = {place: len(known & set(cells)) for place, cells in columns.items()}
+    if max(n_exact.values()) < len(known):
+        columns = {place: _respelled(cells, known) for place, cells in columns.items()}
+    matches = {place: (len(known & set(cells)), n_exact[place]) for place, cells in columns.items()}
+    best, *equals = (place for place in columns if matches[place] == max(matches.values()))
+    for other in equals if header[best] != "sample_id" else ():
+        pairs = zip(columns[best], columns[other], strict=True)
+        if any(one != two and (one in known or two in known) for one, two in pairs):
+            first, second = (header[place] or place + 1 for place in (best, other))
+            raise ValueError(
+                f"{name}: the columns {first!r} and {second!r} both match "
+                f"{counted(matches[best][0], 'sample')}, and disagree; choose one with "
+                "--sample-id-column, or head it 'sample_id'"
+            )
+    return best
+
+
+def with_id_column(table: pd.DataFrame, known: Set[str], given: Column | None) -> pd.DataFrame:
+    """Set `sample_id` from the column given, or else the column or index that matches best."""
+    name, header = "the sample table", [*map(str, table.columns), str(table.index.name or "index")]
+
+    def cells(place: int) -> list[str]:
+        column = table.iloc[:, place] if place < table.shape[1] else table.index
+        return list(map(str, column.tolist()))
+
+    if given is not None:
+        place = place_of(name, header, given)
+    elif "sample_id" in header:
+        place = header.index("sample_id")
+    else:
+        columns = {i: cells(i) for i in range(table.shape[1])}
+        # pandas' row numbers are ids only as a last resort.
+        if has_ids(table) or all(len(known & set(ids)) < len(known) for ids in columns.values()):
+            columns = {table.shape[1]: cells(table.shape[1]), **columns}
+        place = matching_column(name, header, columns, known)
+        if place == table.shape[1] and not has_ids(table):
+            return table
+    return table.assign(sample_id=spelled_as_known(name, cells(place), known))
+
+
+def spelled_as_known(name: str, cells: Sequence[str], known: Set[str]) -> list[str]:
+    """Spell ids as the samples do, where R has rewritten either side and the match is unique."""
+    ids = _respelled(cells, known)
+    if changed := [(old, new) for old, new in zip(cells, ids, strict=True) if old != new]:
+        note(
+            f"{name}: matched {counted(len(changed), 'sample')} by R's rewriting of names, such "
+            f"as {changed[0][0]!r} to {changed[0][1]!r}"
+        )
+    return ids
+
+
+def _respelled(cells: Sequence[str], known: Set[str]) -> list[str]:
+    listed = set(cells) - {""}
+    if known <= listed or listed <= known:
+        return list(cells)
+    ours, theirs = _by_r_name(known), _by_r_name(listed)
+    new = {
+        theirs[key]: ours[key]
+        for key in ours.keys() & theirs.keys()
+        if key in known or key in listed
+    }
+    return [new.get(cell, cell) for cell in cells]
+
+
+def _by_r_name(ids: Iterable[str]) -> dict[str, str]:
+    """Ids that R would spell alike are left out."""
+    keys = {id_: r_name(id_) for id_ in ids}
+    n_alike = Counter(keys.values())
+    return {key: id_ for id_, key in keys.items() if n_alike[key] == 1}
 
 
 def joined_table(table: Any, ids: Sequence[Any], key: str, noun: str) -> pd.DataFrame:

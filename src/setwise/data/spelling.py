@@ -8,12 +8,19 @@ from typing import TypeVar
 MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
 _PUNCTUATION = re.compile(r"[\W_]")
 _VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
+_NOT_IN_R_NAMES = re.compile(r"[^\w.]")
+_STARTS_R_NAME = re.compile(r"[^\W\d_]|\.(?!\d)")
 _Key = TypeVar("_Key")
 
 
 def plain_name(name: str) -> str:
     """Give "geneid" for "Gene ID", "gene_id" and the like."""
     return _PUNCTUATION.sub("", name.lower())
+
+
+def r_name(name: str) -> str:
+    """Give "ctl.1" for "ctl-1" and "X1" for "1", as R does to headings by `make.names`."""
+    return _NOT_IN_R_NAMES.sub(".", name if _STARTS_R_NAME.match(name) else f"X{name}")
 
 
 def is_missing(cell: str) -> bool:
@@ -50,14 +57,9 @@ def n_known(ids: Iterable[str], known: Set[str]) -> int:
     return len(known & loose_ids(ids)) if known else 0
 
 
-def best_id_column(
-    columns: Mapping[_Key, Iterable[str]], known: Set[str], exact: bool = False
-) -> tuple[_Key, int]:
+def best_id_column(columns: Mapping[_Key, Iterable[str]], known: Set[str]) -> tuple[_Key, int]:
     """Give the column that holds most of `known`, the first of equals, and how many it holds.
 
-    `known` is in `loose` spelling, unless ids are to match in `exact` spelling.
+    `known` is in `loose` spelling.
     """
-    matches = {
-        key: len(known & set(ids)) if exact else n_known(ids, known) for key, ids in columns.items()
-    }
-    return max(matches.items(), key=itemgetter(1))
+    return max(((key, n_known(ids, known)) for key, ids in columns.items()), key=itemgetter(1))

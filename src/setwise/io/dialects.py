@@ -2,14 +2,22 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.data.spelling import plain_name
 from setwise.io.tables.cells import composed, tidied
-from setwise.io.tables.lines import Line, Lines, find_delimiter, places_matching, split_line
+from setwise.io.tables.lines import (
+    Line,
+    Lines,
+    filled_cells,
+    find_delimiter,
+    places_matching,
+    split_line,
+)
 from setwise.io.tables.table import Table, find_table
 from setwise.io.text import STANDARD_INPUT, PathLike, unpacked_path
 from setwise.messages import format_list, note
@@ -20,16 +28,25 @@ _GEO_FIELD = re.compile(r"!Sample_(title|source_name|characteristics)(?:_ch1|(_c
 
 Fields = dict[str, list[str]]
 
-_SUMMARY_ROW = re.compile(
-    r" *+(?=[N_GgTtSsna])(N_(?:unmapped|multimapping|noFeature|ambiguous)|(?i:(?:grand )?total|sum)"
-    r"|(?:__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)) *\t"
+_UNCOUNTED = (
+    r"N_(?:unmapped|multimapping|noFeature|ambiguous)"
+    r"|(?:__)?(?:no_feature|too_low_aQual|not_aligned|alignment_not_unique)|__ambiguous"
 )
+_SUMMARY_ROW = re.compile(
+    rf" *+(?=[N_GgTtSsna])({_UNCOUNTED}|ambiguous|(?i:(?:grand )?total|sum)) *\t"
+)
+_COUNTER_CELL = re.compile(rf"\t({_UNCOUNTED})(?:\t|$)")
 _ALIGNMENTS = re.compile(
     r"([._]?Aligned(\.\w+)?\.out)?([._](sorted|markdup|dedup))*\.(bam|sam|cram)$"
 )
 _COUNT_FILE = re.compile(
-    r"([._]?ReadsPerGene\.out|[._](htseq|counts?))*(\.(tab|tsv|txt|csv))?$", re.I
+    r"([._]?ReadsPerGene\.out|\.rna_seq\.augmented_star_gene_counts|[._](htseq|counts?))*"
+    r"(\.(tab|tsv|txt|csv))?$",
+    re.I,
 )
+_SIGNAL = re.compile(r"[\W_]AVG_Signal$|^AVG_Signal[\W_]", re.I)
+# As GDC heads them.
+STRANDS = ["unstranded", "stranded_first", "stranded_second"]
 # An unstranded library has half its reads on each strand, a stranded one nearly all on one.
 _STRANDED_SHARE = 0.8
 
@@ -110,32 +127,62 @@ def inside_series_matrix(name: str, lines: Lines) -> tuple[Lines, Lines]:
     return lines.part(0, marks[_GEO_BEGIN]), inside
 
 
-def is_star(table: Table) -> bool:
-    """For a table without a header."""
-    return len(table.header) == 4 and table.rows[0].startswith("N_unmapped")
+def counter_header(table: Table, text: Set[int], sample: str) -> list[str] | None:
+    """Head a table that has none, if it is one sample's, STAR's, or HTSeq's of several samples."""
+    width = len(table.header)
+    if width == 4 and table.rows[0].startswith("N_unmapped"):
+        return ["gene_id", *STRANDS]
+    # HTSeq can put attributes between the ids and the counts. Its summary rows have none.
+    if htseq := [row for row in table.rows[-5:] if row.startswith(("__", "alignment_not"))]:
+        n_leading = width - len(filled_cells(htseq[0])) + 1
+    elif {0} | text == set(range(width - 1)):
+        n_leading = width - 1
+    else:
+        return None
+    samples = [f"{sample}-{i + 1}" for i in range(width - n_leading)]
+    if len(samples) > 1:
+        note(f"{table.name} has no header, so its samples are numbered: {format_list(samples)}")
+    attributes = [f"column {i + 1}" for i in range(1, n_leading)]
+    return ["gene_id", *attributes, *(samples if len(samples) > 1 else [sample])]
 
 
-def star_counts(counts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Choose among STAR's unstranded, forward and reverse columns."""
+def strand_columns(header: Sequence[str]) -> list[int]:
+    """The three columns of STAR's counts in that order, or none."""
+    names, wanted = list(map(plain_name, header[:20])), list(map(plain_name, STRANDS))
+    return list(map(names.index, wanted)) if set(wanted) <= set(names) else []
+
+
+def star_counts(counts: NDArray[np.float64], places: Sequence[int]) -> NDArray[np.float64]:
+    """Choose among STAR's unstranded, forward and reverse columns, which are at `places`."""
+    counts = counts[:, [sorted(places).index(place) for place in places]]
     forward, reverse = np.nansum(counts[:, 1:], axis=0)
     is_stranded = max(forward, reverse) > _STRANDED_SHARE * (forward + reverse)
     column = (1 if forward > reverse else 2) if is_stranded else 0
     strand = ("unstranded", "forward-strand", "reverse-strand")[column]
-    note(f"using STAR's {strand} counts (column {column + 2}), judging by the reads on each strand")
+    note(
+        f"using STAR's {strand} counts (column {places[column] + 1}), judging by the reads on "
+        "each strand"
+    )
     return counts[:, [column]]
 
 
 def without_summary_rows(table: Table) -> Table:
     places = places_matching(_SUMMARY_ROW, table.rows)
     found = {i: table.rows[i].partition("\t")[0].strip() for i in places}
+    # A counter's rows come first or last, and row numbers may have been put before the ids.
+    for i in (*range(len(table.rows))[:5], *range(len(table.rows))[-5:]):
+        if match := _COUNTER_CELL.search(table.rows[i], 0, 500):
+            found[i] = match[1]
     if not found:
         return table
     note(f"summary rows are not genes, and are left out: {format_list(found.values())}")
     return table.keeping_rows([i for i in range(len(table.rows)) if i not in found])
 
 
-def without_alignment_paths(names: Sequence[str]) -> list[str]:
-    """Give "ctl-1" for "aligned/ctl-1.bam" or "ctl-1/Aligned.out.bam", if names stay distinct."""
+def sample_names(names: Sequence[str]) -> list[str]:
+    """Give "ctl-1" for "aligned/ctl-1.bam", "ctl-1/Aligned.out.bam" or "ctl-1.AVG_Signal"."""
+    if all(map(_SIGNAL.search, names)):
+        return [_SIGNAL.sub("", name) for name in names]
     if not all(map(_ALIGNMENTS.search, names)):
         return list(names)
     paths = list(map(PureWindowsPath, names))

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.coercion import is_sparse
+from setwise.data.layout import Layout, as_layout
 from setwise.data.spelling import loose_ids, without_version
 from setwise.data.value_kind import holds_counts, scales_differ
 from setwise.engine.memory import require_memory
@@ -41,7 +42,10 @@ DATE = re.compile(
 
 
 def read_expression(
-    *paths: PathLike, known_ids: Iterable[str] = (), layer: str | None = None
+    *paths: PathLike,
+    known_ids: Iterable[str] = (),
+    layer: str | None = None,
+    layout: Layout | None = None,
 ) -> pd.DataFrame:
     """Read expression values, and give a dense samples x genes table.
 
@@ -55,21 +59,28 @@ def read_expression(
         known_ids: Ids to expect, such as a `GeneSets.vocabulary`. They choose among several
             columns of ids, and show when the genes are in the header.
         layer: The matrix of an h5ad file or a zarr store, if not X. "raw" is `.raw`.
+        layout: A table's id column, value columns or orientation, in place of a guess.
 
     Raises:
         ValueError: A file cannot be read without guessing. The message says where and why.
     """
-    return read_annotated_expression(*paths, known_ids=known_ids, layer=layer).to_frame()
+    read = read_annotated_expression(*paths, known_ids=known_ids, layer=layer, layout=layout)
+    return read.to_frame()
 
 
 def read_annotated_expression(
-    *paths: PathLike, known_ids: Iterable[str] = (), layer: str | None = None
+    *paths: PathLike,
+    known_ids: Iterable[str] = (),
+    layer: str | None = None,
+    layout: Layout | None = None,
 ) -> AnnotatedExpression:
     """As `read_expression`, keeping a sparse matrix sparse, and the file's other columns."""
     if not paths:
         raise TypeError("name at least one file of expression values")
-    known = loose_ids(known_ids)
-    files = _with_distinct_sample_ids([_read_file(path, known, layer) for path in paths], paths)
+    known, layout = loose_ids(known_ids), as_layout(layout)
+    files = _with_distinct_sample_ids(
+        [_read_file(path, known, layer, layout) for path in paths], paths
+    )
     joined = files[0] if len(files) == 1 else _joined(files, paths)
     marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]
     if dates := list(filter(DATE.fullmatch, marked)):
@@ -83,7 +94,11 @@ def read_annotated_expression(
     return joined
 
 
-def _read_file(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedExpression:
+def _read_file(
+    path: PathLike, known: Set[str], layer: str | None, layout: Layout
+) -> AnnotatedExpression:
+    if is_store(path) or tenx.is_10x(path) or format_suffix(path) == ".rds":
+        layout.refuse_for(name_of(path))
     if is_store(path):
         file = read_store(path, known, layer)
     elif layer is not None:
@@ -93,7 +108,7 @@ def _read_file(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedE
     elif format_suffix(path) == ".rds":
         file = read_rds(path, known)
     else:
-        return read_expression_table(path, known)
+        return read_expression_table(path, known, layout)
     return with_checked_values(name_of(path), file)
 
 

@@ -1,55 +1,75 @@
 """One table of expression values: its header, its ids, and which way round it is."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.data.id_kinds import ENSEMBL, are_surely_genes, usual_kind
-from setwise.data.spelling import best_id_column, n_known, plain_name
+from setwise.data.layout import Layout, as_layout
+from setwise.data.spelling import best_id_column, n_known, plain_name, without_zero_decimal
 from setwise.io import dialects
 from setwise.io.annotated import AnnotatedExpression, annotate, with_samples
-from setwise.io.tables import columns
+from setwise.io.tables import columns, non_expression
 from setwise.io.tables.cells import is_id_label, is_number, is_word
 from setwise.io.tables.lines import filled_lines
+from setwise.io.tables.orientation import has_genes_in_header
 from setwise.io.tables.table import Table, find_table
 from setwise.io.text import PathLike, name_of
 from setwise.messages import format_list, note
 
+_NAME_THE_IDS = "add the ids, or if these are they, say so with --id-column"
 
-def read_expression_table(path: PathLike, known: Set[str]) -> AnnotatedExpression:
+
+def read_expression_table(path: PathLike, known: Set[str], layout: Layout) -> AnnotatedExpression:
     """`known` holds gene ids in loose spelling, which show where the file has its own."""
     name, lines = name_of(path), filled_lines(path)
     if dialects.is_gct(lines):
         table, n_leading = dialects.gct_table(name, lines)
         fields = dialects.gct_sample_fields(name, lines, n_leading, _require_rows(table))
-        file = _genes_in_rows(table, set(range(n_leading)), known)
-        places = range(len(table.header) - n_leading)
-        if len(file.sample_ids) < len(places):
-            # A column of totals was left out.
-            kept = [i for i in places if table.header[n_leading + i] in file.sample_ids]
-            fields = {key: [cells[i] for i in kept] for key, cells in fields.items()}
-        return with_samples(file, file.sample_ids, fields)
+        if layout.genes_in == "columns":
+            return _samples_in_rows(table, set(range(n_leading)), known, layout)
+        file = _genes_in_rows(table, set(range(n_leading)), known, layout)
+        headings = table.header[n_leading:]
+        if len(file.sample_ids) < len(headings):
+            places = {id_: i for i, id_ in enumerate(dialects.sample_names(headings))}
+            places |= {id_: i for i, id_ in enumerate(headings)}
+            kept = [places.get(id_) for id_ in file.sample_ids]
+            fields = {
+                key: ["" if i is None else cells[i] for i in kept] for key, cells in fields.items()
+            }
+        return with_samples(file, file.sample_ids, fields | dict(file.samples))
     above, inside = dialects.inside_series_matrix(name, lines)
     table = find_table(name, inside)
     del lines, inside
-    if _lacks_header(table):
-        return _one_sample(table.with_header_as_row(), dialects.sample_named_by(path))
-    file = from_table(table, known)
+    sample = dialects.sample_named_by(path)
+    if layout.id_column not in table.header and _lacks_header(table):
+        return _without_header(table.with_header_as_row(), known, layout, sample)
+    file = from_table(table, known, layout, sample)
     if not above:
         return file
     fields = dialects.series_sample_fields(name, above, file.sample_ids)
-    return with_samples(file, file.sample_ids, fields)
+    return with_samples(file, file.sample_ids, fields | dict(file.samples))
 
 
-def from_table(table: Table, known: Set[str]) -> AnnotatedExpression:
-    """For a table that has a header."""
-    table = _require_rows(dialects.without_summary_rows(table))
-    text = _with_leading_id_column(table, columns.text_columns(table))
-    if _has_genes_in_header(table, text, known):
-        return _samples_in_rows(table, text)
+def from_table(
+    table: Table, known: Set[str], layout: Layout | None = None, sample: str = "sample"
+) -> AnnotatedExpression:
+    """For a table that has a header. If it is of one sample and does not name it, `sample` does."""
+    table, layout = _require_rows(dialects.without_summary_rows(table)), as_layout(layout)
+    text: Set[int] = columns.text_columns(table)
+    if (id_column := layout.id_place(table.name, table.header)) is None:
+        text = _with_leading_id_column(table, text)
+    else:
+        text = text | {id_column}
+    if layout.genes_in == "columns" or (
+        layout.genes_in is None and has_genes_in_header(table, text, known)
+    ):
+        return _samples_in_rows(table, text, known, layout)
     named = columns.property_columns(table.header) | columns.label_columns(table.header)
-    return _genes_in_rows(table, text | named | columns.counting_columns(table), known)
+    return _genes_in_rows(
+        table, text | named | columns.counting_columns(table), known, layout, sample
+    )
 
 
 def _require_rows(table: Table) -> Table:
@@ -64,13 +84,14 @@ def _with_leading_id_column(table: Table, text: Set[int]) -> Set[int]:
     if 0 in text or not heading or is_id_label(heading) or columns.is_row_numbers(table.column(0)):
         return text | {0}
     later_ids = text - columns.property_columns(table.header)
-    cells = table.sampled_columns[0]
+    cells = list(map(without_zero_decimal, table.sampled_columns[0]))
     has_fractions = all(map(is_number, cells)) and not any(map(str.isdecimal, cells[:3]))
     if later_ids and (has_fractions or 1 not in text):
         return text
     if has_fractions:
         raise ValueError(
-            f"{table.name} has no column of ids: {heading!r} holds {format_list(cells, 3)}"
+            f"{table.name} has no column of ids: {heading!r} holds {format_list(cells, 3)}; "
+            f"{_NAME_THE_IDS}"
         )
     return text | {0}
 
@@ -80,9 +101,14 @@ def _lacks_header(table: Table) -> bool:
     first, *others = table.header
     if not first or is_id_label(first) or not others or is_word(others[-1]):
         return False
-    n_words = sum(map(is_word, others))
-    if 2 * n_words > len(others) or (n_words and not any(map(is_number, others))):
-        return False
+    if any(map(is_word, others)):
+        # A word over other words may be a gene's name as well as a heading.
+        text = columns.text_columns(table) if table.rows else set()
+        if columns.property_columns(others) or columns.label_columns(others):
+            return False
+        rest = [cell for i, cell in enumerate(others, 1) if i not in text]
+        if 2 * sum(map(is_word, rest)) > len(others) or not any(map(is_number, rest)):
+            return False
     # Whole numbers over columns of fractions are names too.
     return not (
         len(others) > 1
@@ -92,72 +118,140 @@ def _lacks_header(table: Table) -> bool:
     )
 
 
-def _one_sample(table: Table, sample_id: str) -> AnnotatedExpression:
-    is_star = dialects.is_star(table)
-    width = len(table.header)
-    # HTSeq can put gene names between the ids and the counts.
-    leading = sorted({0} | columns.text_columns(table))
-    if not is_star and leading != list(range(width - 1)):
+def _without_header(
+    table: Table, known: Set[str], layout: Layout, sample: str
+) -> AnnotatedExpression:
+    genes = _require_rows(dialects.without_summary_rows(table))
+    header = dialects.counter_header(table, columns.text_columns(genes), sample)
+    if header is None or layout.genes_in == "columns":
         raise ValueError(
             f"{table.name}, line {table.header_line} holds numbers where the samples' names "
             "should be; add a header, or if these are the names, head the first column 'gene'"
         )
-    table = _require_rows(dialects.without_summary_rows(table))
-    ids = table.column(0)
-    chosen = range(1 if is_star else width - 1, width)
-    values = _values(table, chosen, ("gene", ids), ("sample", [sample_id] * len(chosen)))
-    return annotate((dialects.star_counts(values) if is_star else values).T, [sample_id], ids)
+    leading = {0} | {i for i, heading in enumerate(header) if heading == f"column {i + 1}"}
+    return _genes_in_rows(replace(genes, header=header), leading, known, layout, sample)
 
 
-def _has_genes_in_header(table: Table, text: Set[int], known: Set[str]) -> bool:
-    headings = table.header[1:]
-    if usual_kind(headings) == ENSEMBL:
-        return True
-    is_wide = len(headings) > len(table.rows)
-    # Numbered samples match Entrez ids by chance.
-    in_header = n_known((id_ for id_ in headings if is_wide or not id_.isdigit()), known)
-    says_samples = is_wide and plain_name(table.header[0]) in ("sample", "samples", "sampleid")
-    if not (in_header or says_samples):
-        return False
-    if not says_samples and are_surely_genes(table.column(0), in_header):
-        return False
-    in_rows = max(n_known(table.column(i), known) for i in text)
-    # Samples can be named after the gene that was knocked out in them.
-    is_convincing = 10 * in_header >= min(len(headings), len(known)) and (is_wide or in_header > 2)
-    return (in_header > 2 * in_rows and is_convincing) or (says_samples and not in_rows)
-
-
-def _samples_in_rows(table: Table, text: Set[int]) -> AnnotatedExpression:
+def _samples_in_rows(
+    table: Table, text: Set[int], known: Set[str], layout: Layout
+) -> AnnotatedExpression:
     note(f"{table.name} has its genes in the header, so its rows are taken as samples")
-    chosen = _value_columns(table, text)
-    id_column = next(iter(_id_columns(table, text)), 0)
-    _note_unused(table, text - {id_column}, "genes")
+    if (id_column := layout.id_place(table.name, table.header)) is None:
+        id_column = next(iter(_id_columns(table, text)), 0)
+    if chosen := _given_values(table, layout, id_column):
+        others = set(range(len(table.header))) - {id_column, *chosen}
+    else:
+        chosen, others = _value_columns(table, text | {id_column}), set(text) - {id_column}
+        if traits := non_expression.trait_headings([table.header[i] for i in chosen], known):
+            others |= {chosen[i] for i in traits}
+            chosen = _value_columns(table, others | {id_column})
+    _note_unused(table, others, "genes")
     sample_ids, gene_ids = table.column(id_column), [table.header[i] for i in chosen]
     values = _values(table, chosen, ("sample", sample_ids), ("gene", gene_ids))
-    fields = {table.header[i]: table.column(i) for i in sorted(text - {id_column})}
-    return annotate(values, sample_ids, gene_ids, {}, fields)
+    fields = {table.header[i]: table.column(i) for i in sorted(others)}
+    return annotate(values, sample_ids, _without_zero_decimals(gene_ids), {}, fields)
 
 
-def _genes_in_rows(table: Table, non_values: Set[int], known: Set[str]) -> AnnotatedExpression:
-    chosen = _value_columns(table, non_values)
-    sample_ids = dialects.without_alignment_paths([table.header[i] for i in chosen])
-    columns.refuse_measures(table.name, sample_ids)
-    candidates = _id_columns(table, non_values) or {0: table.column(0)}
-    id_column = next(iter(candidates))
-    if len(candidates) > 1:
-        id_column = best_id_column(candidates, known)[0]
-        note(f"the gene ids are those of column {table.header[id_column] or id_column + 1!r}")
-    others = sorted(non_values - {id_column})
-    _note_unused(table, set(others), "samples")
-    gene_ids = candidates[id_column]
-    _check_gene_ids(table, table.header[id_column], gene_ids, len(chosen), others)
+def _genes_in_rows(
+    table: Table, non_values: Set[int], known: Set[str], layout: Layout, sample: str = "sample"
+) -> AnnotatedExpression:
+    id_column = layout.id_place(table.name, table.header)
+    given = _given_values(table, layout, id_column)
+    non_values = (non_values | ({id_column} if id_column is not None else set())) - set(given)
+    strands = [] if given else dialects.strand_columns(table.header)
+    chosen = given or sorted(strands)
+    if not chosen:
+        numeric = _value_columns(table, non_values)
+        chosen = non_expression.sample_columns(table.name, table.header, numeric)
+    is_guessed = id_column is None
+    if id_column is None:
+        id_column, gene_ids, parts = _best_ids(table, non_values, known)
+    else:
+        gene_ids, parts = _without_zero_decimals(table.column(id_column)), {}
+    others = sorted(set(range(len(table.header))) - {id_column, *chosen})
+    if not strands:
+        _note_unused(table, set(others), "samples")
+    sample_ids = dialects.sample_names([table.header[i] for i in chosen])
+    if is_guessed:
+        _check_gene_ids(table, table.header[id_column], gene_ids, len(chosen), others)
+    fields = {}
+    if traits := non_expression.named_traits(gene_ids, known):
+        note(
+            f"these rows are not taken as genes: {format_list(gene_ids[i] for i in sorted(traits))}"
+        )
+        about = table.keeping_rows(sorted(traits))
+        cells = zip(*(about.column(i) for i in chosen), strict=True)
+        fields = {gene_ids[i]: list(row) for i, row in zip(sorted(traits), cells, strict=True)}
+        kept = [i for i in range(len(gene_ids)) if i not in traits]
+        table, gene_ids = _require_rows(table.keeping_rows(kept)), [gene_ids[i] for i in kept]
+        parts = {name: [ids[i] for i in kept] for name, ids in parts.items()}
     values = _values(table, chosen, ("gene", gene_ids), ("sample", sample_ids))
-    if totals := columns.total_columns(sample_ids, values):
+    if is_guessed and columns.is_like_a_sample(
+        table.header[id_column], gene_ids, sample_ids, values
+    ):
+        raise ValueError(
+            f"{table.name} has no column of gene ids: {table.header[id_column]!r} holds "
+            f"{format_list(gene_ids, 3)}, which look like a sample's values; {_NAME_THE_IDS}"
+        )
+    if strands:
+        values, sample_ids, fields = dialects.star_counts(values, strands), [sample], {}
+    elif not given and (totals := columns.total_columns(sample_ids, values)):
         _note_unused(table, {chosen[i] for i in totals}, "samples")
         values = np.delete(values, totals, axis=1)
         sample_ids = [id_ for i, id_ in enumerate(sample_ids) if i not in totals]
-    annotations = {table.header[i]: table.column(i) for i in others if table.header[i]}
-    return annotate(values.T, sample_ids, gene_ids, annotations)
+        fields = {key: np.delete(cells, totals).tolist() for key, cells in fields.items()}
+    # Other numbers would match Entrez ids by chance.
+    described = [i for i in others if i in non_values and table.header[i]]
+    annotations = {table.header[i]: table.column(i) for i in described}
+    return annotate(values.T, sample_ids, gene_ids, annotations | parts, fields)
+
+
+def _given_values(table: Table, layout: Layout, id_column: int | None) -> list[int]:
+    if not (places := layout.value_places(table.name, table.header)):
+        return []
+    # A pattern such as "*" also fits the columns of words.
+    left_out = set(range(len(table.header))) - set(places) | columns.text_columns(table)
+    return _value_columns(table, left_out if id_column is None else left_out | {id_column})
+
+
+def _best_ids(
+    table: Table, non_values: Set[int], known: Set[str]
+) -> tuple[int, list[str], dict[str, list[str]]]:
+    """Give a column and its ids, and the halves of ids such as "TP53|7157" by name."""
+    if not non_values:
+        raise ValueError(f"{table.name} has no column of gene ids; name it with --id-column")
+    found = _id_columns(table, non_values) or {min(non_values): table.column(min(non_values))}
+    candidates = {i: _without_zero_decimals(cells) for i, cells in found.items()}
+    best = best_id_column(candidates, known)[0] if len(candidates) > 1 else next(iter(candidates))
+    label, ids = table.header[best] or best + 1, candidates[best]
+    halves = _halves(str(label), ids)
+    # GTEx has its symbols under "Description".
+    described = [i for i in sorted(non_values) if plain_name(table.header[i]) == "description"]
+    spare = [(best, name, cells) for name, cells in halves.items()]
+    spare += [(i, table.header[i], table.column(i)) for i in described]
+    n_best, is_chosen = n_known(ids, known) if spare else 0, len(candidates) > 1
+    for place, name, cells in spare:
+        if (n_matched := n_known(cells, known)) > n_best:
+            best, label, ids, n_best, is_chosen = place, name, cells, n_matched, True
+    if is_chosen:
+        note(f"the gene ids are those of column {label!r}")
+    return best, ids, {name: cells for name, cells in halves.items() if cells is not ids}
+
+
+def _halves(heading: str, ids: Sequence[str]) -> dict[str, list[str]]:
+    if not all(id_.count("|") == 1 for id_ in ids):
+        return {}
+    pairs = [id_.split("|") for id_ in ids]
+    # TCGA writes "?" for a gene without a symbol.
+    return {
+        f"{heading}, {side} the bar": [pair[i].strip("? ") for pair in pairs]
+        for i, side in enumerate(("before", "after"))
+    }
+
+
+def _without_zero_decimals(ids: list[str]) -> list[str]:
+    first = next(filter(is_number, ids[:100]), "")
+    return list(map(without_zero_decimal, ids)) if first.endswith(".0") else ids
 
 
 def _check_gene_ids(
@@ -172,7 +266,8 @@ def _check_gene_ids(
     if is_counted or is_numbered:
         kind = "row numbers" if is_numbered else "counts"
         raise ValueError(
-            f"{table.name} has no column of gene ids: {format_list(ids, 3)} look like {kind}"
+            f"{table.name} has no column of gene ids: {format_list(ids, 3)} look like {kind}; "
+            f"{_NAME_THE_IDS}"
         )
     for other in others if n_samples == 1 and n_distinct < len(ids) else ():
         if n_distinct * len(set(table.column(other))) == len(ids):

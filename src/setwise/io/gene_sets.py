@@ -12,6 +12,7 @@ from setwise.data.long_sets import (
     SET_HEADINGS,
     WEIGHT_HEADINGS,
     columns_headed,
+    listed_names,
     sets_of_columns,
 )
 from setwise.data.spelling import is_missing, without_zero_decimal
@@ -32,6 +33,8 @@ from setwise.io.tables.table import Table, table_of
 from setwise.io.text import PathLike, format_suffix, name_of, read_bytes, stem_of
 from setwise.messages import counted, format_list, note
 
+# Not a gene with its weight.
+_LIST = re.compile(r".*;.*|.*,(?! ?[-+]?[\d.]+$).*")
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]")
 
 
@@ -185,6 +188,10 @@ def _is_long(rows: Lines) -> bool:
     if len(header) not in (2, 3):
         return False
     pairs = list(map(filled_cells, rows.texts))
+    if max(map(len, pairs)) == 2 and any(
+        map(_LIST.fullmatch, (pair[-1] for pair in pairs if pair))
+    ):
+        return True
     if len(pairs) < 3 or any(len(pair) > 3 for pair in pairs) or len(header) != len(pairs[-1]):
         return False
     firsts, seconds = ([pair[i] for pair in pairs if pair[1:]] for i in (0, 1))
@@ -212,7 +219,10 @@ def _with_roles(table: Table) -> tuple[Table, tuple[int, int]]:
         columns_headed(table.header, GENE_HEADINGS),
     )
     if not (sets and genes):
-        columns = [table.column(i) for i in range(len(table.header))]
+        columns = [
+            [part for cell in table.column(i) for part in listed_names(cell)]
+            for i in range(len(table.header))
+        ]
         skipped = counting_columns(table) | set(columns_headed(table.header, WEIGHT_HEADINGS))
         candidates = [i for i in range(len(columns)) if i not in skipped]
         if len(candidates) != 2:
@@ -231,7 +241,11 @@ def _with_roles(table: Table) -> tuple[Table, tuple[int, int]]:
             )
         )
         sets, genes = candidates[:1], candidates[1:]
-        if any(table.header[i] in columns[i] for i in candidates):
+        first = [listed_names(table.header[i]) for i in candidates]
+        if any(
+            (len(parts) > 1 and " " not in parts[0]) or set(parts) & set(columns[i])
+            for i, parts in zip(candidates, first, strict=True)
+        ):
             table = table.with_header_as_row()
     set_heading, gene_heading = (table.header[i] or i + 1 for i in (sets[0], genes[0]))
     note(f"{table.name}: the sets are in column {set_heading!r}, their genes in {gene_heading!r}")

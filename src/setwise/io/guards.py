@@ -17,7 +17,8 @@ MOST_LINES = 50_000_000
 LONGEST_LINE = 100_000_000
 # Of samples, and of genes.
 LONGEST_SIDE = 50_000_000
-MOST_SHEET_CELLS = 200_000_000
+# calamine's own.
+MOST_SHEET_CELLS = 100_000_000
 
 
 def check_limit(name: str, amount: float, most: int, unit: str) -> None:

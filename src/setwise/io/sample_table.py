@@ -2,16 +2,19 @@
 
 import re
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from typing import Any
 
 import pandas as pd
 
-from setwise.data.spelling import best_id_column, plain_name
+from setwise.data.layout import Layout, as_layout, place_of
+from setwise.data.samples import matching_column, spelled_as_known
+from setwise.data.spelling import plain_name
 from setwise.io.tables.cells import is_id_label, is_word
+from setwise.io.tables.columns import counting_columns
 from setwise.io.tables.lines import Line, Lines, filled_cells, filled_lines, split_line
 from setwise.io.tables.numbers import parse_numbers, typed_column
-from setwise.io.tables.table import read_table
+from setwise.io.tables.table import Table, read_table
 from setwise.io.text import PathLike, format_suffix, name_of
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
@@ -23,7 +26,9 @@ _CLS_LAYOUT = (
 _CLS_SIZES = re.compile(r'[\s"]*(\d{1,9})[\s,;]+(\d{1,9})(?:[\s,;]+1)?[\s,;"]*')
 
 
-def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFrame:
+def read_samples(
+    path: PathLike, known_ids: Collection[str] = (), *, layout: Layout | None = None
+) -> pd.DataFrame:
     """Read delimited text, a workbook or a CLS file into a table that starts with `sample_id`.
 
     Columns of numbers become numbers. Others stay text, as do codes such as "007".
@@ -31,8 +36,9 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
     Args:
         path: The file.
         known_ids: The samples to expect. The column that holds most of them has the ids; without
-            them it is `sample_id`, or else the first. A CLS file has no ids, so it needs these, in
-            the order of the expression file.
+            them it is `sample_id`, R's row names, or else the likeliest. A CLS file has no ids, so
+            it needs these, in the order of the expression file.
+        layout: Its `sample_id_column` has the ids, in place of a guess.
     """
     if format_suffix(path) == ".cls":
         return _read_cls(path, list(known_ids))
@@ -43,16 +49,10 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
         raise ValueError(f"{table.name} has two columns of one name: {format_list(repeated)}")
     cells = [table.column(number) for number in range(len(table.header))]
     known = set(known_ids)
-    likeliest_first = sorted(
-        range(len(cells)),
-        key=lambda number: (
-            plain_name(table.header[number]) == "sampleid",
-            is_id_label(table.header[number]),
-            bool(table.header[number]) or any(map(is_word, cells[number])),
-        ),
-        reverse=True,
-    )
-    id_column, _ = best_id_column({i: cells[i] for i in likeliest_first}, known, exact=True)
+    if (given := as_layout(layout).sample_id_column) is None:
+        id_column = _id_column(table, cells, known)
+    else:
+        id_column = place_of(table.name, table.header, given)
     heading = table.header[id_column]
     if not any(cells[id_column]):
         raise ValueError(f"{table.name} has no sample ids: the column {heading!r} is empty")
@@ -60,12 +60,36 @@ def read_samples(path: PathLike, known_ids: Collection[str] = ()) -> pd.DataFram
         raise ValueError(f"{table.name} needs a header, with a row per sample below it")
     if id_column and heading != "sample_id":
         note(f"{table.name}: the sample ids are those of column {heading or id_column + 1!r}")
-    columns: dict[str, Any] = {"sample_id": cells[id_column]}
+    columns: dict[str, Any] = {"sample_id": spelled_as_known(table.name, cells[id_column], known)}
     for number, name in enumerate(table.header):
         if name and name != "sample_id":
             is_ids = number == id_column
             columns[name] = cells[number] if is_ids else typed_column(cells[number])
     return pd.DataFrame(columns)
+
+
+def _id_column(table: Table, cells: Sequence[list[str]], known: Set[str]) -> int:
+    header = table.header
+
+    def likelihood(place: int) -> tuple[bool, ...]:
+        are_words = any(map(is_word, cells[place]))
+        are_distinct = len(set(cells[place])) == len(cells[place])
+        return (
+            header[place] == "sample_id",
+            plain_name(header[place]) == "sampleid",
+            # R's row names.
+            not header[place] and are_words and are_distinct,
+            is_id_label(header[place]),
+            # Numbers under no heading may be left from R's numbering of the rows.
+            (place == 0 and bool(header[0])) or (place == 1 and are_words and are_distinct),
+        )
+
+    likeliest_first = sorted(range(len(cells)), key=likelihood, reverse=True)
+    # Row numbers match numbered samples by chance, so they yield to a column headed as ids.
+    labelled = [i for i in likeliest_first if is_id_label(header[i]) and known <= set(cells[i])]
+    skipped = counting_columns(table) if labelled else set()
+    candidates = {i: cells[i] for i in likeliest_first if i not in skipped}
+    return matching_column(table.name, header, candidates, known)
 
 
 def _read_cls(path: PathLike, sample_ids: Sequence[str]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Files, compressed or not, as lines of text or as bytes."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -8,8 +9,9 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from setwise.engine.memory import require_memory
 from setwise.io import guards
 from setwise.io.tables.cells import composed
 from setwise.io.workbook import sheet_lines
+from setwise.messages import note
 
 PathLike = str | os.PathLike[str]
 
@@ -34,12 +37,18 @@ OTHER_FORMATS = {
     ".parquet": "a Parquet file",
     ".zarr": "a zarr store",
 }
-_NOT_TEXT = "is not UTF-8 text; save it as UTF-8, or unpack it if it is compressed"
+_NOT_TEXT = (
+    "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8, or unpack it if it is compressed"
+)
+_ENCODINGS = ("utf-8", "utf-16", "cp1252")
+_GZIP_START = b"\x1f\x8b"
 _WITH_SHEET = re.compile(r"(.+?\.(?:xls[xmb]?|ods)(?:\.gz|\.bz2|\.xz)?)#([^/\\]+)", re.I)
 _WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 _BLOCK = 1 << 20
 # Text is held as lines and as rows of a table, and each line is also a few Python objects.
 _BYTES_PER_CHARACTER, _BYTES_PER_LINE = 2, 300
+# Later lines are only counted at first, so that refusing too many takes little memory.
+_LINES_SPLIT_AT_ONCE = 1_000_000
 
 
 def name_of(path: PathLike) -> str:
@@ -77,12 +86,12 @@ def is_workbook(path: PathLike) -> bool:
     if format_suffix(path) != ".xls":
         return format_suffix(path) in WORKBOOKS
     # Sequencing services name tab-separated text ".xls", so that a spreadsheet opens it.
-    with _opened(file_and_sheet(path)[0], "rb") as stream:
+    with _opened(file_and_sheet(path)[0]) as stream:
         return stream.read(4) in _WORKBOOK_STARTS
 
 
 def read_lines(path: PathLike) -> list[str]:
-    """Give the lines of a UTF-8 file without their ends. "-" is standard input.
+    """Give the lines of a text file without their ends. "-" is standard input.
 
     A workbook gives its rows, with tabs between the cells. "book.xlsx#Sheet2" names a sheet.
     """
@@ -91,51 +100,102 @@ def read_lines(path: PathLike) -> list[str]:
         file, sheet = file_and_sheet(path)
         return sheet_lines(name, read_bytes(file), sheet)
     lines: list[str] = []
-    with _opened_as_text(path) as stream:
-        for block in _within_memory(path, _blocks(path, stream), _BYTES_PER_CHARACTER):
-            lines += block.removesuffix("\n").split("\n")
-            guards.check_limit(name, len(lines), guards.MOST_LINES, "lines")
-            require_memory(len(lines) * _BYTES_PER_LINE, f"reading {name}")
+    waiting: list[str] = []
+    n_lines = 0
+    with _opened_as_text(path) as blocks:
+        for block in _within_memory(path, blocks, _BYTES_PER_CHARACTER):
+            block = block.removesuffix("\n")
+            if n_lines < _LINES_SPLIT_AT_ONCE:
+                lines += block.split("\n")
+                n_lines = len(lines)
+            else:
+                waiting.append(block)
+                n_lines += block.count("\n") + 1
+            guards.check_limit(name, n_lines, guards.MOST_LINES, "lines")
+    require_memory(n_lines * _BYTES_PER_LINE, f"reading {name}")
+    while waiting:
+        lines += waiting.pop(0).split("\n")
     return lines
 
 
 def read_bytes(path: PathLike) -> bytes:
     """Give a file's content, unpacked if its name says that it is compressed."""
-    with _opened(path, "rb") as stream:
+    with _opened(path) as stream:
         return unpacked_bytes(path, stream)
 
 
 def unpacked_bytes(path: PathLike, stream: Any) -> bytes:
     """Read to its end a stream that comes from `path`, within the limits."""
-    return b"".join(_within_memory(path, _blocks(path, stream), 2))
+    return b"".join(_within_memory(path, _blocks(path, partial(stream.read, _BLOCK)), 2))
 
 
 @contextmanager
 def opened_text(path: PathLike) -> Iterator[Iterable[str]]:
     """Give the lines one at a time and with their ends, for a file too large to hold."""
-    with _opened_as_text(path) as stream:
-        yield chain.from_iterable(map(io.StringIO, _blocks(path, stream)))
+    with _opened_as_text(path) as blocks:
+        yield chain.from_iterable(map(io.StringIO, blocks))
 
 
-def _opened_as_text(path: PathLike) -> Any:
+@contextmanager
+def _opened_as_text(path: PathLike) -> Iterator[Iterator[str]]:
+    """Give whole lines, about a megabyte at a time."""
     name = name_of(path)
     if kind := OTHER_FORMATS.get(format_suffix(path)):
         raise ValueError(f"{name} is {kind}, which cannot be read here; save it as plain text")
     if Path(path).is_dir():
         raise ValueError(f"{name} is a folder; name the text files themselves")
-    return _opened(path, "rt", encoding="utf-8-sig")
+    with _opened(path) as stream:
+        # A pipe has no name to say that it is compressed.
+        if not compression_of(path) and stream.peek(2).startswith(_GZIP_START):
+            stream = gzip.GzipFile(fileobj=stream)
+        blocks = _blocks(path, lambda: stream.read(_BLOCK) + stream.readline(guards.LONGEST_LINE))
+        yield _whole_lines(name, _decoded(name, blocks))
+
+
+def _decoded(name: str, blocks: Iterator[bytes]) -> Iterator[str]:
+    """The encoding is chosen where it first matters: at the first block that is not ASCII."""
+    for block in chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks):
+        if block.isascii():
+            yield block.decode("ascii")
+            continue
+        import chardet
+
+        encoding = chardet.detect(block, include_encodings=_ENCODINGS, max_bytes=len(block))
+        if (found := encoding["encoding"]) is None:
+            raise ValueError(f"{name} {_NOT_TEXT}")
+        if not found.lower().startswith("utf"):
+            note(f"{name} is read as {found} text; if its names look wrong, save it as UTF-8")
+        yield from codecs.iterdecode(chain([block], blocks), found)
+
+
+def _whole_lines(name: str, texts: Iterable[str]) -> Iterator[str]:
+    line_ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    for text in texts:
+        if "\0" in text:
+            raise ValueError(f"{name} {_NOT_TEXT}")
+        text = rest + line_ends.decode(text)
+        # Only the last line of a block can be longer than a block.
+        last = text.rfind("\n", 0, -1) + 1
+        guards.check_limit(name, len(text) - last, guards.LONGEST_LINE, "characters in a line")
+        end = text.rfind("\n") + 1
+        if end:
+            yield composed(text[:end])
+        rest = text[end:]
+    if rest:
+        yield composed(rest)
 
 
 @contextmanager
-def _opened(path: PathLike, mode: str, **options: Any) -> Iterator[Any]:
+def _opened(path: PathLike) -> Iterator[Any]:
     opener = compression_of(path).open if compression_of(path) else open
     source: Any = path
+    options: dict[str, Any] = {}
     if path == STANDARD_INPUT:
-        source, options = sys.stdin.fileno(), {**options, "closefd": False}
-    with opener(source, mode, **options) as stream:
+        source, options = sys.stdin.fileno(), {"closefd": False}
+    with opener(source, "rb", **options) as stream:
         try:
             yield stream
-        except UnicodeDecodeError:
+        except UnicodeError:
             raise ValueError(f"{name_of(path)} {_NOT_TEXT}") from None
         except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
             raise ValueError(f"{name_of(path)} is damaged or cut short: {error}") from None
@@ -146,19 +206,9 @@ def _size_on_disk(path: PathLike) -> int:
     return 0 if path == STANDARD_INPUT else Path(path).stat().st_size
 
 
-def _blocks(path: PathLike, stream: Any) -> Iterator[Any]:
-    """Give bytes, or whole lines of text, about a megabyte at a time."""
+def _blocks(path: PathLike, read: Callable[[], bytes]) -> Iterator[bytes]:
     name, on_disk, size = name_of(path), _size_on_disk(path), 0
-    while block := stream.read(_BLOCK):
-        if isinstance(block, str):
-            if "\0" in block:
-                raise ValueError(f"{name} {_NOT_TEXT}")
-            start = block.rfind("\n") + 1
-            block += stream.readline(guards.LONGEST_LINE + 1)
-            guards.check_limit(
-                name, len(block) - start, guards.LONGEST_LINE, "characters in a line"
-            )
-            block = composed(block)
+    while block := read():
         size += len(block)
         guards.check_size(name, size)
         if on_disk:

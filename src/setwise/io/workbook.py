@@ -29,7 +29,7 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
             if (sheet.name == sheet_name if sheet_name else sheet.visible == visible)
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
-        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
+        sheets = (_sheet(name, book, title) for title in wanted)
         filled = [sheet for sheet in sheets if sheet.start]
     if sheet_name and not wanted:
         raise ValueError(
@@ -49,6 +49,18 @@ def sheet_lines(name: str, content: bytes, sheet_name: str | None) -> list[str]:
     # Empty lines on top keep the line numbers of messages equal to the sheet's row numbers.
     rows = sheet.to_python(preserve_errors=True)
     return [""] * sheet.start[0] + ["\t".join(map(_spelled, row)) for row in rows]
+
+
+def _sheet(name: str, book: Any, title: str) -> Any:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+    except Exception as error:
+        if "cell limit" not in str(error).lower():
+            raise
+        raise ValueError(
+            f"{name} has more than {guards.MOST_SHEET_CELLS:,} cells from corner to corner, which "
+            "is the limit; delete stray cells, or save it as text"
+        ) from None
 
 
 def _check_unpacked_size(name: str, content: bytes) -> None:

@@ -19,13 +19,15 @@ from setwise.data.cube_format import is_cube
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.id_kinds import ENSEMBL, NAMESAKES, are_surely_genes, usual_kind
+from setwise.data.layout import Layout, as_layout
 from setwise.data.matching import SizeRange
 from setwise.data.samples import (
     chosen_rows,
     joined_samples,
     with_annotations,
+    with_id_column,
 )
-from setwise.data.spelling import best_id_column, plain_name
+from setwise.data.spelling import plain_name, r_name
 from setwise.data.value_kind import MOST_GENES_WITH_GAPS, ValueKind
 from setwise.engine.lazy import Lazy
 from setwise.io.annotated import AnnotatedExpression
@@ -120,6 +122,7 @@ def load(
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
+    layout: Layout | None = None,
     disk: Disk | None = None,
     keeps_gaps: bool = False,
     sizes: SizeRange | None = None,
@@ -137,17 +140,20 @@ def load(
     sources = SetSources.read(gene_sets, sizes or SizeRange.checked(None, None))
     matching = IdMatching.of(sources, genes, species, orthologs, ignore_case, resolves)
 
-    dataset = _read(data, matching, gene_ids, layer, disk)
+    layout = as_layout(layout)
+    dataset = _read(data, matching, gene_ids, layer, layout, disk)
     if sample_ids is not None:
         named = sample_table(sample_ids, (dataset.n_samples, dataset.n_genes))
         dataset = replace(dataset, samples=with_annotations(dataset.samples, named))
-    if matching.takes_any_kind and gene_ids is None:
+    if matching.takes_any_kind and gene_ids is None and layout.id_column is None:
         dataset = with_known_ids(dataset)
     is_cells = values == "cells" or (values in ("auto", "as-is") and dataset.holds_cells)
     noun = "cell" if is_cells else "sample"
     note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, noun)}")
     if samples is not None:
-        dataset = _with_sample_table(dataset, samples)
+        dataset = _with_sample_table(dataset, samples, layout)
+    elif layout.sample_id_column is not None:
+        raise ValueError("--sample-id-column needs a sample table: give one with --samples")
     dataset = _with_values_judged(dataset, values)
     if where:
         if dataset.samples.shape[1] == 1 and set(where) != {"sample_id"}:
@@ -182,14 +188,20 @@ def independent_samples(dataset: Dataset, values: str) -> Dataset:
 
 
 def _read(
-    data: Any, matching: IdMatching, gene_ids: Any, layer: str | None, disk: Disk | None
+    data: Any,
+    matching: IdMatching,
+    gene_ids: Any,
+    layer: str | None,
+    layout: Layout,
+    disk: Disk | None,
 ) -> Dataset:
     paths, known_ids, embeddings = paths_in(data), matching.known_ids, {}
     if len(paths) == 1 and is_store(paths[0]):
+        layout.refuse_for(name_of(paths[0]))
         with ExitStack() as opened:
             adata = (disk or Disk(opened, np.inf)).open(paths[0], layer)
             if is_cube(adata):
-                return _read(read_cube(paths[0]), matching, gene_ids, None, None)
+                return _read(read_cube(paths[0]), matching, gene_ids, None, layout, None)
             if disk:
                 room = disk.memory_gb * _EMBEDDING_BYTES_PER_GB
                 embeddings = stored_embeddings(adata, paths[0], room)
@@ -199,7 +211,9 @@ def _read(
     elif disk and disk.scheduler:
         raise ValueError("--scheduler needs one h5ad file or zarr store that the workers can read")
     if paths:
-        data = read_annotated_expression(*paths, known_ids=known_ids, layer=layer)
+        data = read_annotated_expression(*paths, known_ids=known_ids, layer=layer, layout=layout)
+    else:
+        layout.refuse_for(f"a {type(data).__name__}", turns=isinstance(data, pd.DataFrame))
     if isinstance(data, AnnotatedExpression):
         return _of_file(data, gene_ids, embeddings)
     if is_anndata(data):
@@ -207,7 +221,8 @@ def _read(
         data = Cube.from_anndata(data) if is_cube(data) else data
     if isinstance(data, pd.Series):
         data = data.to_frame().T
-    if isinstance(data, pd.DataFrame) and gene_ids is None and _has_genes_in_rows(data, matching):
+    is_guessed = isinstance(data, pd.DataFrame) and gene_ids is None and layout.genes_in is None
+    if layout.genes_in == "rows" or (is_guessed and _has_genes_in_rows(data, matching)):
         note("the table has genes in rows, so it is turned round")
         data = data.T
     if isinstance(data, Cube):
@@ -242,14 +257,12 @@ def _has_genes_in_rows(table: pd.DataFrame, matching: IdMatching) -> bool:
     return is_unclear and is_long and bool(species_of(rows))
 
 
-def _with_sample_table(dataset: Dataset, samples: Any) -> Dataset:
+def _with_sample_table(dataset: Dataset, samples: Any, layout: Layout) -> Dataset:
     ids, name = dataset.samples["sample_id"].tolist(), "the sample table"
     if isinstance(samples, str | os.PathLike):
-        samples, name = read_samples(samples, ids), name_of(samples)
-    elif isinstance(samples, pd.DataFrame) and "sample_id" not in samples:
-        columns = {None: samples.index.astype(str), **dict(samples.astype(str).items())}
-        if (best := best_id_column(columns, set(ids), exact=True)[0]) is not None:
-            samples = samples.assign(sample_id=samples[best])
+        samples, name = read_samples(samples, ids, layout=layout), name_of(samples)
+    elif isinstance(samples, pd.DataFrame):
+        samples = with_id_column(samples, set(ids), layout.sample_id_column)
     if not isinstance(samples, pd.DataFrame):
         raise TypeError(f"samples must be a path or a DataFrame, not {type(samples).__name__}")
     listed = pd.Index(samples.get("sample_id", samples.index)).astype(str)
@@ -258,7 +271,11 @@ def _with_sample_table(dataset: Dataset, samples: Any) -> Dataset:
         ~dataset.samples["sample_id"].isin(listed),
     )
     # A row that is spelled nearly like a sample was meant for it, and the join says so.
-    is_misspelled = set(map(plain_name, spare)) & set(map(plain_name, compress(ids, is_unlisted)))
+    unlisted = list(compress(ids, is_unlisted))
+    is_misspelled = any(
+        {plain_name(spell(id_)) for id_ in spare} & {plain_name(spell(id_)) for id_ in unlisted}
+        for spell in (str, r_name)
+    )
     if is_unlisted.mean() < 0.5 and not is_misspelled:
         dataset = without_named(dataset, is_unlisted, "not in the sample table")
     joined = joined_samples(samples, dataset.samples["sample_id"].tolist())

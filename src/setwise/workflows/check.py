@@ -10,6 +10,7 @@ import pandas as pd
 
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
+from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange, match_ids
 from setwise.data.signatures import as_signatures
 from setwise.engine.lazy import Lazy
@@ -69,6 +70,7 @@ def check(
     gene_ids: Any = None,
     ignore_case: bool = False,
     layer: str | None = None,
+    layout: Layout | None = None,
 ) -> Check:
     """Tell what the data holds, which method suits it, and how much of each set it has.
 
@@ -87,6 +89,7 @@ def check(
             gene_ids=gene_ids,
             ignore_case=ignore_case,
             layer=layer,
+            layout=layout,
             disk=Disk(opened, MEMORY_GB),
         )
         signatures = as_signatures(sets, set(dataset.gene_ids), pair_sets=False)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from setwise.data.cube import group_place
 from setwise.data.dataset import Dataset
+from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.samples import find_level
 from setwise.messages import collecting_notes, format_list
@@ -57,6 +58,7 @@ def compare(
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
+    layout: Layout | None = None,
     group: str | Iterable[str] | None = None,
     min_cells: int | None = None,
     expression_filter: bool | str = "auto",
@@ -105,6 +107,7 @@ def compare(
             ignore_case=ignore_case,
             merge_genes=merge_genes,
             layer=layer,
+            layout=layout,
         )
         dataset = with_every_gene_named(independent_samples(dataset, values), sets.vocabulary)
         scorer = choose_method(method, dataset, sets, options).new_scorer(options)

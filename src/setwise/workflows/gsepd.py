@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
+from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.samples import (
     find_level,
@@ -83,6 +84,7 @@ def gsepd_pairs(
     gene_ids: Any = None,
     ignore_case: bool = False,
     layer: str | None = None,
+    layout: Layout | None = None,
     merge_genes: str | None = None,
     group: str | None = None,
     min_cells: int | None = None,
@@ -136,6 +138,7 @@ def gsepd_pairs(
         ignore_case=ignore_case,
         merge_genes=merge_genes,
         layer=layer,
+        layout=layout,
     )
     dataset = independent_samples(dataset, values)
     are_counts = bool(dataset.groups)

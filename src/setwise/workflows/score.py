@@ -12,6 +12,7 @@ import pandas as pd
 
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
+from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.value_kind import LARGEST_PANEL, UNLOGGED_FROM
 from setwise.engine.workers import MEMORY_GB
@@ -55,6 +56,7 @@ def score(
     ignore_case: bool = False,
     merge_genes: str | None = None,
     layer: str | None = None,
+    layout: Layout | None = None,
     group: str | None = None,
     min_cells: int | None = None,
     expression_filter: bool | str = "auto",
@@ -99,6 +101,7 @@ def score(
         merge_genes: How genes that share an id are merged. By default counts by their "sum", and
             other values by their "max".
         layer: The layer of an AnnData, or "raw" for `.raw`.
+        layout: The tables' id columns, value columns or orientation, in place of guesses.
         group: The group of a cube to score, if it has several.
         min_cells: Leave out a cube's samples that have fewer cells in the group; 10 by default.
         expression_filter: For bulk counts. "auto" keeps the genes that a tenth of the samples
@@ -152,6 +155,7 @@ def score(
             "merge_genes": merge_genes,
             "sample_ids": sample_ids,
             "layer": layer,
+            "layout": layout,
         }
         reading |= {"species": species, "orthologs": orthologs}
         reading["disk"] = Disk(opened, memory_gb, scheduler)

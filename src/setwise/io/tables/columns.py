@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from setwise.data.spelling import is_missing, plain_name
 from setwise.io.tables.cells import is_id_label, is_word
 from setwise.io.tables.table import Table
-from setwise.messages import format_list
 
 _LENGTH = re.compile(
     r"(gene|transcript|tx|exon|exonic|median|effective|eff)*(length|width)(bp|kb)?"
@@ -27,10 +26,8 @@ _SHORT_INTEGER = re.compile(r"\d{1,18}")
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _CHROMOSOME = re.compile(r"chr|chrom|chromosome(name)?|seqnames?")
 _TOTAL = re.compile(r"(row|grand)?(total|sum|mean|average)")
-_MEASURE = re.compile(
-    r"tpm|[fr]pkm|numreads|(est|expected)counts?|coverage|unstranded|stranded(first|second)"
-    r"|basemean|log2?(fc|foldchange)|lfcse|aveexpr|logcpm|pval(ue)?|padj|adjpval|fdr"
-)
+_ABOUT_IDS = re.compile(r"gen|probe|entrez|locus|feature|transcript|name|(^|[^a-z])id|id$", re.I)
+_NUMBERING = re.compile(r"[\W\d_]+$")
 
 
 def property_columns(header: Sequence[str]) -> set[int]:
@@ -115,10 +112,20 @@ def counting_columns(table: Table) -> set[int]:
     }
 
 
-def refuse_measures(name: str, sample_ids: Sequence[str]) -> None:
-    measures = [sample for sample in sample_ids if _MEASURE.fullmatch(plain_name(sample))]
-    if len(measures) > 1:
-        raise ValueError(
-            f"{name}: the columns {format_list(measures)} are kinds of measurement, not samples; "
-            "keep the ids and one column of values per sample"
-        )
+def is_like_a_sample(
+    heading: str, cells: Sequence[str], sample_ids: Sequence[str], values: NDArray[np.float64]
+) -> bool:
+    """Whether the column taken for ids is one more of values, in a table that has no ids."""
+    if _ABOUT_IDS.search(heading) or _ROW_NUMBERS.fullmatch(heading):
+        return False
+    if not all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        return False
+    stems = {_NUMBERING.sub("", sample) for sample in sample_ids}
+    if _NUMBERING.sub("", heading) in stems or not all(map(str.isdecimal, cells)):
+        return True
+    # Counts repeat, or in a small table are of the other samples' size.
+    beside = np.nan_to_num(values[:, 0])
+    return bool((beside == np.floor(beside)).all()) and bool(
+        len(set(cells)) < 0.9 * len(cells)
+        or np.median(list(map(float, cells))) <= 5 * np.median(beside)
+    )

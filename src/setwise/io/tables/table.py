@@ -99,7 +99,9 @@ def find_table(name: str, lines: Lines) -> Table:
     usual = median_high(len(filled_cells(row)) for row in sampled_lines(body.texts, 50))
     start = _first_full_row(name, body, usual)
     n_above = bisect_left(lines.numbers, body.numbers[start])
-    if n_above and (real := _header_above(lines[n_above - 1], body[start], delimiter)):
+    if n_above and (
+        real := _header_above(lines[n_above - 1], body.part(start, start + 50), delimiter)
+    ):
         return table_of(name, real, body.part(start))
     return table_of(name, body[start], body.part(start + 1))
 
@@ -119,9 +121,9 @@ def _first_full_row(name: str, body: Lines, usual: int) -> int:
     )
 
 
-def _header_above(above: Line, first: Line, delimiter: str) -> Line | None:
+def _header_above(above: Line, below: Lines, delimiter: str) -> Line | None:
     """A header can look like a comment ("#gene") or, over a single column, like a title."""
-    cells = filled_cells(first.text)
+    cells = filled_cells(below.texts[0])
     try:
         text = with_tabs(above.text, delimiter)
     except ValueError:
@@ -129,7 +131,15 @@ def _header_above(above: Line, first: Line, delimiter: str) -> Line | None:
     names = filled_cells(text)
     is_marked = COMMENT.match(above.text)
     fits = len(names) == len(cells) if is_marked else (len(names), len(cells)) == (1, 2)
-    if fits and is_number(cells[-1]) and not (is_marked and is_number(names[-1])):
+    # R's header over row names and one column of words is indented, or the first word recurs.
+    is_row = (
+        not is_marked
+        and not is_id_label(cells[0])
+        and (
+            text.startswith("\t") or any(row.endswith(f"\t{cells[-1]}") for row in below.texts[1:])
+        )
+    )
+    if fits and (is_row or is_number(cells[-1])) and not (is_marked and is_number(names[-1])):
         return Line(above.number, text.lstrip("# ") if is_marked else text)
     return None
 
