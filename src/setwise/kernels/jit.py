@@ -9,6 +9,11 @@ import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from setwise.kernels.cache import CheckedCache
+
+if numba.config.DISABLE_JIT:
+    raise ImportError("setwise runs only compiled: unset NUMBA_DISABLE_JIT")
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -20,7 +25,7 @@ def kernel(function: Function, **options: Any) -> Function:
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     # With nowhere to write, each process compiles for itself.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = CheckedCache(function)
     return compiled
 
 
