@@ -38,7 +38,7 @@ def pseudobulk(
 
     if not is_h5ad(output):
         raise typer.BadParameter("a cube's name must end in .h5ad", param_hint="--output")
-    check_outputs([output], [cells])
+    check_outputs([output], [cells], is_cube=True)
     with showing_progress("Reading"):
         cube = pseudobulk(
             cells,

@@ -50,6 +50,18 @@ def storable(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def with_plain_strings(table: pd.DataFrame) -> pd.DataFrame:
+    """pandas 3 has a type for text, whose stored form anndata 0.10 cannot read."""
+    table = table.set_axis(table.index.astype(object))
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.StringDtype):
+            table[name] = column = column.astype("category")
+        if column.dtype == "category" and isinstance(column.cat.categories.dtype, pd.StringDtype):
+            levels = column.cat.categories.astype(object)
+            table[name] = pd.Categorical.from_codes(column.cat.codes, levels, column.cat.ordered)
+    return table
+
+
 def cube_from_anndata(adata: Any) -> Cube:
     if not is_anndata(adata):
         raise TypeError(f"an AnnData is needed, not {type(adata).__name__}")

@@ -2,15 +2,15 @@
 
 import gzip
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from setwise.io.drafts import Drafts
 from setwise.io.text import STANDARD_INPUT, PathLike, compression_of
 from setwise.validation import repeated_ids
 
@@ -18,46 +18,43 @@ from setwise.validation import repeated_ids
 Content = Iterable[bytes] | Callable[[Path], object]
 ZARR_MARKS = (".zgroup", "zarr.json")
 
-
-_drafts: ContextVar[dict[Path, Path] | None] = ContextVar("drafts", default=None)
+_drafts: ContextVar[Drafts | None] = ContextVar("drafts", default=None)
 
 
 @contextmanager
-def written_together() -> Iterator[dict[Path, Path]]:
-    """Files that are written inside move into place only at its end, when all are whole."""
+def written_together(
+    folder: Path | None = None, around_moving: AbstractContextManager[None] | None = None
+) -> Iterator[Drafts]:
+    """Files that are written inside move into place only at its end, when all are whole.
+
+    No other run's files arrive among them, or during `around_moving`. `folder` is for `Drafts`.
+    """
     if (outer := _drafts.get()) is not None:
         yield outer
         return
-    drafts: dict[Path, Path] = {}
-    token = _drafts.set(drafts)
-    try:
+    with Drafts(folder) as drafts:
+        drafts.callback(_drafts.reset, _drafts.set(drafts))
         yield drafts
-        for target, draft in drafts.items():
-            _move(draft, target)
-    finally:
-        _drafts.reset(token)
-        for draft in drafts.values():
-            shutil.rmtree(draft, ignore_errors=True)
-            with suppress(OSError):
-                draft.unlink()
+        with drafts.turn(), around_moving or nullcontext():
+            drafts.move()
 
 
-def write_atomically(files: Mapping[PathLike, Content]) -> None:
+def write_atomically(files: Mapping[PathLike, Content], is_cube: bool = False) -> None:
     """Write each file beside its place, and move the files into place once all are whole.
 
     A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made. A name
     that ends in .zarr is a folder, which a function writes.
     """
-    check_outputs(files)
+    check_outputs(files, is_cube=is_cube)
     with written_together() as drafts:
         for path, content in files.items():
             # Through a link, the file that it points to is replaced and the link stays.
             target = Path(os.path.realpath(path))
-            draft = drafts[target] = target.with_name(f".{secrets.token_hex(6)}.part")
             try:
-                _write(draft, content, path)
+                _write(draft := drafts.new(target), content, path)
             except OSError as error:
-                if error.filename not in (None, draft, os.fspath(draft)) or not error.errno:
+                # A draft's name would mean nothing to the user.
+                if not error.errno or (error.filename and ".setwise" not in str(error.filename)):
                     raise
                 raise OSError(error.errno, error.strerror, os.fspath(path)) from None
             if target.exists():
@@ -68,23 +65,7 @@ def is_zarr(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".zarr"
 
 
-def _move(draft: Path, target: Path) -> None:
-    if not target.is_dir():
-        draft.replace(target)
-        return
-    # A folder cannot take another's place in one step.
-    earlier = draft.with_suffix(".old")
-    try:
-        target.replace(earlier)
-        draft.replace(target)
-    finally:
-        if not target.exists():
-            earlier.replace(target)
-        shutil.rmtree(earlier, ignore_errors=True)
-
-
 def _write(draft: Path, content: Content, path: PathLike) -> None:
-    draft.parent.mkdir(parents=True, exist_ok=True)
     if callable(content) and is_zarr(path):
         content(draft)
         return
@@ -107,7 +88,9 @@ def _packing(file: BinaryIO, path: PathLike) -> Any:
     return compression.open(file, "wb") if compression else nullcontext(file)
 
 
-def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
+def check_outputs(
+    outputs: Iterable[PathLike], inputs: Iterable[PathLike] = (), is_cube: bool = False
+) -> None:
     """Refuse an output that is an input or cannot be written. Call it before the work starts."""
     outputs, sources = list(outputs), []
     if repeated := repeated_ids([os.path.realpath(output) for output in outputs]):
@@ -126,10 +109,15 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
                 raise ValueError(f"cannot write {output}: it is an input; choose another name")
             if not output.is_file() and not is_zarr(output):
                 raise ValueError(f"cannot write {output}: it is a folder or a device")
-            if _holds_other_data(output):
+            if other := _other_data_in(output, is_cube):
                 raise ValueError(
-                    f"cannot write {output}: it holds data that is no result of setwise, and would "
-                    "be replaced as a whole; choose another name"
+                    f"cannot write {output}: it holds {other}, and would be replaced as a whole; "
+                    "choose another name"
+                )
+            # Renaming asks only for the folder's permission, and root is allowed everything.
+            if not (output.stat().st_mode & 0o222 and os.access(output, os.W_OK)):
+                raise ValueError(
+                    f"cannot write {output}: it is read-only; choose another name, or remove it"
                 )
         if any((parent / mark).exists() for parent in output.parents for mark in ZARR_MARKS):
             raise ValueError(f"cannot write {output}: it would lie inside a zarr store")
@@ -138,15 +126,19 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
             raise ValueError(f"cannot write {output}: {folder} is not a writable folder")
 
 
-def _holds_other_data(path: Path) -> bool:
+def _other_data_in(path: Path, is_cube: bool) -> str | None:
     """Whoever names a data set as the output hopes to add to it, not to lose it."""
+    marks = {"uns/setwise/format": "a cube", "uns/setwise/method": "scores"}
     if path.is_dir():
-        return not (path / "uns" / "setwise" / "method").is_dir()
-    if path.suffix.lower() != ".h5ad":
-        return False
-    import h5py
+        found = [kind for mark, kind in marks.items() if (path / mark).is_dir()]
+    elif path.suffix.lower() == ".h5ad":
+        import h5py
 
-    if not h5py.is_hdf5(path):
-        return False
-    with h5py.File(path, "r", locking=False) as file:
-        return "uns/setwise" not in file
+        if not h5py.is_hdf5(path):
+            return None
+        with h5py.File(path, "r", locking=False) as file:
+            found = [kind for mark, kind in marks.items() if mark in file]
+    else:
+        return None
+    held = found[0] if found else "data that is no result of setwise"
+    return None if held == ("a cube" if is_cube else "scores") else held

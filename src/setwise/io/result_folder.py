@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from setwise.io.atomic import Content, check_outputs, write_atomically
+from setwise.io.atomic import Content, check_outputs, write_atomically, written_together
 from setwise.io.results import record_lines
 
 RECORD_NAME = "run.json"
 
 
 def check_folder(folder: Path, inputs: Iterable[str]) -> None:
-    check_outputs([folder / RECORD_NAME], inputs)
-    _earlier_files(folder)
+    check_outputs([folder / RECORD_NAME, *_earlier_files(folder)], inputs)
 
 
 def write_folder(
@@ -29,21 +28,28 @@ def write_folder(
 
     Then remove what an earlier run wrote and this one did not.
     """
-    earlier = _earlier_files(folder)
     contents: dict[Any, Content] = {folder / name: content for name, content in files.items()}
     contents |= {Path(path): content for path, content in elsewhere.items()}
-    written = {path.resolve() for path in contents}
-    stale = [path for path in earlier if path.resolve() not in written]
-    check_outputs([*contents, *stale], inputs)
+    check_outputs(contents, inputs)
     # A report in the folder goes with the results that it shows.
     beside = [
         Path(path).name for path in elsewhere if Path(path).resolve().parent == folder.resolve()
     ]
     contents[folder / RECORD_NAME] = record_lines({**record, "files": [*files, *beside]})
-    write_atomically(contents)
+    with written_together(folder, _removing_stale(folder, list(contents), inputs)):
+        write_atomically(contents)
+
+
+@contextmanager
+def _removing_stale(folder: Path, new: list[Path], inputs: Sequence[str]) -> Iterator[None]:
+    """The record is read only now, since another run may have ended during this one."""
+    written = {path.resolve() for path in new}
+    stale = [path for path in _earlier_files(folder) if path.resolve() not in written]
+    check_outputs(stale, inputs)
+    yield
     for path in stale:
         # Where letter case is ignored, an old name can be a new file.
-        if path.exists() and not any(map(path.samefile, contents)):
+        if path.exists() and not any(map(path.samefile, new)):
             path.unlink()
             with suppress(OSError):
                 path.parent.rmdir()

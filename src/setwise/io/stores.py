@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +13,14 @@ import pandas as pd
 
 from setwise.data.coercion import embeddings_of, sample_table
 from setwise.data.cube import Cube
+from setwise.data.cube_format import with_plain_strings
 from setwise.data.spelling import loose_ids, without_zero_decimal
 from setwise.engine.memory import require_memory
 from setwise.io import guards
 from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids
 from setwise.io.atomic import ZARR_MARKS, write_atomically
 from setwise.io.guards import blaming_file, import_extra
+from setwise.io.hdf5_writing import created_hdf5
 from setwise.io.tables.cells import stored_name
 from setwise.io.text import PathLike, compression_of, format_suffix, read_bytes
 from setwise.messages import format_list
@@ -184,9 +186,24 @@ def read_cube(path: PathLike) -> Cube:
 def write_cube(cube: Cube, path: PathLike) -> None:
     """Save a cube as h5ad, whole or not at all."""
     adata = cube.to_anndata()
-    write_atomically(
-        {path: lambda draft: adata.write_h5ad(draft, compression="gzip", compression_opts=1)}
-    )
+
+    def write(draft: Path) -> None:
+        with created_hdf5(draft) as root:
+            parts = {name: getattr(adata, name) for name in ("X", "obs", "var")}
+            packing = {"compression": "gzip", "compression_opts": 1}
+            write_anndata(root, {**parts, "uns": dict(adata.uns)}, **packing)
+
+    write_atomically({path: write}, is_cube=True)
+
+
+def write_anndata(root: Any, parts: Mapping[str, Any], **packing: Any) -> None:
+    """Write parts such as "obs" into a new HDF5 file or zarr store, as anndata 0.10 reads them."""
+    from anndata.io import write_elem
+
+    root.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+    for name, part in parts.items():
+        plain = with_plain_strings(part) if isinstance(part, pd.DataFrame) else part
+        write_elem(root, name, plain, dataset_kwargs=packing)
 
 
 @contextmanager

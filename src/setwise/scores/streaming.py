@@ -14,6 +14,8 @@ from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import Content, check_outputs, is_zarr, write_atomically
 from setwise.io.guards import import_extra
+from setwise.io.hdf5_writing import created_hdf5
+from setwise.io.stores import write_anndata
 from setwise.io.text import PathLike
 from setwise.preprocess.normalizing import LOG_CPM, prepare
 from setwise.scores.method_table import find_method
@@ -94,17 +96,12 @@ def store_content(path: PathLike, result: PathwayScores) -> Content:
 def _write(
     path: PathLike, record: PathwayScores, fill: Callable[[Output], None], draft: Path
 ) -> None:
-    from anndata import settings
     from anndata.io import write_elem
 
     tables = record.anndata_tables()
     tables["obs"] = storable(tables["obs"])
-    for table in (tables["obs"], tables["var"]):
-        table.index = table.index.astype(object)
-    with _created(path, draft) as root, settings.override(allow_write_nullable_strings=True):
-        root.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
-        for name, table in tables.items():
-            write_elem(root, name, table)
+    with _created(path, draft) as root:
+        write_anndata(root, tables)
         if record.embeddings:
             write_elem(root, "obsm", dict(record.embeddings))
         places = ["X"]
@@ -120,9 +117,7 @@ def _created(path: PathLike, draft: Path) -> Iterator[Any]:
         zarr = import_extra("zarr", "zarr", f"writing {path}")
         yield zarr.open_group(draft, mode="w", zarr_format=2)
     else:
-        import h5py
-
-        with h5py.File(draft, "w") as root:
+        with created_hdf5(draft) as root:
             yield root
 
 
