@@ -35,6 +35,7 @@ from setwise.preprocess.baseline_file import (
     unpacked_floats,
 )
 from setwise.preprocess.blurring import Noise, blur_baseline, blur_by_set, blur_moments
+from setwise.preprocess.features_in import FeaturesIn
 from setwise.preprocess.normalizing import MIN_CELLS
 from setwise.projection.axes import Axes, TwoClasses, centre_and_spread
 from setwise.validation import choice
@@ -76,7 +77,7 @@ class FittedAxes:
     is_blurred: bool = False
 
 
-class AxisProjector(TransformerMixin, BaseEstimator):
+class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
     """Place each sample on the axes between two classes of a cohort, regardless of other samples.
 
     `fit` takes the values and the classes of `project`, and `transform` gives alpha. The other
@@ -120,7 +121,12 @@ class AxisProjector(TransformerMixin, BaseEstimator):
             min(int(mask.sum()) for mask in cohort.masks),
         )
         self.values_ = reading.values
+        self._keep_columns(X)
         return self
+
+    @property
+    def _baseline(self) -> Baseline:
+        return self.fitted_.baseline
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         return self.place(X).alpha.to_numpy(copy=True)

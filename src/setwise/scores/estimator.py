@@ -14,7 +14,8 @@ from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.engine.workers import MEMORY_GB
 from setwise.messages import format_list
-from setwise.preprocess.baseline import Reading
+from setwise.preprocess.baseline import Baseline, Reading
+from setwise.preprocess.features_in import FeaturesIn
 from setwise.preprocess.normalizing import MIN_CELLS
 from setwise.scores.method_table import METHOD_OPTIONS, find_method, with_method_options
 from setwise.scores.reference import Reference
@@ -24,7 +25,7 @@ from setwise.scores.scorer import Scorer
 from setwise.scores.walk import Walk
 
 
-class PathwayScorer(TransformerMixin, BaseEstimator):
+class PathwayScorer(FeaturesIn, TransformerMixin, BaseEstimator):
     """Score each sample against a reference cohort alone, so that no other sample changes it.
 
     X is anything that `gsva` takes, and one sample may be a Series. Genes are matched by name.
@@ -42,6 +43,8 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
     Attributes:
         gene_sets_: The sets that are scored, each with the genes that are used.
         values_: How the values are read.
+        feature_names_in_: The columns that `fit` got; for a cube or after `load`, the gene ids.
+        n_features_in_: Their number.
     """
 
     @with_method_options
@@ -91,7 +94,12 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
             is_declared=self.values is not None,
         )
         self.values_ = reading.values
+        self._keep_columns(X)
         return self
+
+    @property
+    def _baseline(self) -> Baseline:
+        return self.reference_.baseline
 
     @property
     def gene_sets_(self) -> Mapping[str, tuple[str, ...]]:
