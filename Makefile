@@ -1,13 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+LOWEST := .venv/lowest
+# Between them, these use every dependency.
+QUICK_TESTS := tests/cli/test_questions.py tests/cli/test_subtype_commands.py \
+	tests/io/test_faults_in_writing.py tests/io/test_matrix_reading.py tests/io/test_workbooks.py \
+	tests/kernels/test_cache.py tests/projection/test_pipeline.py \
+	tests/scores/test_features_in.py tests/scores/test_reference_scores.py \
+	tests/scores/test_out_of_memory.py::test_zarr_and_lazy_anndata \
+	tests/scores/test_out_of_memory.py::test_cubes_and_commands_on_a_cluster \
+	tests/stats/test_formula.py tests/stats/test_limma_reference.py
+
+.PHONY: demo test test-lowest lint
 
 demo: .venv/has-setwise
 	$(BIN)/setwise demo
 
 test: .venv/has-tools
 	$(BIN)/python -m pytest -rs
+
+test-lowest: .venv/has-tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode --only-binary :all: \
+		--no-binary setwise --resolution lowest-direct --editable ".[all]"
+	$(BIN)/uv pip install --quiet --python $(LOWEST) hypothesis pytest xlsxwriter
+	$(LOWEST)/bin/setwise demo -o $(LOWEST)/demo
+	$(LOWEST)/bin/python -m pytest --quiet --disable-warnings $(QUICK_TESTS)
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

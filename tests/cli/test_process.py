@@ -5,12 +5,14 @@ import pty
 import shlex
 import subprocess
 import sys
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
 from command_line import INPUTS, read_tsv, setwise
 
 from setwise.cli.demo import DATA
+from setwise.cli.display import showing_messages
 
 PROGRAM = [sys.executable, "-m", "setwise"]
 CLEAN = ["score", "clean.tsv", "--sets", "clean.gmt"]
@@ -101,3 +103,11 @@ def test_the_demo_finds_the_drug_and_prints_a_command_that_repeats_it(tmp_path):
 
 def test_the_demo_data_is_small():
     assert sum(file.stat().st_size for file in DATA.iterdir()) < 1_000_000
+
+
+def test_a_librarys_deprecations_are_not_shown(capsys):
+    with showing_messages():
+        warnings.simplefilter("always")
+        warnings.warn("for programmers", DeprecationWarning, stacklevel=1)
+        warnings.warn("for users", stacklevel=1)
+    assert capsys.readouterr().err == "warning: for users\n"

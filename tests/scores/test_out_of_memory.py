@@ -1,9 +1,11 @@
 """Values on disk or in Dask give the bits that they give in memory."""
 
 import errno
+import signal
 import tempfile
+import time
 import tracemalloc
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import anndata
 import dask
@@ -82,11 +84,28 @@ class StopsOnce(WorkerPlugin):
                 psutil.Process().kill()
 
 
-@pytest.fixture(scope="module")
+@contextmanager
+def deadline(seconds):
+    """Dask waits for ever for a worker that never comes. The alarm repeats, for the clean-up."""
+    earlier = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the cluster does not answer"))
+    signal.setitimer(signal.ITIMER_REAL, seconds, 30)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+
+
+@pytest.fixture
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    with deadline(600), LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
+
+
+def wait_for_workers(client, number):
+    while len(client.nthreads()) != number:
+        time.sleep(0.05)
 
 
 def test_a_cluster_of_any_size_and_a_worker_that_is_stopped(client, tmp_path):
@@ -99,8 +118,11 @@ def test_a_cluster_of_any_size_and_a_worker_that_is_stopped(client, tmp_path):
         client.register_plugin(StopsOnce(mark := tmp_path / str(n_tasks), n_tasks), "stop")
         assert_array_equal(scorer(array, memory_gb=1e-4), expected)
         assert mark.exists()
+        # A worker that is still restarting cannot be retired.
+        wait_for_workers(client, 2)
 
     client.cluster.scale(1)
+    wait_for_workers(client, 1)
     assert_array_equal(scorer(array), expected)
 
 
@@ -181,7 +203,8 @@ def test_a_full_scratch_disk_is_named(monkeypatch):
 
 @pytest.mark.parametrize("method", ["gsva", "ssgsea", "combined_z_scores", "plage", "ucell"])
 def test_sparse_values_are_never_dense_as_a_whole(method):
-    cells = sparse.random_array((4000, 3000), density=0.01, format="csr", rng=0)
+    values = np.random.default_rng(0).random((4000, 3000))
+    cells = sparse.csr_array(np.where(values < 0.01, 100 * values, 0))
     genes = [f"g{number}" for number in range(3000)]
     sets = {f"s{first}": genes[first : first + 100] for first in range(0, 3000, 100)}
     score = getattr(setwise, method)

@@ -44,8 +44,10 @@ def listening(receive: Callable[[str], None]) -> Iterator[None]:
 
 @contextmanager
 def showing_messages() -> Iterator[None]:
-    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-        LOGGER.warning(f"warning: {message}")
+    def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        # Some libraries force on everyone what is meant for programmers.
+        if not issubclass(category, DeprecationWarning):
+            LOGGER.warning(f"warning: {message}")
 
     with listening(say), warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
