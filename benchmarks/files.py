@@ -15,7 +15,7 @@ from benchmarks.harness import Job, measure
 from setwise.io.atomic import write_atomically
 from setwise.io.results import matrix_content
 
-TOOLS = ["pandas", "orjson"]
+TOOLS = ["pandas", "pysimdjson", "orjson"]
 SHAPES = [(20_000, 1000), (100, 60_000), (60_000, 8)]
 KINDS = ["counts", "3 decimals", "17 digits"]
 FORMATS = ["tsv", "csv", "gct", "tsv.gz", "xlsx"]

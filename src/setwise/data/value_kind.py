@@ -124,6 +124,8 @@ class ValueKind:
     def _extreme(self, pick: np.ufunc) -> float:
         if isinstance(self._matrix, np.ndarray):
             return float(pick.reduce(self._matrix, axis=None))
+        if 0 < self._stored.size == np.prod(self._matrix.shape):
+            return float(pick.reduce(self._stored))
         return float(pick.reduce(self._stored, initial=0))
 
     @cached_property

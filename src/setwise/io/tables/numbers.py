@@ -2,15 +2,13 @@
 
 import math
 import re
-import struct
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from itertools import compress, count, islice
 from typing import Any
 
 import numpy as np
-import orjson
-from numpy.typing import ArrayLike, NDArray
+import simdjson
+from numpy.typing import NDArray
 
 from setwise.data.spelling import is_missing
 from setwise.io.tables.cells import is_number
@@ -47,13 +45,14 @@ def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     """Parse rows of tab-separated cells. `locate(row, column)` names a cell for an error."""
     decimal = _decimal_mark(rows, locate)
     values = np.empty((len(rows), rows[0].count("\t") + 1))
+    parser = simdjson.Parser()
     step = _CELLS_AT_ONCE // values.shape[1] + 1
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
-        if _parse_into(values[start : start + step], "\t".join(part), decimal):
+        if _parse_into(parser, values[start : start + step], "\t".join(part), decimal):
             continue
         for i, row in enumerate(part, start):
-            if not _parse_into(values[i], row, decimal):
+            if not _parse_into(parser, values[i], row, decimal):
                 for j, cell in enumerate(row.split("\t")):
                     try:
                         values[i, j] = _number(cell, decimal)
@@ -62,45 +61,47 @@ def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     return values
 
 
-def _parse_into(target: NDArray[np.float64], cells: str, decimal: str) -> bool:
+def _parse_into(
+    parser: simdjson.Parser, target: NDArray[np.float64], cells: str, decimal: str
+) -> bool:
     """Fill `target` and give True if all numbers are plain. Short chunks stay in the CPU cache."""
     flat, start, n_filled = target.reshape(-1), 0, 0
     while start <= len(cells):
         end = cells.find("\t", start + _CHARACTERS_AT_ONCE)
         end = len(cells) if end < 0 else end
-        numbers = _plain_numbers(cells[start:end], decimal)
-        if not numbers or n_filled + len(numbers) > len(flat):
+        numbers = _plain_numbers(parser, cells[start:end], decimal)
+        if numbers is None or not numbers.size or n_filled + len(numbers) > len(flat):
             return False
-        part = flat[n_filled : n_filled + len(numbers)]
-        part[:] = _as_array(numbers)
-        start, n_filled = end + 1, n_filled + len(part)
+        flat[n_filled : n_filled + len(numbers)] = numbers
+        start, n_filled = end + 1, n_filled + len(numbers)
     return n_filled == len(flat)
 
 
-def _as_array(numbers: Sequence[float]) -> ArrayLike:
-    """struct is faster at this than NumPy, and fastest if integers stay integers."""
-    for code in "qd" if isinstance(numbers[0], int) else "d":
-        with suppress(struct.error):
-            return np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
-    # Missing values are None, which struct cannot pack.
-    return numbers
-
-
-def _plain_numbers(row: str, decimal: str) -> Sequence[float] | None:
-    """Read a row as a JSON array: correctly rounded, and three times as fast as numpy.loadtxt."""
+def _plain_numbers(parser: simdjson.Parser, row: str, decimal: str) -> NDArray[np.float64] | None:
+    """Read a row as a JSON array: correctly rounded, and with no Python object for a number."""
     if decimal == ",":
         if "." in row:
             return None
         row = row.replace(",", ".")
     text = row.encode()
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(b"[%b]" % text.translate(_AS_JSON))
-    if not text.translate(None, _PLAIN + b"NAna"):
-        # Missing values are common enough to stay fast. An array takes JSON's null for NaN.
-        cells = [b"null" if cell in _USUAL_MISSING else cell for cell in text.split(b"\t")]
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(b"[%b]" % b",".join(cells))
-    return None
+    numbers = _json_numbers(parser, text)
+    if numbers is None and not text.translate(None, _PLAIN + b"NAna"):
+        # Missing values are common enough to stay fast.
+        cells = text.split(b"\t")
+        missing = list(compress(count(), map(_USUAL_MISSING.__contains__, cells)))
+        for place in missing:
+            cells[place] = b"0"
+        if (numbers := _json_numbers(parser, b"\t".join(cells))) is not None:
+            numbers[missing] = np.nan
+    return numbers
+
+
+def _json_numbers(parser: simdjson.Parser, cells: bytes) -> NDArray[np.float64] | None:
+    try:
+        listed: Any = parser.parse(b"[%b]" % cells.translate(_AS_JSON))
+    except ValueError:
+        return None
+    return np.frombuffer(listed.as_buffer(of_type="d"))
 
 
 def _number(cell: str, decimal: str) -> float:
