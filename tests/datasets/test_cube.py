@@ -11,6 +11,7 @@ from scipy import sparse
 import setwise
 from setwise import Cube
 from setwise.data import pseudobulk
+from setwise.io.stores import read_cube, write_cube
 
 
 @pytest.fixture
@@ -233,3 +234,23 @@ def test_repeated_symbols_are_refused_or_merged(cube):
     counts = cube.to_frame("T cell").set_axis(GENES, axis=1)
     counts["G0"] += counts.pop("G117")
     assert_array_equal(merged.scores, setwise.gsva(Cube.from_bulk(counts), SETS).scores)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_cells_with_a_column_named_sample_id(cells, tmp_path):
+    donors = cells.obs["donor"].astype(str)
+    cells.obs["sample_id"] = "library-" + donors
+    cells.obs["arm"] = np.where(pd.factorize(donors)[0] % 2, "trt", "ctl")
+    cube = Cube.from_cells(cells, sample="donor", group="cell_type")
+    write_cube(cube, path := tmp_path / "cube.h5ad")
+    write_cube(read_cube(path), path)
+    libraries = ("library-" + cube.samples["sample_id"]).tolist()
+    assert read_cube(path).samples["obs_sample_id"].tolist() == libraries
+    rows = setwise.read_annotated_expression(path).samples
+    assert rows["obs_sample_id"].tolist() == libraries * len(cube.groups)
+    summed = Cube.from_cells(anndata.read_h5ad(path), sample="obs_sample_id")
+    assert_array_equal(summed.counts[0], cube.counts.sum(axis=0))
+    options = {"contrast": ("arm", "trt", "ctl")}
+    assert_frame_equal(
+        setwise.compare(path, SETS, **options).table, setwise.compare(cube, SETS, **options).table
+    )

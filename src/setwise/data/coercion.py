@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.engine.lazy import Lazy, is_out_of_memory
+from setwise.engine.sparse_structure import checked, is_sparse
+from setwise.engine.stored_chunks import check_stored
 from setwise.messages import counted, format_list, note
 from setwise.validation import refuse_masked, repeated_ids
 
@@ -123,10 +125,6 @@ def embeddings_of(obsm: Any, n_rows: int, most_bytes: float = np.inf) -> dict[st
     return {key: np.asarray(entry) for key, entry in arrays.items()}
 
 
-def is_sparse(data: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
-
-
 def _has_negatives(matrix: Any) -> bool:
     """Scaling makes a matrix dense, and shows in any few rows."""
     return isinstance(matrix, np.ndarray) and bool((matrix[:10] < 0).any())
@@ -159,6 +157,15 @@ def anndata_matrix(adata: Any, layer: str | None) -> Any:
             f"the AnnData has no {wanted}; its layers: {format_list(adata.layers) or 'none'}"
         )
     return matrix
+
+
+def anndata_frame(adata: Any) -> pd.DataFrame:
+    """As `to_df`, which trusts a sparse matrix's indices."""
+    adata = raw_as_layer(adata, None)[0]
+    values = as_matrix(anndata_matrix(adata, None), may_be_lazy=True)
+    values = values.load() if isinstance(values, Lazy) else values
+    values = values.toarray() if is_sparse(values) else values
+    return pd.DataFrame(values, adata.obs_names, adata.var_names, copy=False)
 
 
 def relabelled(name: str, given: Any, own: pd.Index) -> Any:
@@ -200,9 +207,10 @@ def as_matrix(data: Any, may_be_lazy: bool = False) -> Any:
     if isinstance(data, pd.DataFrame):
         values = _frame_values(data)
     elif may_be_lazy and is_out_of_memory(data):
+        check_stored(data)
         values = Lazy.of(data)
     elif is_sparse(data):
-        values = data.tocsr()
+        values = checked(data).tocsr()
     elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(
             "the data must be samples x genes, such as an array, a DataFrame or a sparse matrix, "
@@ -270,7 +278,7 @@ def sample_table(
         # Where rows are cells, such a column tells which sample each cell came from.
         theirs = table.pop("sample_id")
         if theirs.astype(str).tolist() != ids:
-            table.insert(0, "obs_sample_id", theirs)
+            table.insert(0, unused_name("obs_sample_id", table), theirs)
     table.insert(0, "sample_id", ids)
     return table
 

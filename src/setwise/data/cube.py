@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.coercion import as_gene_ids, as_matrix, is_sparse, sample_table
+from setwise.data.coercion import as_gene_ids, as_matrix, sample_table
 from setwise.data.dataset import Dataset
 from setwise.data.samples import joined_samples, joined_table, places_by_id
+from setwise.engine.sparse_structure import is_sparse
 from setwise.messages import counted, format_list
 from setwise.validation import repeated_ids
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.coercion import as_matrix, features_table, is_anndata, unused_name
+from setwise.data.coercion import anndata_frame, features_table, is_anndata, unused_name
 from setwise.data.cube import Cube, checked_counts
 from setwise.messages import format_list
 
@@ -84,7 +84,7 @@ def cube_from_anndata(adata: Any) -> Cube:
     in_sample, sample_ids = pd.factorize(adata.obs["sample_id"])
 
     # Rows that a user has removed count as empty.
-    values = checked_counts(as_matrix(adata.X[:]), pd.Index(adata.obs["sample_id"]))
+    values = checked_counts(anndata_frame(adata).to_numpy(), pd.Index(adata.obs["sample_id"]))
     counts = np.zeros((len(groups), len(sample_ids), adata.n_vars), values.dtype)
     counts[in_group, in_sample] = values
     n_cells = None

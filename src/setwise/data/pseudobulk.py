@@ -14,7 +14,6 @@ from setwise.data.coercion import (
     as_matrix,
     features_table,
     is_anndata,
-    is_sparse,
     loaded_table,
     raw_as_layer,
     sample_table,
@@ -24,6 +23,8 @@ from setwise.data.samples import chosen_rows, sample_column
 from setwise.engine.blocks import map_blocks, reported, slices, thread_count
 from setwise.engine.lazy import Lazy, is_dask
 from setwise.engine.memory import require_memory
+from setwise.engine.sparse_structure import checked, is_sparse
+from setwise.engine.stored_chunks import check_stored
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.cell_sums import add_by_cell, add_by_gene, add_dense
 from setwise.messages import counted, format_list, note
@@ -48,6 +49,7 @@ def sum_cells(
     matrix, threads = anndata_matrix(adata, layer), thread_count(n_threads)
     if matrix.dtype.kind not in "iuf":
         raise TypeError(f"the values must be counts, not of type {matrix.dtype}")
+    check_stored(matrix)
     obs = loaded_table(adata.obs)
     labels = _labels(obs, sample, group)
     is_labelled = labels.notna().all(axis=1).to_numpy()
@@ -196,8 +198,10 @@ def _is_native(array: NDArray[Any]) -> bool:
 
 
 def _add_genes(matrix: Any, rows: NDArray[np.intp], sums: NDArray[np.int64], threads: int) -> bool:
+    checked(matrix)
+
     def add(genes: slice) -> bool:
-        block = matrix if is_sparse(matrix) else matrix[:, genes]
+        block = matrix if is_sparse(matrix) else checked(matrix[:, genes])
         starts = block.indptr[genes.start : genes.stop + 1] if block is matrix else block.indptr
         return add_by_gene(block.data, block.indices, starts, genes.start, rows, sums)
 

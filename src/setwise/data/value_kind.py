@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.engine.blocks import cached_slices
-from setwise.engine.lazy import Lazy, spaced_rows
+from setwise.engine.lazy import Lazy
 
 # No logarithm of an expression value comes near this, but a gene's z-score in one cell can.
 UNLOGGED_FROM, _UNSCALED_FROM = 64, 300
@@ -88,7 +88,7 @@ class ValueKind:
     @cached_property
     def _some_samples(self) -> Any:
         step = -(-self._matrix.shape[0] // _SAMPLES_LOOKED_AT)
-        return spaced_rows(self._matrix, step)
+        return self._matrix[::step]
 
     @cached_property
     def _some_values(self) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from setwise.engine.blocks import slices
 from setwise.engine.memory import require_memory
+from setwise.engine.sparse_structure import checked, is_sparse
 from setwise.engine.workers import MEMORY_GB, Workers
 from setwise.kernels.lanes import RANK_LANES
 
@@ -39,7 +40,10 @@ def is_out_of_memory(matrix: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Lazy:
-    """A samples x genes `source`, and the `steps` that each of its blocks then goes through."""
+    """A samples x genes `source`, and the `steps` that each of its blocks then goes through.
+
+    A source in memory has been `checked`. The blocks of any other are checked as they are read.
+    """
 
     source: Any
     shape: tuple[int, int]
@@ -81,9 +85,13 @@ class Lazy:
         """Give a CSR corner of the source that is cheap to read, to judge the values by."""
         n_samples, n_genes = self.source.shape
         share = min(_PEEKED_VALUES / self._n_values, 1)
+        source = self.source
+        if is_dask(source):
+            # Slicing a chunk already follows its indices.
+            source = source.map_blocks(_sliceable, meta=source._meta)
         if self._is_by_gene:
-            return _as_csr(_computed(self.source[:, : int(share * n_genes) + 1]))
-        return _as_csr(_computed(_rows_of(self.source, slice(0, int(share * n_samples) + 1))))
+            return _as_csr(checked(_computed(source[:, : int(share * n_genes) + 1])))
+        return _as_csr(_computed(_rows_of(source, slice(0, int(share * n_samples) + 1))))
 
     def blocks(self, workers: Workers, most_samples: float = np.inf) -> "SampleBlocks":
         """Cut the samples into blocks. A matrix that is stored by gene is regrouped first."""
@@ -98,8 +106,12 @@ class Lazy:
             rows, handles = _dask_rows(source, size, workers)
         else:
             handles = [workers.later(_rows_of, source, block) for block in rows]
-        prepare = partial(_prepared, self.steps)
-        return SampleBlocks(rows, [workers.later(prepare, raw) for raw in handles], workers)
+        prepare, n_genes = partial(_prepared, self.steps), source.shape[1]
+        prepared = [
+            workers.later(partial(prepare, (block.stop - block.start, n_genes)), raw)
+            for block, raw in zip(rows, handles, strict=True)
+        ]
+        return SampleBlocks(rows, prepared, workers)
 
     @property
     def _is_by_gene(self) -> bool:
@@ -185,13 +197,17 @@ def _part_of(columns: NDArray[np.intp], block: Any, is_kept: NDArray[np.bool_] |
     return block if len(columns) == block.shape[1] else block[:, columns]
 
 
+def _sliceable(chunk: Any) -> Any:
+    return _as_csr(checked(chunk)) if is_sparse(chunk) else chunk
+
+
 def _computed(part: Any) -> Any:
     return part.compute() if is_dask(part) else part
 
 
 def _rows_of(source: Any, rows: slice) -> Any:
     if not hasattr(source, "indptr"):
-        return source[rows]
+        return checked(source[rows])
     from scipy import sparse
 
     # Views: scipy's slicing and its constructor would both copy.
@@ -215,7 +231,9 @@ def _dask_rows(source: Any, size: int, workers: Workers) -> tuple[list[slice], l
 def _joined(grid: list[list[Any]]) -> Any:
     from scipy import sparse
 
-    return sparse.block_array([list(map(_as_csr, row)) for row in grid], format="csr")
+    return sparse.block_array(
+        [[_as_csr(checked(part)) for part in row] for row in grid], format="csr"
+    )
 
 
 def _computable(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -227,28 +245,12 @@ def _as_csr(block: Any) -> Any:
 
     if not sparse.issparse(block):
         return sparse.csr_array(np.asarray(block, _computable(block.dtype)))
-    if block.format in ("csr", "csc"):
-        inner = block.shape[block.format == "csr"]
-        is_inside = block.indices.view(f"u{block.indices.itemsize}").max(initial=0) < max(inner, 1)
-        _refuse_damaged(block, is_inside)
     return block if block.format == "csr" else sparse.csr_array(block)
 
 
-def _refuse_damaged(matrix: Any, is_inside: bool = True) -> None:
-    """Compiled code, scipy's too, trusts the indices, and a damaged file's could point anywhere."""
-    if not is_inside or (np.diff(matrix.indptr) < 0).any():
-        raise ValueError("the sparse matrix is damaged: its indices do not fit its shape")
-
-
-def spaced_rows(matrix: Any, step: int) -> Any:
-    """Give every `step`th row of an array or a CSR matrix, checking only what is read."""
-    if isinstance(matrix, np.ndarray):
-        return matrix[::step]
-    _refuse_damaged(matrix)
-    return _as_csr(matrix[::step])
-
-
-def _prepared(steps: Sequence[Callable[[Any], Any]], raw: Any) -> Any:
+def _prepared(steps: Sequence[Callable[[Any], Any]], shape: tuple[int, int], raw: Any) -> Any:
+    if raw.shape != shape:
+        raise ValueError(f"the Dask array declares a block of shape {shape}, but it is {raw.shape}")
     block = _canonical(_as_csr(raw))
     for step in steps:
         block = _canonical(step(block))
@@ -264,7 +266,7 @@ def _canonical(block: Any) -> Any:
 
 def _entries(bounds: NDArray[np.int64], band: Any, first: int) -> tuple[NDArray[Any], list[int]]:
     """List a band of genes sample by sample, and tell where each block of samples starts."""
-    block = _as_csr(band)
+    block = _as_csr(checked(band))
     entries = np.empty(block.nnz, [("value", block.dtype), ("sample", "i4"), ("gene", "i4")])
     entries["value"], entries["gene"] = block.data, block.indices + first
     entries["sample"] = np.arange(block.shape[0], dtype=np.int32).repeat(np.diff(block.indptr))

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.coercion import is_sparse
 from setwise.data.spelling import best_id_column
 from setwise.data.value_kind import holds_counts
 from setwise.engine.memory import require_memory
+from setwise.engine.sparse_structure import checked, is_sparse
 from setwise.io.guards import blaming_file
 from setwise.io.tables.cells import is_number
 from setwise.io.tables.columns import is_label, is_row_numbers
@@ -125,9 +125,8 @@ def with_checked_values(name: str, data: AnnotatedExpression) -> AnnotatedExpres
     if values.dtype.kind not in "iuf":
         raise ValueError(f"{name} holds values of type {values.dtype}, not real numbers")
     if is_sparse(values):
-        # Compiled code trusts the indices.
         with blaming_file(name, "a sparse matrix"):
-            values.check_format()
+            checked(values)
         values = values.tocsr()
         values.sum_duplicates()
     if np.isinf(values.data if is_sparse(values) else values).any():

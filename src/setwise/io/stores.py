@@ -16,6 +16,7 @@ from setwise.data.cube import Cube
 from setwise.data.cube_format import with_plain_strings
 from setwise.data.spelling import loose_ids, without_zero_decimal
 from setwise.engine.memory import require_memory
+from setwise.engine.stored_chunks import check_stored, check_stored_table
 from setwise.io import guards
 from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids
 from setwise.io.atomic import ZARR_MARKS, write_atomically
@@ -89,6 +90,9 @@ def _anndata(name: str, root: Any, layer: str) -> Any:
         raise ValueError(f"{name} holds values of type {matrix.dtype}, not real numbers")
     obs, var = root["obs"], root["raw/var" if place == "raw/X" else "var"]
     require_memory(declared_bytes(obs) + declared_bytes(var), f"reading {name}")
+    check_stored(matrix)
+    check_stored_table(obs)
+    check_stored_table(var)
     uns = {"setwise": read_elem(root["uns/setwise"])} if "uns/setwise" in root else {}
     uns["other_matrices"] = [key for key in held if held[key] != place]
     uns["stored_obsm"] = root.get("obsm", {})

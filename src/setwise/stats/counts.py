@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.coercion import as_matrix, is_anndata, is_sparse, raw_as_layer
+from setwise.data.coercion import anndata_frame, as_matrix, is_anndata
 from setwise.data.samples import places_by_id
 from setwise.engine.blocks import cached_slices
+from setwise.engine.sparse_structure import is_sparse
 from setwise.messages import counted, format_list
 from setwise.validation import refuse_masked
 
@@ -100,7 +101,7 @@ def as_counts(data: Any) -> Counts:
     """Check a samples x genes array, DataFrame or sparse matrix of counts, whole or not."""
     if isinstance(data, Counts):
         return data
-    data = raw_as_layer(data, None)[0].to_df() if is_anndata(data) else data
+    data = anndata_frame(data) if is_anndata(data) else data
     stored = as_matrix(data)
     # edgeR takes its tables the other way round, and nothing else would go wrong.
     if stored.shape[0] > max(_FEWEST_GENES, 10 * stored.shape[1]):

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from setwise.data.coercion import as_matrix, is_anndata, is_sparse, raw_as_layer
+from setwise.data.coercion import anndata_frame, as_matrix, is_anndata
 from setwise.data.id_mismatch import refuse_mendable
 from setwise.data.repeated_genes import merge_repeated_genes
 from setwise.data.samples import has_ids, places_by_id
 from setwise.data.value_kind import holds_counts
+from setwise.engine.sparse_structure import checked, is_sparse
 from setwise.messages import counted, format_list
 from setwise.preprocess.resolving import as_wanted, with_outdated_found
 from setwise.validation import repeated_ids
@@ -23,7 +24,7 @@ from setwise.validation import repeated_ids
 def named_table(data: Any) -> pd.DataFrame:
     """Give samples x genes, with text for the genes' names."""
     if is_anndata(data):
-        data = raw_as_layer(data, None)[0].to_df()
+        data = anndata_frame(data)
     if not isinstance(data, pd.DataFrame):
         raise TypeError(
             f"genes are matched by name, so the data must be a DataFrame, not {type(data).__name__}"
@@ -47,7 +48,7 @@ def as_table(estimator: Any, data: Any, is_fitting: bool) -> pd.DataFrame:
     from sklearn.utils.validation import check_array
 
     values = check_array(
-        data, accept_sparse="csr", ensure_all_finite="allow-nan", estimator=estimator
+        checked(data), accept_sparse="csr", ensure_all_finite="allow-nan", estimator=estimator
     )
     width = values.shape[1]
     if is_fitting:

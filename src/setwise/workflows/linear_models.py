@@ -9,7 +9,6 @@ import pandas as pd
 from setwise.data.coercion import (
     as_matrix,
     is_anndata,
-    is_sparse,
     sample_table,
     with_distinct_genes,
     with_gene_ids,
@@ -19,6 +18,7 @@ from setwise.data.dataset import Dataset
 from setwise.data.samples import has_ids, joined_samples, places_by_id, with_annotations
 from setwise.data.value_kind import FEWEST_CELL_GENES, ValueKind
 from setwise.engine.memory import require_memory
+from setwise.engine.sparse_structure import is_sparse
 from setwise.messages import counted, format_list
 from setwise.preprocess.gene_ids import with_every_gene_named
 from setwise.preprocess.normalizing import MIN_CELLS, in_group, normalized

@@ -11,14 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from setwise.data.coercion import (
-    anndata_matrix,
-    as_matrix,
-    is_anndata,
-    is_sparse,
-    owner_of,
-    sample_table,
-)
+from setwise.data.coercion import anndata_matrix, as_matrix, is_anndata, owner_of, sample_table
 from setwise.data.samples import (
     chosen_rows,
     has_ids,
@@ -28,6 +21,7 @@ from setwise.data.samples import (
     with_annotations,
 )
 from setwise.engine.blocks import map_blocks, slices, thread_count
+from setwise.engine.sparse_structure import checked, is_sparse
 from setwise.io.sample_table import read_samples
 from setwise.io.stores import read_saved_scores
 from setwise.messages import collecting_notes, counted, format_list, note
@@ -140,7 +134,9 @@ class _Scored:
                 "scores must be PathwayScores, an AnnData or DataFrame of scores, or the path of "
                 f"saved ones, not {type(scores).__name__}"
             )
-        if scores is not owner_of(scores) or is_sparse(matrix := anndata_matrix(scores, None)[:]):
+        if scores is not owner_of(scores) or is_sparse(
+            matrix := checked(anndata_matrix(scores, None))[:]
+        ):
             raise ValueError(
                 "this AnnData seems to hold genes, not scores; pass setwise.score(adata, gene_sets)"
             )
