@@ -1,7 +1,10 @@
 """Any bytes give a result or an error of ours, within a cap on time and memory."""
 
+import gzip
+import lzma
 import os
 import random
+import re
 import time
 import tracemalloc
 from functools import partial
@@ -92,3 +95,22 @@ def test_any_bytes_give_a_result_or_our_error(tmp_path, name, read, text):
             seconds, (_, peak) = time.process_time() - start, tracemalloc.get_traced_memory()
             tracemalloc.stop()
         assert seconds < MOST_SECONDS and peak < MOST_BYTES, content[:300]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["sparse", "single-cell", "seurat4", "seurat5-split"])
+def test_any_number_in_an_r_object_gives_a_result_or_our_error(tmp_path, name):
+    packed = (INPUTS.parent / "rds" / f"{name}.rds").read_bytes()
+    good = (gzip if name == "sparse" else lzma).decompress(packed)
+    # R writes indices, sizes and lengths as four bytes each.
+    numbers = [found.start() for found in re.finditer(rb"\0\0\0[\x01-\x08]", good)]
+    rng, path = random.Random(name), tmp_path / "fuzzed.rds"
+    for _ in range(N_TRIES):
+        start, new = rng.choice(numbers), rng.choice([0, 1, 3, 4, 9, 1000, -1, -(2**31)])
+        path.write_bytes(good[:start] + new.to_bytes(4, signed=True) + good[start + 4 :])
+        try:
+            read = expression(path)
+        except ValueError as error:
+            assert path.name in str(error)
+        else:
+            assert read.to_frame().shape == (len(read.samples), len(read.genes))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.io import mmwrite
 
 from setwise import read_annotated_expression, read_expression
 from setwise.io.stores import annotated_from_anndata, is_store, opened_anndata
@@ -85,6 +86,9 @@ def test_runs_in_one_folder_are_named_and_joined(tmp_path):
     ("matrix", "cause"),
     [
         (MTX[:-6], "damaged"),
+        (MTX[:-2], "damaged"),
+        (MTX[:-3], "damaged"),
+        (MTX.replace("2 2 5", "2 2 5,5"), "',' among its numbers"),
         (MTX.replace("3 2 4", "4 2 4"), "4 rows, but genes.tsv has 3 lines"),
         (MTX.replace("3 2 4", "3 2 4000000000"), "cut short"),
         (MTX.replace("3 1 3", "9 1 3"), "damaged"),
@@ -94,6 +98,101 @@ def test_runs_in_one_folder_are_named_and_joined(tmp_path):
 def test_a_damaged_matrix_market_file(tmp_path, matrix, cause):
     with pytest.raises(ValueError, match=cause):
         read_expression(write_folder(tmp_path, 2, matrix=matrix))
+
+
+@pytest.mark.parametrize("end", ["", " ", "\r"])
+def test_a_matrix_market_file_without_a_final_newline(tmp_path, end):
+    table = read_expression(write_folder(tmp_path, 2, matrix=MTX.rstrip() + end))
+    assert table.to_numpy().tolist() == COUNTS.tolist()
+
+
+@pytest.mark.parametrize("number", ["1e+05", "2.5"])
+def test_a_number_that_is_not_written_as_the_declared_integer(tmp_path, number):
+    path = write_folder(tmp_path, 2, matrix=MTX.replace("2 2 5", f"2 2 {number}"))
+    assert read_expression(path).iloc[1].tolist() == [0, float(number), 2]
+
+
+def write_genomes(folder, form):
+    """Two human cells and a mouse's, which has more counts. Both species have a gene C2."""
+    genes = {
+        "GRCh38": {"ENSG1": "ACTB", "ENSG2": "C2"},
+        "mm10": {"ENSMUSG1": "Actb", "ENSMUSG2": "C2"},
+    }
+    counts, cells = (
+        np.array([[9, 4, 0, 1], [1, 0, 50, 60], [3, 8, 0, 0]]),
+        np.array(["h1", "m1", "h2"]),
+    )
+    rows = [
+        [f"{genome:_<6}_{name}" for name in pair]
+        for genome in genes
+        for pair in genes[genome].items()
+    ]
+    parts = {"matrix": (counts, cells, rows)}
+    if form.startswith("v2"):
+        parts = {
+            "GRCh38": (counts[::2, :2], cells[::2], rows[:2]),
+            "mm10": (counts[1:2, 2:], cells[1:2], rows[2:]),
+        }
+    for key, (values, barcodes, names) in parts.items():
+        matrix = sparse.csc_matrix(values.T)
+        if form.endswith("h5"):
+            places = (
+                ["genes", "gene_names"] if key != "matrix" else ["features/id", "features/name"]
+            )
+            texts = dict(zip(places, np.array(names).T, strict=True), barcodes=barcodes)
+            if key == "matrix":
+                texts["features/feature_type"] = np.array(KINDS[:1] * 4)
+            with h5py.File(folder / "cells.h5", "a") as file:
+                for name in ("data", "indices", "indptr", "shape"):
+                    file[f"{key}/{name}"] = getattr(matrix, name)
+                for name, text in texts.items():
+                    file[f"{key}/{name}"] = text.astype("S")
+        else:
+            (own := folder / key).mkdir()
+            mmwrite(own / "matrix.mtx", matrix, symmetry="general")
+            (own / "genes.tsv").write_text("\n".join(map("\t".join, names)))
+            (own / "barcodes.tsv").write_text("\n".join(barcodes))
+    return folder / "cells.h5" if form.endswith("h5") else folder
+
+
+@pytest.mark.parametrize("form", ["v2", "v2 h5", "v3", "v3 h5"])
+def test_one_of_several_genomes_is_read(tmp_path, notes, form):
+    path = write_genomes(tmp_path, form)
+    human = {"ACTB": {"h1": 9, "h2": 3}, "C2": {"h1": 4, "h2": 8}}
+    mouse = {"Actb": {"m1": 50}, "C2": {"m1": 60}}
+    assert read_expression(path, known_ids=["ACTB"]).to_dict() == human
+    assert "using GRCh38, which matches the sets" in notes.text
+    assert ("left out 1 cell with under 10%" in notes.text) == form.startswith("v3")
+    assert read_expression(path, known_ids=["Actb"]).to_dict() == mouse
+    assert read_expression(path).to_dict() == mouse
+    assert read_expression(path, layer="GRCh38").to_dict() == human
+    assert list(read_expression(path, known_ids=["ENSG1"])) == ["ENSG1", "ENSG2"]
+    with pytest.raises(ValueError, match="no genome 'hg19'; it has 'GRCh38', 'mm10'"):
+        read_expression(path, layer="hg19")
+
+
+@pytest.mark.parametrize(
+    ("genes", "expected"),
+    [
+        (
+            ["hg19_ENSG1\thg19_A", "hg19_ENSG2\thg19_ENSG2", "hg19_ENSG3\thg19_Y_RNA"],
+            ["A", "ENSG2", "Y_RNA"],
+        ),
+        (["b_1\tb_1", "b_2\tb_2", "p_1\tp_1"], ["b_1", "b_2", "p_1"]),
+        (["b_1\tdnaA", "b_2\tb_2", "p_1\tp_1"], ["dnaA", "b_2", "p_1"]),
+        (["gene_1\tgene_A", "gene_2\tgene_B", "gene_3\tgene_C"], ["gene_A", "gene_B", "gene_C"]),
+    ],
+)
+def test_only_a_genome_is_taken_off_a_name(tmp_path, genes, expected):
+    (write_folder(tmp_path, 2) / "genes.tsv").write_text("\n".join(genes))
+    assert list(read_expression(tmp_path)) == expected
+
+
+def test_folders_of_samples_are_no_genomes(tmp_path):
+    for sample in ("ctl", "trt"):
+        write_folder(tmp_path / sample)
+    with pytest.raises(ValueError, match="several matrices"):
+        read_expression(tmp_path)
 
 
 def test_indices_outside_the_matrix_are_refused(tmp_path):
@@ -160,11 +259,63 @@ def test_known_ids_turn_an_r_matrix_and_choose_its_ids():
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("nameless", "rownames"), ("numbered", "row numbers"), ("list", "class DGEList")],
+    [("nameless", "rownames"), ("numbered", "row numbers"), ("list", "class Other")],
 )
 def test_other_r_objects_are_named(name, cause):
     with pytest.raises(ValueError, match=cause):
         read_expression(RDS / f"{name}.rds")
+
+
+IN_CONTAINERS = np.array([[1, 0, 3], [0, 5, 2], [7, 0, 4], [0, 6, 8]])
+WITH_LOGS = ["experiment", "ranged", "single-cell", "seurat4", "seurat5", "seurat5-split"]
+
+
+@pytest.mark.parametrize("name", [*WITH_LOGS, "expression-set", "dge-list"])
+def test_the_counts_and_tables_of_an_r_container(name):
+    read = read_annotated_expression(RDS / f"{name}.rds")
+    assert (read.sample_ids, read.gene_ids) == (list("abcd"), ["TP53", "MYC", "JUN"])
+    assert read.to_frame().to_numpy().tolist() == IN_CONTAINERS.tolist()
+    assert sparse.issparse(read.matrix) == name.startswith("s")
+    samples = read.samples.astype(object).where(read.samples.notna(), None)
+    assert samples["arm"].tolist() == ["trt", "ctl", "trt", None]
+    assert samples["age"].tolist() == [30, None, 50, 60]
+    assert samples["smokes"].tolist() == [True, None, False, True]
+    assert samples["obs_sample_id"].tolist() == list("pqpq")
+    assert list(read_expression(RDS / f"{name}.rds", known_ids=["ENSG2"])) == IDS
+
+
+@pytest.mark.parametrize("name", WITH_LOGS)
+def test_a_layer_names_another_assay(name):
+    path, layer = RDS / f"{name}.rds", "data" if "seurat" in name else "logcounts"
+    np.testing.assert_allclose(read_expression(path, layer=layer), np.log1p(IN_CONTAINERS))
+    with pytest.raises(ValueError, match=r"no matrix 'tpm'; it has '(RNA/)?counts'"):
+        read_expression(path, layer="tpm")
+
+
+def test_seurats_other_assays_and_identities():
+    read = read_annotated_expression(RDS / "seurat4.rds", layer="integrated")
+    assert read.matrix.toarray().tolist() == (-IN_CONTAINERS[:, :2]).tolist()
+    assert read.samples["ident"].tolist() == list("TTBB")
+
+
+def test_layers_with_different_genes_are_joined_by_name():
+    table = read_expression(RDS / "seurat5-merged.rds")
+    assert (
+        table.loc[list("abcd"), ["TP53", "MYC", "JUN"]].to_numpy().tolist()
+        == IN_CONTAINERS.tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "export"),
+    [("delayed", "SummarizedExperiment::assay"), ("seurat4-raw", "GetAssayData")],
+)
+def test_a_container_that_cannot_be_read_gets_a_line_of_r(name, export):
+    with pytest.raises(
+        ValueError, match=rf"export its values in R: x <- readRDS.*{export}"
+    ) as raised:
+        read_expression(RDS / f"{name}.rds")
+    assert "damaged" not in str(raised.value)
 
 
 @pytest.mark.parametrize("name", ["a.h5", "a.h5ad", "a.rds", "a.mtx", "a.zarr"])

@@ -96,7 +96,12 @@ MinCells = Annotated[
     option("--min-cells", "Leave out a cube's samples with fewer cells.  [default: 10]", min=0),
 ]
 Layer = Annotated[
-    str | None, option("--layer", "The layer of an h5ad or zarr to use, or raw.", metavar="NAME")
+    str | None,
+    option(
+        "--layer",
+        "The layer of an h5ad or zarr, or raw; an assay in .rds; a 10x genome.",
+        metavar="NAME",
+    ),
 ]
 # A command's `layout` becomes these flags.
 Layout = Any

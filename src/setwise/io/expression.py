@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setwise.data.coercion import is_sparse
 from setwise.data.layout import Layout, as_layout
 from setwise.data.spelling import loose_ids, without_version
 from setwise.data.value_kind import holds_counts, scales_differ
 from setwise.engine.memory import require_memory
+from setwise.engine.sparse_structure import is_sparse
 from setwise.io import tenx
 from setwise.io.annotated import (
     AnnotatedExpression,
@@ -58,7 +58,8 @@ def read_expression(
             ending in .gz, .bz2 or .xz. "-" is standard input.
         known_ids: Ids to expect, such as a `GeneSets.vocabulary`. They choose among several
             columns of ids, and show when the genes are in the header.
-        layer: The matrix of an h5ad file or a zarr store, if not X. "raw" is `.raw`.
+        layer: The matrix of an h5ad file or a zarr store, if not X. "raw" is `.raw`. Also an
+            assay of an R object, or the genome of a 10x run that has several.
         layout: A table's id column, value columns or orientation, in place of a guess.
 
     Raises:
@@ -77,9 +78,10 @@ def read_annotated_expression(
     """As `read_expression`, keeping a sparse matrix sparse, and the file's other columns."""
     if not paths:
         raise TypeError("name at least one file of expression values")
-    known, layout = loose_ids(known_ids), as_layout(layout)
+    ids = set(known_ids)
+    known, layout = loose_ids(ids), as_layout(layout)
     files = _with_distinct_sample_ids(
-        [_read_file(path, known, layer, layout) for path in paths], paths
+        [_read_file(path, known, ids, layer, layout) for path in paths], paths
     )
     joined = files[0] if len(files) == 1 else _joined(files, paths)
     marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]
@@ -95,18 +97,18 @@ def read_annotated_expression(
 
 
 def _read_file(
-    path: PathLike, known: Set[str], layer: str | None, layout: Layout
+    path: PathLike, known: Set[str], known_ids: Set[str], layer: str | None, layout: Layout
 ) -> AnnotatedExpression:
     if is_store(path) or tenx.is_10x(path) or format_suffix(path) == ".rds":
         layout.refuse_for(name_of(path))
     if is_store(path):
         file = read_store(path, known, layer)
-    elif layer is not None:
-        raise ValueError(f"{name_of(path)} has no layers; only h5ad files and zarr stores do")
     elif tenx.is_10x(path):
-        file = tenx.read_10x(path, known)
+        file = tenx.read_10x(path, known_ids, layer)
     elif format_suffix(path) == ".rds":
-        file = read_rds(path, known)
+        file = read_rds(path, known, layer)
+    elif layer is not None:
+        raise ValueError(f"{name_of(path)} has no layers; only h5ad, zarr and R's containers do")
     else:
         return read_expression_table(path, known, layout)
     return with_checked_values(name_of(path), file)

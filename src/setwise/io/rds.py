@@ -1,12 +1,14 @@
-"""A matrix, a dgCMatrix or a data frame that R's saveRDS wrote."""
+"""A matrix, a data frame or a container of expression values that R's saveRDS wrote."""
 
 import bz2
 import gzip
 import io
+import json
 import lzma
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,19 +17,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from setwise.data.coercion import sample_table
 from setwise.data.spelling import n_known
 from setwise.data.value_kind import holds_counts
 from setwise.engine.memory import require_memory
-from setwise.io.annotated import AnnotatedExpression, annotate
+from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids
 from setwise.io.expression_table import from_table
 from setwise.io.guards import blaming_file, import_extra
+from setwise.io.r_objects import EXPORTS, Assays, RValue, assays_of, dimnames, floats, turned_matrix
+from setwise.io.stores import text_columns
 from setwise.io.tables.cells import stored_name
 from setwise.io.tables.columns import is_label
 from setwise.io.tables.lines import sampled_lines
 from setwise.io.tables.numbers import Locate, parse_numbers
 from setwise.io.tables.table import Table
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
-from setwise.messages import note
+from setwise.messages import format_list, note
 
 _KIND = "a matrix or a data frame from saveRDS"
 _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}
@@ -49,12 +54,12 @@ class _TypedTable(Table):
         return _as_text(self.vectors[number])
 
     def numbers(self, columns: Sequence[int], locate: Locate) -> NDArray[np.float64]:
-        def floats(place: int, vector: NDArray[Any]) -> NDArray[np.float64]:
+        def parsed(place: int, vector: NDArray[Any]) -> NDArray[np.float64]:
             if vector.dtype != object:
                 return vector
             return parse_numbers(vector.tolist(), lambda row, _: locate(row, place))[:, 0]
 
-        by_column = np.array([floats(place, self.vectors[i]) for place, i in enumerate(columns)])
+        by_column = np.array([parsed(place, self.vectors[i]) for place, i in enumerate(columns)])
         return np.ascontiguousarray(by_column.T)
 
     @cached_property
@@ -72,20 +77,27 @@ class _TypedTable(Table):
         return Table.keeping_rows(replace(self, vectors=[v[kept] for v in self.vectors]), numbers)
 
 
-def read_rds(path: PathLike, known: Set[str]) -> AnnotatedExpression:
-    """The rules for a text table find the ids and samples of a dense one."""
+def read_rds(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedExpression:
+    """The rules for a text table find the ids and samples of a dense matrix or a data frame."""
     name = str(path)
     rdata = import_extra("rdata", "rdata", f"reading {name}")
     content = read_bytes(path)
     with blaming_file(name, _KIND), warnings.catch_warnings():
         # They are about classes that stay plain vectors, such as dates.
         warnings.simplefilter("ignore")
-        stored = rdata.parser.parse_data(_unpacked(path, content), extension=".rds").object
+        content = _unpacked(path, content)
         converter = rdata.conversion.SimpleConverter(default_encoding="utf-8")
-        attributes = converter.convert(stored.attributes) if stored.attributes else {}
-        classes = list(attributes.get("class", ()))
+        with _proposing_export(name, content):
+            stored = rdata.parser.parse_data(content, extension=".rds").object
+            if assays := assays_of(whole := RValue(stored, converter.convert)):
+                return _from_container(name, assays, known, layer)
+        if layer is not None:
+            raise ValueError(f"{name} has no layers; it holds one matrix or table")
+        classes = whole.slot("class").texts()
         if "dgCMatrix" in classes:
-            return _from_sparse(name, attributes, known)
+            return _from_sparse(name, whole, known)
+        is_plain = "data.frame" in classes or whole.slot("dim")
+        attributes = converter.convert(stored.attributes) if is_plain else {}
         if "data.frame" in classes:
             header, vectors = _frame_columns(map(converter.convert, stored.value), attributes)
         elif len(attributes.get("dim", ())) == 2 and isinstance(stored.value, np.ndarray):
@@ -103,6 +115,43 @@ def read_rds(path: PathLike, known: Set[str]) -> AnnotatedExpression:
     return from_table(_TypedTable(name, header, rows, 0, row_numbers, vectors), known)
 
 
+@contextmanager
+def _proposing_export(name: str, content: bytes) -> Iterator[None]:
+    """rdata does not parse all of R, and a container's values may lie in other files."""
+    try:
+        yield
+    except Exception as error:
+        kind, export = next((EXPORTS[word] for word in EXPORTS if word in content), (None, ""))
+        if kind is None or isinstance(error, MemoryError) or str(error).startswith(name):
+            raise
+        detail = str(error).partition("\n")[0][:100]
+        raise ValueError(
+            f"{name} holds an object of class {kind} that cannot be read here ({detail}); export "
+            f"its values in R: x <- readRDS({json.dumps(name, ensure_ascii=False)}); "
+            f'saveRDS({export}, "values.rds")'
+        ) from None
+
+
+def _from_container(
+    name: str, assays: Assays, known: Set[str], layer: str | None
+) -> AnnotatedExpression:
+    # Seurat's "RNA/data" also answers to "RNA" and to "data".
+    chosen = next((key for key in assays if layer in (None, key, *key.split("/"))), None)
+    if chosen is None:
+        raise ValueError(f"{name} has no matrix {layer!r}; it has {format_list(assays, 12)}")
+    if layer is None and len(assays) > 1:
+        note(f"{name}: using {chosen!r} of {format_list(assays, 12)} (--layer names another)")
+    assay = assays[chosen]()
+    n_samples, n_genes = assay.values.shape
+    genes = text_columns(pd.DataFrame(assay.genes, pd.RangeIndex(n_genes)))
+    genes = {"rownames": assay.gene_ids, **genes} if assay.gene_ids else genes
+    if not genes:
+        raise ValueError(f"{name} lacks names for its genes; set its rownames")
+    ids = assay.sample_ids or [str(number + 1) for number in range(n_samples)]
+    samples = sample_table(ids, assay.values.shape, pd.DataFrame(assay.samples, range(n_samples)))
+    return annotate(assay.values, ids, *split_gene_ids(genes, known), dict(samples.items()))
+
+
 def _unpacked(path: PathLike, content: bytes) -> bytes:
     """R packs the file whatever its name, and rdata would unpack it without a limit."""
     if packing := _PACKINGS.get(content[:2]):
@@ -112,21 +161,17 @@ def _unpacked(path: PathLike, content: bytes) -> bytes:
     return content
 
 
-def _names(name: str, dimnames: Any) -> tuple[list[str], list[str]]:
-    sides = list(dimnames.values() if isinstance(dimnames, Mapping) else dimnames or ())
+def _names(name: str, given: Any) -> tuple[list[str], list[str]]:
+    sides = list(given.values() if isinstance(given, Mapping) else given or ())
     if len(sides) != 2 or any(side is None for side in sides):
         raise ValueError(f"{name} lacks names; set the matrix's rownames and colnames")
     rows, columns = (["" if id_ is None else stored_name(id_) for id_ in side] for side in sides)
     return rows, columns
 
 
-def _from_sparse(name: str, slots: Mapping[str, Any], known: Set[str]) -> AnnotatedExpression:
-    from scipy import sparse
-
-    rows, columns = _names(name, slots["Dimnames"])
-    values = sparse.csc_matrix(
-        (_floats(slots["x"]), slots["i"], slots["p"]), (len(rows), len(columns))
-    )
+def _from_sparse(name: str, matrix: RValue, known: Set[str]) -> AnnotatedExpression:
+    rows, columns = _names(name, [side or None for side in dimnames(matrix)])
+    values = turned_matrix(matrix).T
     # Numbered cells match Entrez ids by chance.
     if n_known((id_ for id_ in columns if not id_.isdigit()), known) > 2 * n_known(rows, known) + 2:
         note(f"{name} has its genes in the columns, so its rows are taken as samples")
@@ -141,7 +186,7 @@ def _matrix_columns(
     if values.dtype.kind not in "iuf":
         raise ValueError(f"{name} holds values of type {values.dtype}, not real numbers")
     # R stores a matrix column by column.
-    by_column = _floats(values).reshape((len(columns), len(rows)))
+    by_column = floats(values).reshape((len(columns), len(rows)))
     return ["", *columns], [_vector(np.array(rows, object)), *by_column]
 
 
@@ -162,7 +207,7 @@ def _frame_columns(
 def _vector(vector: Any) -> NDArray[Any]:
     """Give floats, or else strings without tabs, where a missing one is empty."""
     if not isinstance(vector, pd.Categorical) and vector.dtype.kind in "iuf":
-        return _floats(vector)
+        return floats(vector)
     cells = pd.Series(np.asarray(vector, object), dtype=object).fillna("").tolist()
     return np.array([stored_name(cell).replace("\t", " ") for cell in cells], object)
 
@@ -173,9 +218,3 @@ def _as_text(vector: NDArray[Any]) -> list[str]:
         return vector.tolist()
     spell = "{:.0f}".format if holds_counts(vector, may_be_missing=True) else repr
     return ["NA" if math.isnan(number) else spell(number) for number in vector.tolist()]
-
-
-def _floats(values: Any) -> Any:
-    """R's NA is a signalling NaN, which would set off warnings in later arithmetic."""
-    with np.errstate(invalid="ignore"):
-        return np.ma.filled(np.ma.asarray(values, np.float64), np.nan) * 1.0

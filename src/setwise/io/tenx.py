@@ -9,9 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from setwise.data.spelling import loose_ids
 from setwise.engine.memory import require_memory
+from setwise.engine.sparse_structure import from_compressed
 from setwise.io import guards
 from setwise.io.annotated import AnnotatedExpression, annotate, split_gene_ids, with_samples
+from setwise.io.genomes import Run, one_genome
 from setwise.io.guards import blaming_file
 from setwise.io.stores import declared_bytes, is_group, opened_hdf5
 from setwise.io.tables.cells import tidied
@@ -20,39 +23,43 @@ from setwise.io.text import PathLike, format_suffix, read_bytes, unpacked_path
 from setwise.messages import counted, format_list, note
 
 _GENES = "Gene Expression"
+_GENE_LISTS = "features|genes"
 _HDF5 = "a 10x HDF5 file"
 _USUAL_NAME = re.compile(r"[._-]?((filtered|raw)_\w+_bc_matri(x|ces)(_h5)?|matrix|^outs)$")
-
-Columns = dict[str, list[str]]
 
 
 def is_10x(path: PathLike) -> bool:
     return format_suffix(path) in (".mtx", ".h5", ".hdf5") or Path(path).is_dir()
 
 
-def read_10x(path: PathLike, known: Set[str]) -> AnnotatedExpression:
-    """`path` may also be one matrix in a folder that holds several, as GEO's do."""
+def read_10x(path: PathLike, known_ids: Set[str], genome: str | None) -> AnnotatedExpression:
+    """`path` may also be one matrix in a folder that holds several, as GEO's do.
+
+    `known_ids` are spelled as given.
+    """
     if Path(path).is_dir():
-        values, barcodes, features = _from_matrix_market(_only_matrix(Path(path)))
+        runs = {found.parent.name: _from_matrix_market(found) for found in _matrices(Path(path))}
     elif format_suffix(path) == ".mtx":
-        values, barcodes, features = _from_matrix_market(Path(path))
+        runs = {Path(path).parent.name: _from_matrix_market(Path(path))}
     else:
         with opened_hdf5(path, _HDF5) as file, blaming_file(str(path), _HDF5):
-            values, barcodes, features = _from_hdf5(str(path), file)
-    kinds = features.pop("feature_type", [])
-    if others := sorted(set(kinds) - {_GENES}):
-        kept = [i for i, kind in enumerate(kinds) if kind == _GENES]
-        if not kept:
-            raise ValueError(
-                f"{path} has no features of type {_GENES!r}, only {format_list(others)}"
-            )
-        note(
-            f"{path}: left out {counted(len(kinds) - len(kept), 'feature')} of "
-            f"{format_list(others)}"
-        )
-        values = values[:, kept]
-        features = {name: [cells[i] for i in kept] for name, cells in features.items()}
-    return annotate(values, barcodes, *split_gene_ids(features, known))
+            groups = [key for key in file if is_group(file[key]) and "barcodes" in file[key]]
+            if not groups:
+                raise ValueError(f"{path} is not {_HDF5}")
+            runs = {key: _from_hdf5(str(path), file[key]) for key in groups}
+    runs = {key: _only_genes(path, run) for key, run in runs.items()}
+    run = one_genome(str(path), runs, known_ids, genome)
+    return annotate(run.values, run.barcodes, *split_gene_ids(run.features, loose_ids(known_ids)))
+
+
+def _only_genes(path: PathLike, run: Run) -> Run:
+    kinds = run.features.pop("feature_type", [])
+    if not (others := sorted(set(kinds) - {_GENES})):
+        return run
+    if not (is_gene := np.array(kinds) == _GENES).any():
+        raise ValueError(f"{path} has no features of type {_GENES!r}, only {format_list(others)}")
+    note(f"{path}: left out {counted((~is_gene).sum(), 'feature')} of {format_list(others)}")
+    return run.with_features(is_gene)
 
 
 def run_name(path: PathLike) -> str:
@@ -68,8 +75,8 @@ def as_part_of_run(file: AnnotatedExpression, run: str) -> AnnotatedExpression:
     return with_samples(file, ids, {"run": np.full(len(ids), run, object)})
 
 
-def _only_matrix(folder: Path) -> Path:
-    """Cell Ranger 2 puts the files one level down, under the genome's name."""
+def _matrices(folder: Path) -> list[Path]:
+    """Cell Ranger 2 puts the files one level down, under each genome's name."""
     for pattern in ("*.mtx*", "*/*.mtx*"):
         found = [
             path
@@ -77,30 +84,47 @@ def _only_matrix(folder: Path) -> Path:
             if format_suffix(path) == ".mtx" and not path.name.startswith(".")
         ]
         # A file may lie beside its unpacked copy.
-        if len(set(map(unpacked_path, found))) > 1:
+        found = list({unpacked_path(path): path for path in reversed(found)}.values())[::-1]
+        if len(found) > 1 and not _are_genomes(found):
             names = format_list(path.relative_to(folder) for path in found)
             raise ValueError(f"{folder} holds several matrices; name one or more of {names}")
         if found:
-            return found[0]
+            return found
     raise ValueError(f"{folder} is a folder without 10x's matrix.mtx; name the files themselves")
 
 
-def _from_matrix_market(path: Path) -> tuple[Any, list[str], Columns]:
+def _are_genomes(matrices: list[Path]) -> bool:
+    """Unlike those of samples, the folders of genomes have no gene in common."""
+    if len({path.parent for path in matrices}) < len(matrices):
+        return False
+    seen: set[str] = set()
+    for path in matrices:
+        ids = {row[0] for row in _rows_of(_beside(path, _GENE_LISTS))}
+        if not seen.isdisjoint(ids):
+            return False
+        seen |= ids
+    return True
+
+
+def _from_matrix_market(path: Path) -> Run:
     from scipy import sparse
     from scipy.io import mminfo, mmread
 
     name, content = str(path), read_bytes(path)
+    if b"\0" in content:
+        raise ValueError(f"{name} is not a Matrix Market file, or is damaged: it is no text")
+    # SciPy can crash at a last line without an end. It notices if lines or numbers are missing.
+    if not content.endswith(b"\n"):
+        content += b"\n"
     with blaming_file(name, "a Matrix Market file"):
         n_genes, n_cells, n_stored, *_ = mminfo(io.BytesIO(content))
     # Each value takes at least two characters.
     if 2 * n_stored > len(content):
         raise ValueError(f"{name} is cut short: it declares {n_stored:,} values")
     guards.check_matrix(name, (n_genes, n_cells), n_stored, 32)
-    genes = _listed_beside(path, "features|genes", n_genes, "rows")
+    genes = _listed_beside(path, _GENE_LISTS, n_genes, "rows")
     barcodes = _listed_beside(path, "barcodes", n_cells, "columns")
-    # Without the last line's end, a number may have lost digits.
-    if not content.endswith(b"\n") or b"\0" in content:
-        raise ValueError(f"{name} is damaged or cut short: its last line has no end")
+    content = _with_true_type(name, content)
     with blaming_file(name, "a Matrix Market file"), warnings.catch_warnings():
         # Newer SciPy asks which sparse class is wanted, by an argument that older SciPy lacks.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -109,34 +133,45 @@ def _from_matrix_market(path: Path) -> tuple[Any, list[str], Columns]:
         zip(("gene_id", "symbol", "feature_type"), zip(*genes, strict=False), strict=False)
     )
     order = [key for key in ("symbol", "gene_id", "feature_type") if key in found]
-    return values, [row[0] for row in barcodes], {key: list(found[key]) for key in order}
+    return Run(values, [row[0] for row in barcodes], {key: list(found[key]) for key in order})
 
 
-def _listed_beside(matrix: Path, kind: str, n_expected: int, side: str) -> list[list[str]]:
+def _with_true_type(name: str, content: bytes) -> bytes:
+    """SciPy stops at a character that it does not expect: the integer "1e+05" would be 1."""
+    comments = b"".join(re.findall(rb"\A(?:\s*%.*)*", content))
+    digits = b"0123456789- \t\r\n"
+    others = content.translate(None, digits)[len(comments.translate(None, digits)) :]
+    if odd := others.lower().translate(None, b".e+infaty"):
+        raise ValueError(f"{name} is damaged: it has {chr(odd[0])!r} among its numbers")
+    return re.sub(rb"(?i)\A(.*)integer", rb"\1real", content, count=1) if others else content
+
+
+def _beside(matrix: Path, kind: str) -> Path:
     prefix = unpacked_path(matrix).stem.removesuffix("matrix").rstrip("._-")
     wanted = re.compile(rf"{re.escape(prefix)}[._-]?({kind})\.(tsv|txt)")
     beside = sorted(matrix.parent.iterdir())
     path = next((path for path in beside if wanted.fullmatch(unpacked_path(path).name)), None)
     if path is None:
         raise ValueError(f"{matrix} needs its {kind.replace('|', '.tsv or ')}.tsv beside it")
-    lines = filled_lines(path)
-    if len(lines) != n_expected:
-        raise ValueError(
-            f"{matrix} has {n_expected:,} {side}, but {path.name} has {counted(len(lines), 'line')}"
-            "; it needs one for each, and no header"
-        )
-    texts = lines.with_tabs(str(path), "\t").texts
+    return path
+
+
+def _rows_of(path: Path) -> list[list[str]]:
+    texts = filled_lines(path).with_tabs(str(path), "\t").texts
     return [list(map(tidied, text.rstrip().split("\t"))) for text in texts]
 
 
-def _from_hdf5(name: str, file: Any) -> tuple[Any, list[str], Columns]:
-    from scipy import sparse
+def _listed_beside(matrix: Path, kind: str, n_expected: int, side: str) -> list[list[str]]:
+    rows = _rows_of(path := _beside(matrix, kind))
+    if len(rows) != n_expected:
+        raise ValueError(
+            f"{matrix} has {n_expected:,} {side}, but {path.name} has {counted(len(rows), 'line')}"
+            "; it needs one for each, and no header"
+        )
+    return rows
 
-    groups = [key for key in file if is_group(file[key]) and "barcodes" in file[key]]
-    if len(groups) != 1:
-        problem = f"holds several genomes: {format_list(groups)}" if groups else f"is not {_HDF5}"
-        raise ValueError(f"{name} {problem}")
-    group = file[groups[0]]
+
+def _from_hdf5(name: str, group: Any) -> Run:
     require_memory(2 * declared_bytes(group), f"reading {name}")
     places = {"symbol": "gene_names", "gene_id": "genes"}
     if "features" in group:
@@ -154,7 +189,5 @@ def _from_hdf5(name: str, file: Any) -> tuple[Any, list[str], Columns]:
     if set(map(len, features.values())) != {n_genes} or len(barcodes) != n_cells:
         raise ValueError(f"{name} is damaged: its names do not fit its matrix")
     # Columns of genes x cells are rows of cells x genes.
-    arrays = tuple(group[key][:] for key in ("data", "indices", "indptr"))
-    values = sparse.csr_matrix(arrays, (n_cells, n_genes))
-    values.check_format()
-    return values, barcodes, features
+    data, indices, starts = (group[key][:] for key in ("data", "indices", "indptr"))
+    return Run(from_compressed(data, indices, starts, (n_cells, n_genes)), barcodes, features)
