@@ -125,7 +125,9 @@ def _new_matrix(path: PathLike, root: Any, place: str, shape: tuple[int, ...]) -
     if is_zarr(path):
         chunks = min(_SCORES_IN_CHUNK // shape[1] + 1, shape[0]), shape[1]
         # The last bits of scores are noise to a compressor.
-        matrix = root.create_array(place, shape=shape, chunks=chunks, dtype="f8", compressors=None)
+        # A chunk of zeros is written too, or it would look lost.
+        options = {"compressors": None, "config": {"write_empty_chunks": True}}
+        matrix = root.create_array(place, shape=shape, chunks=chunks, dtype="f8", **options)
     else:
         matrix = root.create_dataset(place, shape, "f8")
     matrix.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
