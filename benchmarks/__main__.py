@@ -16,6 +16,7 @@ from benchmarks import (
     report,
     scores,
     subtypes,
+    survival,
 )
 
 SUITES = {
@@ -24,6 +25,7 @@ SUITES = {
     "findings": findings,
     "projection": projection,
     "subtypes": subtypes,
+    "survival": survival,
     "cells": cells,
     "quality": quality,
     "networks": networks,

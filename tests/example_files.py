@@ -105,6 +105,13 @@ def _write_patients(folder, rng):
     patients = pd.DataFrame({"sample": ids, "study": studies, "outcome": outcomes})
     patients.to_csv(folder / "patients.tsv", sep="\t", index=False)
 
+    # The first set goes with a shorter life.
+    later = np.random.default_rng(1)
+    months = later.exponential(np.where(is_high[:, 0], 15, 45)).round(1)
+    follow_up = {"sample": ids, "months": months.clip(max=48), "age": later.integers(40, 80, 64)}
+    follow_up["status"] = np.where(months < 48, "1:DECEASED", "0:LIVING")
+    pd.DataFrame(follow_up).to_csv(folder / "follow-up.tsv", sep="\t", index=False)
+
     _write_values(values, folder / "cohort.tsv")
     (folder / "cohorts").mkdir()
     for study, own in values.groupby(studies):

@@ -42,6 +42,8 @@ _HOMES = {
     "plot_set_projection": "report.figures.set_projection",
     "plot_set_scores": "report.figures.set_scores",
     "plot_subtypes": "report.figures.subtype_heatmap",
+    "plot_hazard_ratios": "report.figures.survival_figures",
+    "plot_survival": "report.figures.survival_figures",
     "plot_themes": "report.figures.theme_dots",
     "plot_volcano": "report.figures.volcano",
     "plot_walk": "report.figures.walk_plot",
@@ -86,6 +88,8 @@ _HOMES = {
     "limma_voom": "workflows.linear_models",
     "find_markers": "workflows.markers",
     "score": "workflows.score",
+    "survival": "workflows.survival",
+    "Survival": "workflows.survival_result",
 }
 __all__ = list(_HOMES)
 
@@ -125,6 +129,8 @@ if TYPE_CHECKING:
     from setwise.report.figures.set_projection import plot_set_projection as plot_set_projection
     from setwise.report.figures.set_scores import plot_set_scores as plot_set_scores
     from setwise.report.figures.subtype_heatmap import plot_subtypes as plot_subtypes
+    from setwise.report.figures.survival_figures import plot_hazard_ratios as plot_hazard_ratios
+    from setwise.report.figures.survival_figures import plot_survival as plot_survival
     from setwise.report.figures.theme_dots import plot_themes as plot_themes
     from setwise.report.figures.volcano import plot_volcano as plot_volcano
     from setwise.report.figures.walk_plot import plot_walk as plot_walk
@@ -169,6 +175,8 @@ if TYPE_CHECKING:
     from setwise.workflows.linear_models import limma_voom as limma_voom
     from setwise.workflows.markers import find_markers as find_markers
     from setwise.workflows.score import score as score
+    from setwise.workflows.survival import survival as survival
+    from setwise.workflows.survival_result import Survival as Survival
 
 
 def __getattr__(name: str) -> Any:

@@ -22,6 +22,7 @@ from setwise.cli.pseudobulk import pseudobulk
 from setwise.cli.score import score
 from setwise.cli.sets import sets
 from setwise.cli.subtypes import subtypes
+from setwise.cli.survival import survival
 
 app = typer.Typer(
     add_completion=False,
@@ -40,6 +41,7 @@ for command in (
     train,
     predict,
     evaluate,
+    survival,
     sets,
     demo,
 ):

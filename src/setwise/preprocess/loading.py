@@ -151,7 +151,7 @@ def load(
     noun = "cell" if is_cells else "sample"
     note(f"read {counted(dataset.n_genes, 'gene')} x {counted(dataset.n_samples, noun)}")
     if samples is not None:
-        dataset = _with_sample_table(dataset, samples, layout)
+        dataset = with_sample_table(dataset, samples, layout)
     elif layout.sample_id_column is not None:
         raise ValueError("--sample-id-column needs a sample table: give one with --samples")
     dataset = _with_values_judged(dataset, values)
@@ -257,7 +257,7 @@ def _has_genes_in_rows(table: pd.DataFrame, matching: IdMatching) -> bool:
     return is_unclear and is_long and bool(species_of(rows))
 
 
-def _with_sample_table(dataset: Dataset, samples: Any, layout: Layout) -> Dataset:
+def with_sample_table(dataset: Dataset, samples: Any, layout: Layout) -> Dataset:
     ids, name = dataset.samples["sample_id"].tolist(), "the sample table"
     if isinstance(samples, str | os.PathLike):
         samples, name = read_samples(samples, ids, layout=layout), name_of(samples)

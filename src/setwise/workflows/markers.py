@@ -74,7 +74,7 @@ def find_markers(
         `description`. `.attrs["notes"]` says what was left out, and any doubts.
     """
     min_cells, n_threads = whole_number("min_cells", min_cells, 1), thread_count(n_threads)
-    scored = _Scored.of(scores)
+    scored = Scored.of(scores)
     cells = scored.cells
     if samples is not None:
         ids = cells["sample_id"].tolist()
@@ -112,7 +112,7 @@ def find_markers(
 
 
 @dataclass(frozen=True)
-class _Scored:
+class Scored:
     """Cells x sets, with the cells' table and the sets' descriptions by name."""
 
     matrix: NDArray[Any]
@@ -121,7 +121,7 @@ class _Scored:
     method: str | None = None
 
     @classmethod
-    def of(cls, scores: Any) -> "_Scored":
+    def of(cls, scores: Any) -> "Scored":
         if isinstance(scores, PathwayScores):
             descriptions = pd.Series(dict(scores.gene_sets.descriptions), dtype=object)
             return cls(scores.scores, scores.samples, descriptions, scores.method)
@@ -146,7 +146,7 @@ class _Scored:
         return replace(own, method=scores.uns.get("setwise", {}).get("method"))
 
     @classmethod
-    def _labelled(cls, matrix: Any, ids: pd.Index, names: pd.Index, obs: Any = None) -> "_Scored":
+    def _labelled(cls, matrix: Any, ids: pd.Index, names: pd.Index, obs: Any = None) -> "Scored":
         if repeated := repeated_ids(names):
             raise ValueError(f"a name stands for two or more sets: {format_list(repeated)}")
         descriptions = pd.Series("", list(map(str, names)), dtype=object)

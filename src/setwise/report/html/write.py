@@ -29,10 +29,12 @@ if TYPE_CHECKING:
         PathwayScores,
         Projection,
         SubtypeClassifier,
+        Survival,
     )
 
 Result: TypeAlias = (
-    "Comparison | PathwayScores | GsepdResult | Projection | SubtypeClassifier | Evaluation"
+    "Comparison | PathwayScores | GsepdResult | Projection | SubtypeClassifier | Evaluation "
+    "| Survival"
 )
 _ASSETS = Path(__file__).parent / "assets"
 _SCRIPTS = ("text.js", "table.js", "canvas.js", "heatmap.js", "plot.js", "details.js", "page.js")
@@ -59,7 +61,7 @@ def write_report(
     Args:
         path: The file, which is written whole or not at all.
         result: A `Comparison`, `PathwayScores`, a `GsepdResult`, a `Projection`, a fitted
-            `SubtypeClassifier` or an `Evaluation`; or a mapping of name to these.
+            `SubtypeClassifier`, an `Evaluation` or a `Survival`; or a mapping of name to these.
         test: For scores, the table of `fit.test(...)`; for a mapping, a mapping with its keys.
         samples: For scores, a table with `sample_id` that adds columns to group the samples by.
         values: For a classifier, the samples x genes to call.
@@ -97,6 +99,10 @@ def report_content(
         _refuse("a comparison", test=test)
         settings, messages = {**result.settings, **(settings or {})}, messages or result.notes
         result = {name: _with_design_columns(own) for name, own in result.by_group().items()}
+    if isinstance(result, setwise.Survival):
+        # The view has the cautions, which a command has also heard as warnings.
+        shown = [_WARNING + caution for caution in result.cautions]
+        messages = [one for one in listed(messages) or result.notes if one not in shown]
     results = result if isinstance(result, Mapping) else {None: result}
     if not results:
         raise ValueError("there is no result to report")
@@ -141,6 +147,11 @@ def _view(result: Any, test: Any, samples: Any, values: Any, room: Room) -> View
 
         _refuse("scores", values=values)
         return scores_view(result, test, samples, room)
+    if isinstance(result, setwise.Survival):
+        from setwise.report.html.survival import survival_view
+
+        _refuse("a survival analysis", test=test, samples=samples, values=values)
+        return survival_view(result, room)
     if isinstance(result, setwise.GsepdResult | setwise.Projection):
         from setwise.report.html.projection import projection_view
 
@@ -160,7 +171,7 @@ def _view(result: Any, test: Any, samples: Any, values: Any, room: Room) -> View
         return evaluation_view(result, room)
     raise TypeError(
         "result must be PathwayScores, a GsepdResult, a Projection, a SubtypeClassifier (with "
-        f"values=) or an Evaluation, or a mapping of them, not {type(result).__name__}"
+        f"values=), an Evaluation or a Survival, or a mapping of them, not {type(result).__name__}"
     )
 
 
