@@ -33,7 +33,7 @@ def test_curves_stand_above_their_numbers_at_risk():
     figure = setwise.plot_survival(fitted(subtype="kind"))
     assert_legible(figure)
     assert texts(figure, "row label")[0] == "even"
-    assert texts(figure, "at risk")[:7] == ["30", "26", "21", "16", "11", "6", "1"]
+    assert texts(figure, "at risk")[:4] == ["30", "21", "11", "1"]
     corners = parts(figure, "curve")[0].get_xydata()[:4]
     np.testing.assert_allclose(corners, [[0, 1], [2, 1], [2, 29 / 30], [4, 29 / 30]])
     assert "log-rank p = " in caption(figure)

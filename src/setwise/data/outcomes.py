@@ -99,7 +99,7 @@ def read_events(column: pd.Series, event_value: Any = None) -> tuple[pd.Series, 
         if None in meanings.values():
             raise ValueError(
                 f"{name!r} holds {format_list(values, 8)}, which does not tell what an event is; "
-                f"name the value or values that mean one with {_OPTION}, and the others are censored"
+                f"name the value or values that mean one with {_OPTION}; the rest are censored"
             )
         events = [value for value in values if meanings[value]]
     else:
