@@ -143,6 +143,17 @@ def test_a_level_without_events_is_said_and_costs_no_set(level):
     assert_allclose(*(table["p_value"] for table in tables), rtol=1e-6)
 
 
+def test_a_layout_names_the_ids():
+    table, outcome = (
+        PATIENTS.rename(columns={"sample_id": "who"}),
+        {"time": "months", "event": "status"},
+    )
+    layout = setwise.Layout(sample_id_column="who", genes_in="rows")
+    assert setwise.survival(SCORES.T, table, layout=layout, **outcome).table.equals(fitted().table)
+    found = setwise.survival(None, table, subtype="call", layout=layout, **outcome)
+    assert found.log_rank == fitted(subtype="call").log_rank
+
+
 def test_groups_that_are_the_strata_get_no_p_value():
     found = fitted(None, subtype="site", strata="site")
     assert np.isnan(found.log_rank.p_value) and "cannot be compared" in found.findings()[0]

@@ -1,5 +1,6 @@
 """`setwise survival`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -58,6 +59,7 @@ def survival(
     sets: Annotated[list[str] | None, options.SETS] = None,
     method: options.Method = None,
     genes: options.Genes = None,
+    layout: options.Layout = None,
     threads: options.Threads = None,
 ) -> None:
     """Find the sets and subtypes that go with the time to death, relapse or another event."""
@@ -73,7 +75,8 @@ def survival(
     with folder.working():
         scores: Any = expression
         if sets:
-            scores = score(expression, sets, method or "auto", genes=genes, n_threads=threads)
+            reading = {"genes": genes, "layout": replace(layout, sample_id_column=None)}
+            scores = score(expression, sets, method or "auto", n_threads=threads, **reading)
         found = survival(
             scores,
             samples,
@@ -84,6 +87,7 @@ def survival(
             subtype=subtype,
             event_value=event_value,
             where=options.levels(where),
+            layout=layout,
             n_threads=threads,
         )
     folder.add("", _files(found, top), {**_record(found), "where": where}, _findings(found))

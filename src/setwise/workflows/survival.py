@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from setwise.data.dataset import Dataset
+from setwise.data.layout import Layout, as_layout
 from setwise.data.outcomes import Outcomes, read_events, read_times, without_unknowns
-from setwise.data.samples import chosen_rows, has_ids, sample_column
+from setwise.data.samples import chosen_rows, has_ids, sample_column, with_id_column
 from setwise.engine.blocks import thread_count
 from setwise.io.expression import read_expression
 from setwise.io.sample_table import read_samples
@@ -45,6 +46,7 @@ def survival(
     subtype: str | None = None,
     event_value: Any = None,
     where: Mapping[str, Any] | None = None,
+    layout: Layout | None = None,
     n_threads: int | None = None,
 ) -> Survival:
     """Find the sets and subtypes that go with the time to an event, as `setwise survival` does.
@@ -68,12 +70,13 @@ def survival(
         event_value: The value or values that mean an event, for a coding such as 1/2 that does not
             tell. All others are censored.
         where: Use only some samples, as in `{"lineage": "B"}`.
+        layout: The tables' id columns, value columns or orientation, in place of guesses.
         n_threads: By default all cores. It never changes a result.
 
     Returns:
         The sets' hazard ratios, the subtypes' test and curves, and the notes.
 
-    Examples:
+    Example:
         >>> found = setwise.survival(scores, "follow-up.tsv", time="months", event="status")
         >>> found.table.head()
     """
@@ -84,7 +87,7 @@ def survival(
             "adjusts only for --strata (strata=)"
         )
     with collecting_notes() as notes:
-        dataset, descriptions = _joined(scores, _listed(samples))
+        dataset, descriptions = _joined(scores, _listed(samples), as_layout(layout))
         formula = _formula(_listed(covariates), dataset.samples)
         adjusted = [*columns_in(parse_formula(formula or "1").variables), *strata]
         named = [*adjusted, *_listed(subtype)]
@@ -129,16 +132,18 @@ def _listed(given: Any) -> list[Any]:
     return [] if given is None else list(given)
 
 
-def _joined(scores: Any, tables: list[Any]) -> tuple[Dataset, pd.Series]:
+def _joined(scores: Any, tables: list[Any], layout: Layout) -> tuple[Dataset, pd.Series]:
     """Give the scores with all tables' columns, and the sets' descriptions."""
     if scores is None:
         if not tables:
             raise ValueError("give the table of times, events and subtypes as --samples (samples=)")
         # Often only some of a study's patients have a call.
-        ids = min(map(_ids_of, tables), key=len)
+        ids = min((_ids_of(table, layout) for table in tables), key=len)
         scores = pd.DataFrame({"none": 0.0}, ids)
     elif isinstance(scores, str | os.PathLike) and not is_store(scores):
-        scores = read_expression(scores)
+        scores = read_expression(scores, layout=layout)
+    elif isinstance(scores, pd.DataFrame) and layout.genes_in == "rows":
+        scores = scores.T
     if isinstance(scores, PathwayScores) and scores.is_cells:
         raise ValueError(
             "these are cells, and survival takes a row per patient: sum their counts first with "
@@ -150,12 +155,15 @@ def _joined(scores: Any, tables: list[Any]) -> tuple[Dataset, pd.Series]:
         raise ValueError(f"some scores of {names} are infinite; make those NaN")
     dataset = Dataset.of(scored.matrix, scored.descriptions.index.tolist(), scored.cells)
     for table in tables:
-        dataset = with_sample_table(dataset, table)
+        dataset = with_sample_table(dataset, table, layout)
     return dataset, scored.descriptions
 
 
-def _ids_of(table: Any) -> list[str]:
-    table = table if isinstance(table, pd.DataFrame) else read_samples(table)
+def _ids_of(table: Any, layout: Layout) -> list[str]:
+    if not isinstance(table, pd.DataFrame):
+        table = read_samples(table, layout=layout)
+    elif layout.sample_id_column is not None:
+        table = with_id_column(table, set(), layout.sample_id_column)
     if not has_ids(table):
         raise ValueError("samples needs a column 'sample_id', or the ids as its index")
     return [id_ for id_ in map(str, table.get("sample_id", table.index)) if id_]
