@@ -11,7 +11,7 @@ from setwise.data.outcomes import Outcomes
 from setwise.stats.cox import cox_table
 from setwise.stats.kaplan_meier import log_rank, median_time
 
-pytestmark = pytest.mark.filterwarnings("ignore:too few events")
+pytestmark = pytest.mark.filterwarnings("ignore:too few events", "ignore:.* is missing for")
 
 
 def read(name, **options):

@@ -143,6 +143,13 @@ def test_a_level_without_events_is_said_and_costs_no_set(level):
     assert_allclose(*(table["p_value"] for table in tables), rtol=1e-6)
 
 
+def test_times_that_mostly_the_censored_lack_bring_a_warning():
+    months = PATIENTS["months"].to_numpy().copy()
+    months[np.flatnonzero(~DEAD)[:10]] = np.nan
+    with pytest.warns(UserWarning, match=f"10 of {(~DEAD).sum()} censored samples but 0 of"):
+        fitted(changed={"months": months})
+
+
 def test_a_layout_names_the_ids():
     table, outcome = (
         PATIENTS.rename(columns={"sample_id": "who"}),

@@ -218,7 +218,7 @@ def concordances(
             if place >= risk.bounds[stratum]:
                 while place >= risk.bounds[stratum]:
                     stratum += 1
-                first = added = np.intp(risk.bounds[stratum - 1])
+                first = added = int(np.intp(risk.bounds[stratum - 1]))
                 tree[:], equal[:] = 0, 0
             # A Fenwick tree counts the ranks of the samples that outlasted this event.
             while risk.before[event] < n and added <= risk.before[event]:

@@ -33,6 +33,7 @@ from setwise.workflows.survival_result import Survival
 # The usual rules of thumb (Peduzzi et al. 1995; Cochran 1954).
 _EVENTS_PER_COEFFICIENT, _FEWEST_EXPECTED = 10, 5
 _MOST_SUBTYPES = 14
+_UNEVEN_P = 0.01
 
 
 def survival(
@@ -102,9 +103,10 @@ def survival(
         dataset = replace(dataset, samples=table)
         if where:
             dataset = dataset.without_samples(~chosen_rows(dataset.samples, where, "sample"))
+        cautions = _uneven_gaps(dataset.samples[time], dataset.samples[event])
         dataset = _complete(dataset, time, event, adjusted)
 
-        table, cautions = dataset.samples, list[str]()
+        table = dataset.samples
         outcomes = _outcomes(table, time, event, strata)
         settings = {"time": time, "event": event, "event_values": event_values}
         found = Survival(
@@ -177,16 +179,33 @@ def _formula(covariates: list[str], samples: pd.DataFrame) -> str | None:
     return formula or None
 
 
-def _complete(dataset: Dataset, time: str, event: str, adjusted: list[str]) -> Dataset:
-    table = dataset.samples
-    for status, kind in enumerate(["censored sample", "sample with an event"]):
-        times = table[time][table[event] == status]
-        # As with TCGA's days_to_death. Leaving them out would be a wrong answer.
-        if len(times) > 1 and times.isna().all():
+def _uneven_gaps(times: pd.Series, events: pd.Series) -> list[str]:
+    """Leaving out the samples without a time misleads if they are mostly of one outcome."""
+    censored, ended = (times[events == status].isna() for status in (0, 1))
+    for kind, is_gap in ("censored sample", censored), ("sample with an event", ended):
+        # As with TCGA's days_to_death.
+        if len(is_gap) > 1 and is_gap.all():
             raise ValueError(
-                f"no {kind} has a time in {time!r}; give one column that holds the time to the "
-                "event, or else to the last visit"
+                f"no {kind} has a time in {times.name!r}; give one column that holds the time to "
+                "the event, or else to the last visit"
             )
+    counts = [[is_gap.sum(), (~is_gap).sum()] for is_gap in (censored, ended)]
+    if not (censored.any() or ended.any()) or _fisher_p(counts) > _UNEVEN_P:
+        return []
+    return [
+        f"{times.name!r} is missing for {censored.sum():,} of {len(censored):,} censored samples "
+        f"but {ended.sum():,} of {len(ended):,} with an event, so leaving them out may bias the "
+        "curves and ratios"
+    ]
+
+
+def _fisher_p(counts: list[list[int]]) -> float:
+    from scipy.stats import fisher_exact
+
+    return float(fisher_exact(counts).pvalue)
+
+
+def _complete(dataset: Dataset, time: str, event: str, adjusted: list[str]) -> Dataset:
     for name in dict.fromkeys([time, event, *adjusted]):
         if (is_gap := dataset.samples[name].isna()).all():
             raise ValueError(f"no sample has a value for {name!r}")
