@@ -146,6 +146,9 @@ def has_ids(table: pd.DataFrame | pd.Series, key: str = "sample_id") -> bool:
 def sample_column(samples: pd.DataFrame, name: Any, table: str = "the sample table") -> pd.Series:
     if name not in samples.columns:
         raise KeyError(f"{table} has no column {name!r}; it has {format_list(samples.columns, 12)}")
+    # To group cells by "sample_id" means their AnnData's own column, not the barcodes.
+    if name == "sample_id" and "obs_sample_id" in samples.columns:
+        return samples["obs_sample_id"].rename(name)
     return samples[name]
 
 
@@ -160,6 +163,11 @@ def find_level(column: pd.Series, level: Any) -> Any:
     for known in levels:
         if known == level or str(level) in (str(known), str(known).removesuffix(".0")):
             return known
+    # R writes TRUE where Python has True.
+    if (truth := str(level).upper()) in ("TRUE", "FALSE"):
+        for known in levels:
+            if str(known).upper() == truth:
+                return known
     raise ValueError(
         f"{column.name!r} has no level {str(level)!r}; it has {format_list(levels, 12)}"
     )
@@ -169,8 +177,9 @@ def chosen_rows(table: pd.DataFrame, where: Mapping[str, Any], noun: str) -> NDA
     """Mark the rows that have, in each column named, its level or one of its list of levels."""
     is_chosen, conditions = np.ones(len(table), bool), []
     for name, levels in where.items():
-        column = sample_column(table, name)
         listed = list(levels) if pd.api.types.is_list_like(levels) else [levels]
+        is_by_id = name == "sample_id" and name in table and table[name].isin(listed).any()
+        column = table[name] if is_by_id else sample_column(table, name)
         is_chosen &= column.isin([find_level(column, level) for level in listed]).to_numpy()
         conditions.append(f"{name} = {' or '.join(map(str, listed))}")
     if not is_chosen.any():

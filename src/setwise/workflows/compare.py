@@ -14,7 +14,7 @@ from setwise.data.dataset import Dataset
 from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.samples import find_level
-from setwise.messages import collecting_notes, format_list
+from setwise.messages import collecting_notes, format_list, note
 from setwise.preprocess.gene_ids import with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load, without_named
 from setwise.scores.method_table import METHODS, with_method_options
@@ -32,7 +32,7 @@ from setwise.workflows.comparison import Comparison, stands_out
 from setwise.workflows.drivers import leading_genes, observed_by_level, themes
 from setwise.workflows.linear_models import fit_counts, fit_linear_model, fit_logs
 from setwise.workflows.method_choice import choose_method
-from setwise.workflows.score import chosen_group, describe, on_scale, scale_for
+from setwise.workflows.score import chosen_group, describe, on_scale, say_if_a_panel, scale_for
 
 
 @with_method_options
@@ -110,6 +110,7 @@ def compare(
             layout=layout,
         )
         dataset = with_every_gene_named(independent_samples(dataset, values), sets.vocabulary)
+        say_if_a_panel(dataset, sets)
         scorer = choose_method(method, dataset, sets, options).new_scorer(options)
         formula = _formula(dataset.samples, design, contrast)
         formula = formula if block is None else with_block(formula, block)
@@ -123,6 +124,11 @@ def compare(
             given = chosen_group(dataset, name, min_cells)
             _check_levels(contrast, given.samples, dataset.samples)
             model = as_design(formula, given.samples)
+            if len(model.matrix) - model.matrix.shape[1] == 1:
+                note(
+                    f"{len(model.matrix)} samples leave one residual degree of freedom, so the "
+                    "p-values rest on the variance that the sets share, and need confirming"
+                )
             used = on_scale(given, scale_for(given, options), expression_filter, model.matrix)
             effects_of = partial(_effects, model, as_contrast(contrast, model, at).weights)
             scores, z, p_values = run_against_random_sets(

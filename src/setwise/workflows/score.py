@@ -167,7 +167,7 @@ def score(
             dataset, sets = load(data, gene_sets, values=values, sizes=sizes, **reading)
             chosen = choose_method(method, dataset, sets, options)
             dataset = chosen_group(dataset, group, min_cells)
-            _say_if_a_panel(dataset, sets)
+            say_if_a_panel(dataset, sets)
             scale = scale_for(dataset, options)
             if save_reference:
                 from setwise.scores.estimator import PathwayScorer
@@ -202,16 +202,15 @@ def scale_for(dataset: Dataset, options: Mapping[str, Any]) -> str:
     return SCALES[str(dataset.values)]
 
 
-def _say_if_a_panel(dataset: Dataset, sets: GeneSets) -> None:
+def say_if_a_panel(dataset: Dataset, sets: GeneSets) -> None:
     if dataset.n_genes > LARGEST_PANEL:
         return
     share = pd.Index(sets.vocabulary, dtype=object).isin(dataset.gene_ids).mean()
     if dataset.holds_cells or share < 0.5:
         note(
             f"with {counted(dataset.n_genes, 'gene')}, and {share:.0%} of the sets' own, this "
-            "seems "
-            "to be a panel or only the variable genes: scores then compare a set with those genes "
-            "alone, so prefer a matrix of all genes, which --layer raw often is"
+            "seems to be a panel or only the variable genes: scores then compare a set with those "
+            "genes alone, so prefer a matrix of all genes, which --layer raw often is"
         )
 
 
