@@ -19,6 +19,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "plage": setwise.plage,
     "ucell": setwise.ucell,
     "singscore": setwise.singscore,
+    "module_scores": setwise.module_scores,
+    "ulm": setwise.ulm,
+    "aucell": setwise.aucell,
 }
 Call = Callable[[], Any]
 _ARMS = {"test": CONTRAST[1], "reference": CONTRAST[2]}
@@ -118,6 +121,21 @@ def models(data: Simulated, folder: Path) -> Iterator[Case]:
     def markers(n: int, **options: Any) -> Call:
         return partial(setwise.find_markers, data.cell_scores(n, 1000), "cluster", **options)
 
+    def repeated(n: int) -> Call:
+        values, samples = data.logs(n, 6000), data.samples(n).assign(subject=np.arange(n) // 4)
+        design = "~ arm + (1|subject)"
+        return lambda: setwise.fit_linear_model(values, design, samples).test(CONTRAST)
+
+    def compare(n: int) -> Call:
+        return partial(setwise.compare, data.counts(n), data.go, CONTRAST, samples=data.samples(n))
+
+    def survival(n: int) -> Call:
+        given = data.logs(n, 6000), data.samples(n)
+        return partial(setwise.survival, *given, time="days", event="died", covariates="arm")
+
+    yield Case("`compare`, counts and all of GO", _samples(12, 2), compare)
+    yield Case("Cox models, 6,000 sets", _samples(100), survival)
+    yield Case("Repeated measures, 6,000 sets", _samples(40), repeated)
     yield Case("Linear model, 6,000 sets", _samples(100), linear)
     yield Case("The same, 1% NaN", _samples(100), partial(linear, missing=0.01))
     yield Case("The same, in pairs", _samples(20, 2), partial(linear, is_paired=True))

@@ -49,6 +49,15 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
     },
     {"compare --report": (Axis("samples", 12, 2), f"compare {_QUESTION} -o compared {_PAGE}")},
     {"project --report": (Axis("samples", 12), f"project {_QUESTION} -o projected {_PAGE}")},
+    {"score, h5ad": (Axis("cells", 2000), "score {cells} --sets few.gmt -o out.h5ad")},
+    {
+        "survival --report": (
+            Axis("samples", 50),
+            "survival {logs} --sets go.gmt --samples {samples} --time days --event died "
+            f"-o followed {_PAGE}",
+        )
+    },
+    {"sets": (None, "sets")},
     {"subtypes": (Axis("samples", 200, 2), "subtypes {panel} --sets signatures.gmt -o found")},
     {"train": (Axis("samples", 24), f"train {_LABELLED} -o model.json.gz")},
     {

@@ -47,6 +47,8 @@ class Simulated:
             "arm": np.array(CONTRAST[1:])[order % 2],
             "subtype": np.array(list("ABCD"))[order % 4],
             "cohort": np.array(list("xyz"))[order % 3],
+            "days": np.random.default_rng(0).exponential(500, n_samples).round() + 1,
+            "died": order % 5 < 3,
         }
         return pd.DataFrame(columns)
 

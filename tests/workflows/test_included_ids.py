@@ -1,6 +1,7 @@
 """Any kind of id finds the same genes, in every workflow."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -267,3 +268,15 @@ def test_the_pipeline_takes_the_included_lengths(counts):
 
     assert_frame_equal(enrichment(), enrichment(lengths=tables.gene_lengths("human")))
     assert not enrichment().equals(enrichment(lengths=False))
+
+
+def test_a_collection_of_large_sets_is_projected_by_default():
+    data = Path(setwise.__file__).parent / "demo_data"
+    result = setwise.gsepd(
+        data / "airway-counts.tsv.gz",
+        "hallmark",
+        ("treatment", "dexamethasone", "untreated"),
+        samples=data / "airway-samples.tsv",
+    )
+    assert result.settings["max_size"] is None
+    assert "HALLMARK_TNFA_SIGNALING_VIA_NFKB" in result.ranking.index

@@ -60,7 +60,14 @@ def project(
         float, option("--max-enrichment-p", "An enriched set's largest adjusted p.", min=0, max=1)
     ] = 0.05,
     min_size: Annotated[int, option("--min-size", "Leave out sets with fewer genes.", min=1)] = 2,
-    max_size: options.MaxSize = 30,
+    max_size: Annotated[
+        int | None,
+        option(
+            "--max-size",
+            "Leave out sets with more genes.  [default: 30, unless few sets are that small]",
+            min=1,
+        ),
+    ] = None,
     outliers: Annotated[
         tuple[float, float], option("--outliers", "Flag beta_z above these.", metavar="Z Z")
     ] = (2, 3),
@@ -102,7 +109,7 @@ def project(
             min_effect=min_effect,
             max_enrichment_p=max_enrichment_p,
             min_size=min_size,
-            max_size=max_size,
+            max_size=max_size or "auto",
             outlier_thresholds=outliers,
             group=group,
             min_cells=min_cells,

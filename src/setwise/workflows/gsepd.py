@@ -42,6 +42,7 @@ from setwise.validation import choice, real_number
 from setwise.workflows.linear_models import fit_counts, fit_logs
 from setwise.workflows.score import chosen_group
 
+_USUAL_MAX_SIZE, _FEW_SETS = 30, 0.1
 TESTS = ("voom", "pydeseq2")
 
 
@@ -74,7 +75,7 @@ def gsepd_pairs(
     min_effect: float = 1.0,
     max_enrichment_p: float = 0.05,
     min_size: int = 2,
-    max_size: int | None = 30,
+    max_size: int | str | None = "auto",
     outlier_thresholds: Sequence[float] = OUTLIER_THRESHOLDS,
     values: str = "auto",
     where: Mapping[str, Any] | None = None,
@@ -111,7 +112,8 @@ def gsepd_pairs(
         min_effect: The size of log2 fold change from which it is.
         max_enrichment_p: The adjusted p-value up to which a set is enriched.
         min_size: Sets with fewer expressed genes are not projected.
-        max_size: Nor are those with more.
+        max_size: Nor are those with more. "auto" is 30, as in rgsepd, or no limit if under a
+            tenth of the sets are that small.
     """
     is_given = not (isinstance(differential, str) and differential in TESTS)
     if isinstance(differential, str) and is_given and not Path(differential).exists():
@@ -123,7 +125,8 @@ def gsepd_pairs(
         "min_effect": real_number("min_effect", min_effect),
         "max_enrichment_p": real_number("max_enrichment_p", max_enrichment_p, most=1),
     }
-    sizes, threads = SizeRange.checked(min_size, max_size), thread_count(n_threads)
+    sizes = SizeRange.checked(min_size, _USUAL_MAX_SIZE if max_size == "auto" else max_size)
+    threads = thread_count(n_threads)
     dataset, sets = load(
         counts,
         gene_sets,
@@ -140,6 +143,9 @@ def gsepd_pairs(
         layer=layer,
         layout=layout,
     )
+    if max_size == "auto" and (sets.sizes <= _USUAL_MAX_SIZE).mean() < _FEW_SETS:
+        note(f"few sets have {_USUAL_MAX_SIZE} genes or fewer, so sets of any size are projected")
+        sizes = replace(sizes, max_size=None)
     dataset = independent_samples(dataset, values)
     are_counts = bool(dataset.groups)
     if not are_counts and not is_given:
