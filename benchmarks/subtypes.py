@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ MISSING = {2: (0.69, 0.74), 6: (0.62, 0.73), 12: (0.38, 0.68)}
 # Its recorded seconds on one thread.
 TRAINING_SECONDS, BATCH_SECONDS, SINGLE_SECONDS = 584, 9.4, 1.1
 _TINY = {"n_submodels": 1, "n_copies": 1, "max_rounds": 3}
-_FOLDS = 5
+_FOLDS, _SELECTED = 5, 20
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,64 @@ def cohorts(study: Study) -> None:
     report.table("Accuracy with one cohort left out", rows, side_by_side(ours, theirs))
 
 
+def _local_trials(values: pd.DataFrame, samples: pd.DataFrame, model: Any, n_draws: int) -> Any:
+    """Take one cohort. Give each way of calling it, with the calls and whether they are right."""
+    truth, rng = samples["label"], np.random.default_rng(0)
+    yield "None", setwise.evaluate(model, values, truth).to_frame()
+    for size, seed in product((5, 10, 20), range(n_draws)):
+        if size < len(values):
+            result = setwise.evaluate(model, values, truth, n_local=size, random_state=seed)
+            yield str(size), result.to_frame()
+    for (_, own), _ in product(values.groupby(truth), range(n_draws)):
+        if len(own) >= _SELECTED:
+            chosen = own.sample(_SELECTED, random_state=rng)
+            others, labels = values.drop(chosen.index), truth.drop(chosen.index)
+            for way, caller in {"One class": model.localize(chosen), "Without it": model}.items():
+                yield way, setwise.evaluate(caller, others, labels).to_frame()
+
+
+def _local_table(title: str, study: Study, values: pd.DataFrame, samples: pd.DataFrame) -> None:
+    parts = []
+    for name, held in samples.groupby("cohort"):
+        report.progress(str(name))
+        rest = samples.drop(held.index)
+        model = study.classifier().fit(values.loc[rest.index], rest["label"], rest["cohort"])
+        trials = _local_trials(values.loc[held.index], held, model, 1 if study.is_smoke else 3)
+        parts += [calls.assign(way=way, cohort=name) for way, calls in trials]
+    calls = pd.concat(parts)
+    rows = [
+        {
+            "Cohort": name,
+            "Samples": own.index.nunique(),
+            "Unusual": f"{own['is_unusual'][own['way'] == 'None'].mean():.0%}",
+            **{
+                way: f"{part['is_right'].mean():.3f} ({part['probability'].mean():.3f})"
+                for way, part in own.groupby("way", sort=False)
+            },
+        }
+        for name, own in [("All samples", calls), *calls.groupby("cohort")]
+    ]
+    note = (
+        f"Accuracy (mean confidence) by the number of local samples. One class is {_SELECTED} "
+        "local samples of each class that has so many; the last column calls the same patients "
+        "without them. Targets: 0.75 with 10 and 0.78 with 20 in the gastric cohorts, confidence "
+        "within 0.05, and at most 0.05 lost to one class."
+    )
+    report.table(f"{title}: one cohort left out, with local samples", rows, note)
+
+
+def local(study: Study) -> None:
+    values, samples = study.read()
+    named = samples.assign(label=samples["subtype"], cohort=samples["dataset"])
+    _local_table("Gastric subtypes", study, values, named)
+
+
+def breast(study: Study) -> None:
+    samples = study.table("samples.tsv").rename(columns={"er": "label"}).dropna(subset="label")
+    tables = [study.table(f"{name}.tsv.gz").T for name in samples["cohort"].unique()]
+    _local_table("Oestrogen receptor status", study, pd.concat(tables, join="inner"), samples)
+
+
 def _warm_up(study: Study, values: pd.DataFrame, labels: pd.Series) -> None:
     study.classifier().set_params(**_TINY).fit(values, labels).predict_proba(values)
 
@@ -252,7 +311,9 @@ def leukemia(study: Study) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (discovery, accuracy, speed, cohorts, leukemia)}
+PARTS = {
+    part.__name__: part for part in (discovery, accuracy, speed, cohorts, local, breast, leukemia)
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -261,11 +322,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--gastric", type=Path, help=f"{tables}, sets.gmt and gsclassifier-calls.tsv"
     )
     parser.add_argument("--leukemia", type=Path, help=tables)
+    parser.add_argument("--breast", type=Path, help="a folder with samples.tsv and COHORT.tsv.gz")
 
 
 def run(arguments: argparse.Namespace) -> None:
     for part in arguments.parts:
-        option = "leukemia" if part == "leukemia" else "gastric"
+        option = part if part in ("leukemia", "breast") else "gastric"
         if (folder := getattr(arguments, option)) is None:
             report.paragraph(f"The part `{part}` needs `--{option}`, and is skipped.")
             continue

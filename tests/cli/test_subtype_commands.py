@@ -91,10 +91,26 @@ def test_a_sample_without_a_call_keeps_its_row(folder, tmp_path):
 
 def test_explain(folder):
     outcome = predict(folder, f"{folder}/new.tsv --explain s1")
-    expected = load_model(folder / "model.json.gz").explain(NEW.loc["s1"])
+    expected = load_model(folder / "model.json.gz").explain(NEW.loc["s1"]).head(10)
     assert printed(outcome).index.tolist() == expected.index.tolist()
-    assert_allclose(printed(outcome)["weight"], expected["weight"])
+    assert_allclose(printed(outcome)["weight"], expected["weight"].round(2))
+    assert printed(outcome)["favours"].iloc[0] == "II"
+    assert printed(outcome)["finding"].str.contains("higher|ranks above").all()
     assert "s1 is called II" in outcome.err
+
+
+def test_another_platform_is_pointed_out_and_localized(folder, tmp_path):
+    model, local = tmp_path / "model.json.gz", tmp_path / "local.json.gz"
+    setwise(f"train {TRAINING} --cohort cohort -o {model}".format(folder))
+    other = study(1)[0][:40] + np.random.default_rng(0).normal(0, 4, VALUES.shape[1])
+    path = write(other, tmp_path / "other.tsv")
+    assert "another platform; `setwise localize`" in setwise(f"predict {path} --model {model}").err
+    outcome = setwise(f"localize {model} {write(other[20:], tmp_path / 'own.tsv')} -o {local}")
+    assert "localized on 20 of 20 samples" in outcome.err
+    outcome = setwise(f"predict {path} --model {local} --report {tmp_path}/calls.html")
+    expected = load_model(model).localize(other[20:]).calls(other)
+    assert_allclose(printed(outcome)["probability"], expected["probability"])
+    assert "another platform" not in outcome.err
 
 
 def test_labels_are_text_and_unlabelled_samples_are_left_out(folder, tmp_path):
@@ -123,6 +139,7 @@ def test_a_mistyped_label_is_pointed_out(folder, tmp_path):
     [
         (TRAINING, 36, True),
         (TRAINING + " --leave-cohorts-out", 120, False),
+        (TRAINING + " --leave-cohorts-out --local 10", 120, False),
         (LABELLED + " --model {0}/model.json.gz --where cohort B", 40, True),
     ],
 )
@@ -155,6 +172,9 @@ def test_evaluate(folder, tmp_path, arguments, n_samples, has_one_model):
         ("predict {0}/few.tsv --model {0}/model.json.gz -o {1}", "no sample can be called"),
         ("predict {0}/new.tsv --model {0}/model.json.gz -o {0}/new.tsv", "it is an input"),
         (f"evaluate {TRAINING} --leave-cohorts-out -o {{1}}", "needs --cohort"),
+        ("localize {0}/model.json.gz {0}/new.tsv -o {1}", "name them with --cohort"),
+        ("localize {0}/model.json.gz {0}/new.tsv -o {0}/model.json.gz", "it is an input"),
+        (f"evaluate {TRAINING} --local 10 -o {{1}}", "needs --model or"),
         (f"evaluate {TRAINING} --model m -o {{1}}", "trained already"),
         ("subtypes {0}/x.tsv --sets {0}/sets.gmt --name PAD -o {1}", "LEVELS=NAME"),
     ],

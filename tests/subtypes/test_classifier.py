@@ -124,7 +124,7 @@ def test_explanations_add_up_to_the_log_odds(model):
     for _, sample in called_x.iterrows():
         table = model.explain(sample)
         x, y, _ = model.predict_proba(sample)[0]
-        if table.attrs == {"call": "x", "against": "y"}:
+        if table.attrs["against"] == "y":
             offsets.append(np.log(x / y) - table["weight"].sum())
         name, pair = next(table[table["kind"] == "pair"].iterrows())
         first, second = name.split(" > ")

@@ -1,6 +1,7 @@
-"""`setwise train`, `predict` and `evaluate`."""
+"""`setwise train`, `localize`, `predict` and `evaluate`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -26,6 +27,9 @@ PanelSets = Annotated[
     ),
 ]
 MODEL = option("--model", "A model from setwise train.", metavar="FILE")
+ModelFile = Annotated[
+    str, typer.Option("--output", "-o", metavar="FILE", help="The model, such as model.json.gz.")
+]
 MaxGenes = Annotated[
     int | None, option("--max-genes", "Without sets: the panel's size.  [default: 50]", min=2)
 ]
@@ -70,11 +74,9 @@ def _classifier_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 def train(
     expression: options.ExpressionFiles,
     label: Labels,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="FILE", help="The model, such as model.json.gz."),
-    ],
+    output: ModelFile,
     samples: options.Samples = None,
+    cohort: options.Cohort = None,
     sets: PanelSets = None,
     where: options.Where = None,
     genes: options.Genes = None,
@@ -90,19 +92,52 @@ def train(
     seed: Seed = None,
     threads: options.Threads = None,
 ) -> None:
-    """Train a model that calls one sample's subtype, on any platform."""
+    """Train a model that calls one sample's subtype.
+
+    With --cohort, its probabilities hold in a new cohort, and it can be localized.
+    """
     given = dict(locals())
     settings = _classifier_settings(given)
+    from setwise.workflows import subtypes
+
+    with _writing_model(given, output):
+        dataset, gene_sets = subtypes.load_samples(expression, sets, **options.reading(given))
+        subtypes.train(dataset, gene_sets, label, cohort, settings).save(output)
+
+
+def localize(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="From setwise train --cohort.")],
+    expression: options.ExpressionFiles,
+    output: ModelFile,
+    samples: options.Samples = None,
+    where: options.Where = None,
+    genes: options.Genes = None,
+    species: options.Species = None,
+    orthologs: options.Orthologs = False,
+    ignore_case: options.IgnoreCase = False,
+    layer: options.Layer = None,
+) -> None:
+    """Fit a model to your laboratory with unlabelled samples: 5 at least, best 20."""
+    given = dict(locals())
+    from setwise.subtypes.model_file import load_model
+    from setwise.workflows import subtypes
+
+    with _writing_model(given, output):
+        saved = load_model(model)
+        dataset, _ = subtypes.load_samples(expression, panel=saved.panel_, **options.reading(given))
+        subtypes.localize(saved, dataset.to_frame()).save(output)
+
+
+@contextmanager
+def _writing_model(given: Mapping[str, Any], output: str) -> Iterator[None]:
     from setwise.cli.outputs import STANDARD_OUTPUT, Run
     from setwise.io.archive import check_archive_name
-    from setwise.workflows import subtypes
 
     if output in STANDARD_OUTPUT:
         raise ValueError("a model needs a file; name it, say, model.json.gz")
     check_archive_name(output)
     with Run(given, [output]).working():
-        dataset, gene_sets = subtypes.load_samples(expression, sets, **options.reading(given))
-        subtypes.train(dataset, gene_sets, label, settings).save(output)
+        yield
     note(f"wrote {output}")
 
 
@@ -119,7 +154,7 @@ def predict(
         str | None,
         option(
             "--explain",
-            "In place of the calls, list the gene pairs that decided this sample's.",
+            "In place of the calls, say which ten features weighed most in this sample's.",
             metavar="SAMPLE",
         ),
     ] = None,
@@ -178,6 +213,12 @@ def evaluate(
         bool,
         option("--leave-cohorts-out", "Call each cohort with a model trained on the others."),
     ] = False,
+    local: Annotated[
+        int | None,
+        option(
+            "--local", "Localize on N other samples of each sample's cohort.", metavar="N", min=5
+        ),
+    ] = None,
     report: options.ReportFile = None,
     sets: PanelSets = None,
     where: options.Where = None,
@@ -207,6 +248,8 @@ def evaluate(
         )
     if leave_cohorts_out and cohort is None:
         raise typer.BadParameter("it needs --cohort", param_hint="--leave-cohorts-out")
+    if local and not (model or leave_cohorts_out):
+        raise typer.BadParameter("it needs --model or --leave-cohorts-out", param_hint="--local")
 
     settings = _classifier_settings(given)
     from setwise.cli.outputs import ResultFolder, collections_record
@@ -218,9 +261,15 @@ def evaluate(
         saved = load_model(model).set_params(**settings) if model else None
         panel = saved.panel_ if saved else None
         loaded = subtypes.load_samples(expression, sets, panel, **options.reading(given))
-        assessment = subtypes.assess(*loaded, label, cohort, saved, leave_cohorts_out, settings)
+        assessment = subtypes.assess(
+            *loaded, label, cohort, saved, leave_cohorts_out, settings, local
+        )
     used = collections_record(saved.model_ if saved else loaded[1])
-    _add_assessment(folder, assessment, {"label": label, "cohort": cohort, "where": where, **used})
+    _add_assessment(
+        folder,
+        assessment,
+        {"label": label, "cohort": cohort, "local": local, "where": where, **used},
+    )
     folder.write()
 
 

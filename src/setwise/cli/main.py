@@ -11,7 +11,7 @@ import typer
 
 from setwise import __version__
 from setwise.cli.check import check
-from setwise.cli.classifier import evaluate, predict, train
+from setwise.cli.classifier import evaluate, localize, predict, train
 from setwise.cli.compare import compare
 from setwise.cli.demo import demo
 from setwise.cli.display import say, showing_messages
@@ -39,6 +39,7 @@ for command in (
     pseudobulk,
     subtypes,
     train,
+    localize,
     predict,
     evaluate,
     survival,

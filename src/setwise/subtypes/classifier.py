@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from setwise.subtypes.ensemble import Training
 from setwise.subtypes.forest import xgboost
 from setwise.subtypes.imputation import IMPUTATIONS
 from setwise.subtypes.inputs import (
+    as_cohorts,
     as_labels,
     as_table,
     check_ids,
@@ -25,9 +27,10 @@ from setwise.subtypes.inputs import (
     with_named_sets,
     with_panel_ids,
 )
-from setwise.subtypes.model import MAX_MISSING, Model, train
+from setwise.subtypes.model import MAX_MISSING, Model
 from setwise.subtypes.model_file import load_model, save_model
 from setwise.subtypes.pairs import QUARTILES, Selection
+from setwise.subtypes.training import train
 from setwise.validation import choice, real_number, whole_number
 
 
@@ -36,7 +39,7 @@ def _species_of(sets: Any) -> str | None:
 
 
 class SubtypeClassifier(ClassifierMixin, BaseEstimator):
-    """Call one sample's subtype from its own ranking of a few genes, on any platform.
+    """Call one sample's subtype from its own ranking of a few genes.
 
     An ensemble of XGBoost models on the features of `TSPFeatures`, which describes the first five
     arguments. X is a samples x genes DataFrame, matched by name; one sample may be a Series.
@@ -87,8 +90,12 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_threads = n_threads
 
-    def fit(self, X: Any, y: Any) -> "SubtypeClassifier":
-        """Train on labels of any text or numbers. A Series is joined to the samples by id."""
+    def fit(self, X: Any, y: Any, cohorts: Any = None) -> "SubtypeClassifier":
+        """Train on labels of any text or numbers. A Series is joined to the samples by id.
+
+        With each sample's cohort, the probabilities are those of a new cohort, and the model can
+        be localized. The calls are the same.
+        """
         training = Training(
             whole_number("n_submodels", self.n_submodels, 1),
             whole_number("n_copies", self.n_copies, 0),
@@ -104,11 +111,23 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"training needs two classes, but there is one class: {classes[0]}")
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        model = train(table, classes, codes, selection, training, rng)
+        groups = None if cohorts is None else pd.factorize(as_cohorts(cohorts, table))[0]
+        model = train(table, classes, codes, groups, selection, training, rng)
         collections = sets.collections if isinstance(sets, GeneSets) else ()
         self.model_ = replace(model, species=_species_of(sets), collections=collections)
         self.classes_ = classes
         return self
+
+    def localize(self, X: Any) -> "SubtypeClassifier":
+        """Give a classifier for the laboratory of these unlabelled samples: 5 at least, best 20.
+
+        It also reads how far each gene lies from the local mean, so later samples must be
+        normalised as these were. It keeps each gene's mean and spread, and no sample's values.
+        """
+        model = self._trained().localize(as_table(self, X, is_fitting=False))
+        localized = copy(self)
+        localized.model_ = model
+        return localized
 
     @property
     def panel_(self) -> list[str]:
@@ -127,7 +146,8 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
 
         Its columns are the `call` and its `probability`; the `margin` over the next class; the
         `agreement`, which is the share of submodels that make the same call; `share_missing` of
-        the panel; `is_unusual`, if its ranks lie farther out than 99% of the training samples';
+        the panel; `is_unusual`, if its ranks lie farther out than 99% of the training samples'
+        (once localized: if its levels lie that far from the local samples');
         the `reason` if there is no call; and `p_` with each class.
         """
         return self._trained().calls(as_table(self, X, is_fitting=False))
@@ -135,9 +155,10 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
     def explain(self, sample: Any) -> pd.DataFrame:
         """Give the pairs, bins and set differences that decided one sample's call, strongest first.
 
-        `kind` is "pair", "bin" or "sets". `value` is the feature (for "A > B", 1 if so and 0 if
-        not), and `weight` what it added to the log-odds of the call against the next class.
-        `.attrs` names those two classes.
+        `kind` is "pair", "bin" or "sets", and once localized also "level": a gene's distance from
+        the local mean, in standard deviations. `value` is the feature (for "A > B", 1 if so and 0
+        if not), and `weight` what it added to the log-odds of the call against the next class.
+        `.attrs` names those two classes, and gives `n_bins`.
         """
         return self._trained().explain(as_table(self, sample, is_fitting=False))
 

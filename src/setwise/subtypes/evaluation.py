@@ -20,9 +20,12 @@ from setwise.subtypes.inputs import (
     named_table,
     panel_values,
 )
+from setwise.subtypes.laboratory import FEWEST_LOCAL
 from setwise.validation import real_number, whole_number
 
 _STEPS_OF_MISSING = 8
+# A cohort is called in at least so many parts, so that no one draw of local samples decides.
+_LOCAL_DRAWS = 10
 
 
 def split_samples(
@@ -48,15 +51,29 @@ def split_samples(
     return pd.Series(np.where(is_train, "train", "valid"), labels.index, name="split")
 
 
-def evaluate(model: SubtypeClassifier, X: Any, y: Any, cohorts: Any = None) -> Evaluation:
+def evaluate(
+    model: SubtypeClassifier,
+    X: Any,
+    y: Any,
+    cohorts: Any = None,
+    *,
+    n_local: int | None = None,
+    random_state: int = 0,
+) -> Evaluation:
     """Compare a fitted model's calls with the labels of samples that it did not train on.
 
     Args:
         X: Samples x genes, such as an external cohort.
         y: The true labels. A Series is joined by sample id, as is `cohorts`.
         cohorts: Each sample's cohort, for the table `by_cohort`.
+        n_local: Call each sample with the model localized on so many others of its cohort,
+            drawn at random.
     """
-    calls = model.calls(X)
+    calls = (
+        model.calls(X)
+        if n_local is None
+        else _local_calls(model, X, cohorts, n_local, random_state)
+    )
     truth, classes = _matched_to_classes(by_sample(y, calls, "y", "label"), model.classes_)
     return Evaluation(
         calls,
@@ -66,8 +83,41 @@ def evaluate(model: SubtypeClassifier, X: Any, y: Any, cohorts: Any = None) -> E
     )
 
 
-def cross_validate_cohorts(model: SubtypeClassifier, X: Any, y: Any, cohorts: Any) -> Evaluation:
-    """Call each cohort with a model trained on the others. `model` only lends its options."""
+def _local_calls(
+    model: SubtypeClassifier, X: Any, cohorts: Any, n_local: int, seed: int
+) -> pd.DataFrame:
+    whole_number("n_local", n_local, FEWEST_LOCAL)
+    table = model.model_.with_panel_ids(as_table(model, X, is_fitting=False))
+    table = table.loc[:, table.columns.isin(model.panel_)]
+    names, rng, parts = as_cohorts(cohorts, table), np.random.default_rng(seed), []
+    for name in names.unique():
+        rows = rng.permutation(np.flatnonzero(names == name))
+        if (n_spare := len(rows) - n_local) < 1:
+            raise ValueError(
+                f"the cohort {format_list([name])} has {len(rows)} samples, so none is left to "
+                f"call beside {n_local} local ones; ask for fewer, or leave it out"
+            )
+        n_parts = min(max(_LOCAL_DRAWS, -(-len(rows) // n_spare)), len(rows))
+        for judged in np.array_split(rows, n_parts):
+            local = rng.choice(np.setdiff1d(rows, judged), n_local, replace=False)
+            calls = model.localize(table.iloc[local]).calls(table.iloc[judged])
+            parts.append(calls.set_axis(judged))
+    return pd.concat(parts).sort_index().set_axis(table.index.rename("sample_id"))
+
+
+def cross_validate_cohorts(
+    model: SubtypeClassifier,
+    X: Any,
+    y: Any,
+    cohorts: Any,
+    *,
+    n_local: int | None = None,
+    random_state: int = 0,
+) -> Evaluation:
+    """Call each cohort with a model trained on the others. `model` only lends its options.
+
+    `n_local` is as in `evaluate`.
+    """
     table = named_table(X).rename_axis("sample_id")
     classes, codes = as_labels(y, table)
     labels, cohorts = classes[codes], as_cohorts(cohorts, table)
@@ -76,14 +126,23 @@ def cross_validate_cohorts(model: SubtypeClassifier, X: Any, y: Any, cohorts: An
         raise ValueError(
             f"leaving a cohort out needs two cohorts, but there is only {format_list(names)}"
         )
+    if n_local is not None and len(names) < 3:
+        raise ValueError("local samples need three cohorts: two to train on, and one to leave out")
     parts = []
     for name in reported(names, "Leaving cohorts out", len(names)):
         is_held = (cohorts == name).to_numpy()
+        others = cohorts[~is_held].to_numpy() if len(names) > 2 else None
         try:
-            fitted = clone(model).fit(table[~is_held], labels[~is_held])
+            fitted = clone(model).fit(table[~is_held], labels[~is_held], others)
         except ValueError as error:
             raise ValueError(f"without the cohort {format_list([name])}: {error}") from None
-        parts.append(fitted.calls(table[is_held]).set_axis(np.flatnonzero(is_held)))
+        held, own = table[is_held], cohorts[is_held].to_numpy()
+        calls = (
+            fitted.calls(held)
+            if n_local is None
+            else _local_calls(fitted, held, own, n_local, random_state)
+        )
+        parts.append(calls.set_axis(np.flatnonzero(is_held)))
     calls = pd.concat(parts).sort_index().set_axis(table.index)
     return Evaluation(
         calls, pd.Series(labels, table.index, name="truth"), classes.tolist(), cohorts

@@ -16,7 +16,7 @@ IMPUTATIONS = ("regression", "tree", "uniform", "none")
 # spread, as on another platform.
 _MASKED, _SHIFT = 0.42, 0.15
 # Above this, values without negatives are not logarithms.
-_UNLOGGED = 50
+UNLOGGED = 50
 _TREE_DEPTH, _TREE_ROUNDS = 3, 30
 
 
@@ -30,7 +30,7 @@ def with_copies(values: Array, n_copies: int, rng: np.random.Generator) -> Array
     """Put shifted and masked copies of all samples below them."""
     lowest = np.nanmin(np.where(np.isinf(values), np.nan, values), axis=1, keepdims=True)
     finite = np.maximum(values, lowest)
-    is_unlogged = (lowest >= 0) & (np.nanmax(finite, axis=1, keepdims=True) > _UNLOGGED)
+    is_unlogged = (lowest >= 0) & (np.nanmax(finite, axis=1, keepdims=True) > UNLOGGED)
     logs = np.where(is_unlogged, np.log1p(np.abs(finite)), finite)
     shift_sd = _SHIFT * np.nanstd(logs, axis=1, keepdims=True)
     copies = [masked(logs + shift_sd * rng.normal(size=logs.shape), rng) for _ in range(n_copies)]

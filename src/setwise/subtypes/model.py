@@ -1,9 +1,9 @@
-"""A trained model: its training, its calibration and its calls.
+"""A trained model: its calls, their reasons, and its fitting to a laboratory.
 
 scikit-learn takes longer to import than calling samples does, so it is not imported here.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,65 +12,43 @@ from numpy.typing import NDArray
 from scipy import special
 
 from setwise.data.gene_sets import Edition
+from setwise.data.value_kind import holds_counts
 from setwise.engine.blocks import thread_count
 from setwise.kernels.pairs import KINDS, Array
-from setwise.messages import counted, format_list, note
-from setwise.subtypes.ensemble import Ensemble, Training, stratified_positions
-from setwise.subtypes.imputation import RankModel, masked
+from setwise.messages import counted, format_list
+from setwise.subtypes.calibration import Calibration, Caution
+from setwise.subtypes.ensemble import Ensemble
 from setwise.subtypes.inputs import check_ids, named_table, panel_values, with_panel_ids
-from setwise.subtypes.pairs import Codes, Selection
+from setwise.subtypes.laboratory import FEWEST_LOCAL, Laboratory, Localizer
 from setwise.validation import real_number
 
-# The weight, in samples, of the prior that the logits are right as they are.
-_PRIOR = 2.0
 MAX_MISSING = 0.5
-_FOLDS, _SUBMODELS_PER_FOLD = 5, 2
-_USUAL_SHARE = 0.99
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """Logits are scaled by exp(sharpness[0] + sharpness[1] * the share missing), then shifted."""
-
-    sharpness: Array
-    shifts: Array
-
-    @classmethod
-    def fit(cls, logits: Array, shares: Array, codes: Codes, n_samples: int) -> "Calibration":
-        """The rows, which may include copies, stand for `n_samples` samples."""
-        from scipy.optimize import minimize
-
-        n_rows, n_classes = logits.shape
-        # Platt's soft targets keep a few separable samples from giving certainty.
-        targets = (np.eye(n_classes)[codes] * n_samples + 1 / n_classes) / (n_samples + 1)
-        weight = n_samples / max(n_rows, 1)
-
-        def loss(parameters: Array) -> tuple[float, Array]:
-            scaled = logits * np.exp(parameters[0] + parameters[1] * shares)[:, None]
-            logs = special.log_softmax(scaled + parameters[2:], axis=1)
-            errors = np.exp(logs) - targets
-            by_row = (errors * scaled).sum(axis=1)
-            slope = np.r_[by_row.sum(), (by_row * shares).sum(), errors.sum(axis=0)]
-            value = -weight * (targets * logs).sum() + _PRIOR * (parameters**2).sum() / 2
-            return value, weight * slope + _PRIOR * parameters
-
-        best = minimize(loss, np.zeros(2 + n_classes), jac=True, method="L-BFGS-B").x
-        return cls(best[:2], best[2:])
-
-    def scale(self, shares: Array) -> Array:
-        return np.exp(self.sharpness[0] + self.sharpness[1] * shares)
-
-    def probabilities(self, logits: Array, shares: Array) -> Array:
-        return special.softmax(logits * self.scale(shares)[:, None] + self.shifts, axis=1)
+# With fewer, no submodel has a sample of the class left out to stop and calibrate on.
+FEWEST_TO_LEARN = 4
+_UNLEARNED = "it is most like {}, which had too few training samples to be learned"
 
 
 class Prediction(NamedTuple):
-    """By sample. `probabilities` and `votes` have a column for each class."""
+    """By sample. `logits` and `votes` have a column for each class.
 
-    probabilities: Array
+    `of_trees` and `of_genes` weigh the trees and the linear model in the logits.
+    """
+
+    logits: Array
     votes: Array
     shares_missing: Array
     reasons: NDArray[np.object_]
+    is_unusual: NDArray[np.bool_]
+    of_trees: Array
+    of_genes: Array
+
+    @property
+    def probabilities(self) -> Array:
+        return np.where(self.reasons[:, None] == "", special.softmax(self.logits, axis=1), np.nan)
+
+
+def centred(logits: Array) -> Array:
+    return logits - logits.mean(axis=1, keepdims=True)
 
 
 def no_call_reasons(values: Array, max_missing: float) -> NDArray[np.object_]:
@@ -94,6 +72,9 @@ class Model:
         max_missing: A sample that lacks a greater share of the panel gets no call.
         species: That of the included tables, if the panel's symbols came through them.
         collections: The included collections that gave the panel.
+        unlearned: The places of the classes that had too few training samples to be called.
+        localizer: What `localize` needs, if training had cohorts.
+        laboratory: What `localize` found.
     """
 
     ensemble: Ensemble
@@ -104,6 +85,10 @@ class Model:
     n_threads: int | None = None
     species: str | None = None
     collections: tuple[Edition, ...] = ()
+    caution: Caution = field(default_factory=Caution)
+    unlearned: tuple[int, ...] = ()
+    localizer: Localizer | None = None
+    laboratory: Laboratory | None = None
 
     @property
     def panel(self) -> list[str]:
@@ -121,18 +106,22 @@ class Model:
     def calls(self, data: Any) -> pd.DataFrame:
         """Give a row per sample; see `SubtypeClassifier.calls`."""
         ids, values = self._panel_values(data)
-        probabilities, votes, shares, reasons = self.predict_panel(values)
+        prediction = self.predict_panel(values)
+        probabilities, votes, reasons = (
+            prediction.probabilities,
+            prediction.votes,
+            prediction.reasons,
+        )
         second, first = np.sort(probabilities, axis=1)[:, -2:].T
         agreement = votes[np.arange(len(votes)), probabilities.argmax(axis=1)]
         labels = self._labels(probabilities)
-        distances = self.ensemble.imputer.ranks.complete(values)[1]
         columns = {
             "call": pd.Series(labels, dtype=object if labels.dtype == object else None),
             "probability": first,
             "margin": first - second,
             "agreement": np.where(reasons == "", agreement, np.nan),
-            "share_missing": shares,
-            "is_unusual": (distances > self.usual_distance) & (reasons == ""),
+            "share_missing": prediction.shares_missing,
+            "is_unusual": prediction.is_unusual & (reasons == ""),
             "reason": reasons,
             **{f"p_{label}": probabilities[:, place] for place, label in enumerate(self.classes)},
         }
@@ -143,14 +132,14 @@ class Model:
         _, values = self._panel_values(sample)
         if len(values) != 1:
             raise ValueError(f"explain takes one sample, not {counted(len(values), 'sample')}")
-        probabilities, _, shares, reasons = self.predict_panel(values)
-        if reasons[0]:
-            raise ValueError(f"the sample has no call to explain: {reasons[0]}")
+        prediction = self.predict_panel(values)
+        if reason := prediction.reasons[0]:
+            raise ValueError(f"the sample has no call to explain: {reason}")
         ensemble = self.ensemble
-        first, second = np.argsort(-probabilities[0], kind="stable")[:2]
+        first, second = np.argsort(-prediction.probabilities[0], kind="stable")[:2]
         features, shape = ensemble.inputs(values)[0], (ensemble.n_submodels, ensemble.n_classes, -1)
         credit = ensemble.forest.contributions(features, shape[0] * shape[1])
-        by_class = credit.reshape(shape).mean(axis=0) * self.calibration.scale(shares)
+        by_class = credit.reshape(shape).mean(axis=0) * prediction.of_trees
         kinds = np.array(KINDS)[ensemble.features.definitions[ensemble.used, 0]]
         table = pd.DataFrame(
             {
@@ -160,9 +149,53 @@ class Model:
             },
             ensemble.used_names.copy(),
         )
+        if self.localizer and self.laboratory:
+            deviations = self.laboratory.scale.standardised(values)
+            linear = self.localizer.linear
+            slopes = prediction.of_genes * (linear.weights[:, first] - linear.weights[:, second])
+            genes = pd.DataFrame(
+                {
+                    "kind": "level",
+                    "value": deviations[0],
+                    "weight": slopes * linear.filled(deviations)[0],
+                },
+                pd.Index([f"level({gene})" for gene in self.panel], name="feature"),
+            )
+            table = pd.concat([table, genes])
         table = table[table["weight"] != 0].sort_values("weight", key=abs, ascending=False)
         table.attrs = {"call": self.classes[first], "against": self.classes[second]}
+        table.attrs["n_bins"] = len(ensemble.features.breaks) - 1
         return table
+
+    def localize(self, data: Any) -> "Model":
+        """Give the model for one laboratory; see `SubtypeClassifier.localize`."""
+        if self.localizer is None:
+            raise ValueError(
+                "the model has not learned how laboratories differ: train it on two or more "
+                "cohorts, and name them with --cohort (cohorts= in Python)"
+            )
+        values = self._panel_values(data)[1]
+        # A repeated sample tells nothing new, and would not hide among the others.
+        is_new = ~pd.DataFrame(values).duplicated().to_numpy()
+        values = values[is_new & (no_call_reasons(values, self.max_missing) == "")]
+        if len(values) < FEWEST_LOCAL:
+            raise ValueError(
+                f"localizing needs {FEWEST_LOCAL} different samples with enough of the model's "
+                f"genes, not {len(values)}; add more, or use the model as it is"
+            )
+        if holds_counts(values, may_be_missing=True):
+            raise ValueError(
+                "the local samples hold counts, whose levels follow the depth of sequencing; "
+                "give TPM, CPM or their logarithms"
+            )
+        logits = replace(self, laboratory=None).predict_panel(values).logits
+        laboratory = self.localizer.laboratory(values, centred(logits))
+        if (is_unknown := np.isnan(laboratory.scale.centres)).mean() > max(self.max_missing, 0.5):
+            raise ValueError(
+                f"{format_list(np.array(self.panel)[is_unknown])} have too few different values "
+                "in the local samples; add more samples, or use the model as it is"
+            )
+        return replace(self, laboratory=laboratory)
 
     def predict_panel(self, values: Array) -> Prediction:
         """Take samples x panel."""
@@ -171,11 +204,20 @@ class Model:
         shares = np.isnan(values).mean(axis=1)
         # A running sum adds in one order, however many samples there are.
         mean = logits.cumsum(axis=1)[:, -1] / logits.shape[1]
-        probabilities = self.calibration.probabilities(mean, shares)
+        distances = self.ensemble.imputer.ranks.complete(values)[1]
+        caution, is_unusual = self.caution.scale(distances), distances > self.usual_distance
+        final = self.calibration.logits(mean, shares) * caution[:, None]
+        of_trees, of_genes = self.calibration.scale(shares) * caution, np.zeros(len(values))
+        if self.localizer and self.laboratory:
+            blend = self.localizer.blend(self.laboratory, values, centred(final))
+            final, of_genes, is_unusual = blend.logits, blend.of_genes, blend.is_unusual
+            of_trees = of_trees * blend.of_trees
         reasons = no_call_reasons(values, max_missing)
-        probabilities[reasons != ""] = np.nan
+        for place in self.unlearned:
+            is_like = (final.argmax(axis=1) == place) & (reasons == "")
+            reasons[is_like] = _UNLEARNED.format(format_list([self.classes.tolist()[place]]))
         votes = (logits.argmax(axis=2)[..., None] == np.arange(logits.shape[2])).mean(axis=1)
-        return Prediction(probabilities, votes, shares, reasons)
+        return Prediction(final, votes, shares, reasons, is_unusual, of_trees, of_genes)
 
     def _panel_values(self, data: Any) -> tuple[pd.Index, Array]:
         table = named_table(data)
@@ -191,75 +233,3 @@ class Model:
             labels = labels.astype(float if labels.dtype.kind in "iuf" else object)
             labels[~has_call] = None
         return labels
-
-
-def train(
-    table: pd.DataFrame,
-    classes: NDArray[Any],
-    codes: Codes,
-    selection: Selection,
-    training: Training,
-    rng: Any,
-) -> Model:
-    n_classes = int(codes.max()) + 1
-    features, _ = selection.fit(table, codes)
-    values = panel_values(table, features.panel)
-    if not (is_usable := no_call_reasons(values, 1) == "").all():
-        if len(np.unique(codes[is_usable])) < 2:
-            raise ValueError("too few samples have two different values among the panel's genes")
-        unusable = table.index[~is_usable]
-        note(
-            f"{counted(len(unusable), 'sample')} without a ranking are not used: "
-            f"{format_list(unusable)}"
-        )
-        table, values, codes = table[is_usable], values[is_usable], codes[is_usable]
-    ensemble, is_left_out = training.run(features, values, codes, n_classes, rng)
-    folds = (stratified_positions(codes, rng) * _FOLDS + codes).astype(int) % _FOLDS
-
-    if selection.genes is None and len(features.panel) < table.shape[1]:
-        # The panel has seen every label, so no submodel's left-out samples are new to it.
-        parts = [
-            _cross_validated_logits(table, codes, folds == fold, selection, training, ensemble, rng)
-            for fold in np.unique(folds)
-        ]
-    else:
-        trials = _with_masked_copy(values, rng)
-        weights = np.tile(is_left_out, (len(trials) // len(values), 1))[..., None]
-        sums = (ensemble.logits(trials, training.n_threads) * weights).sum(axis=1)
-        rows = weights.any(axis=(1, 2))
-        means = sums[rows] / weights[rows].sum(axis=1)
-        parts = [(means, np.isnan(trials[rows]).mean(axis=1), np.resize(codes, len(trials))[rows])]
-    logits, shares, truths = (np.concatenate(part) for part in zip(*parts, strict=True))
-    calibration = Calibration.fit(logits, shares, truths, len(codes))
-    distances = [
-        RankModel.fit(values[folds != fold]).complete(
-            _with_masked_copy(values[folds == fold], rng)
-        )[1]
-        for fold in np.unique(folds)
-    ]
-    usual_distance = float(np.quantile(np.hstack(distances), _USUAL_SHARE))
-    return Model(ensemble, calibration, usual_distance, classes)
-
-
-def _with_masked_copy(values: Array, rng: np.random.Generator) -> Array:
-    """The samples as they are, then with genes missing."""
-    return np.vstack([values, masked(values, rng)])
-
-
-def _cross_validated_logits(
-    table: pd.DataFrame,
-    codes: Codes,
-    is_held: NDArray[np.bool_],
-    selection: Selection,
-    training: Training,
-    final: Ensemble,
-    rng: Any,
-) -> tuple[Array, Array, Codes]:
-    features, _ = selection.fit(table[~is_held], codes[~is_held])
-    values = panel_values(table, features.panel)
-    rows = ~is_held & (no_call_reasons(values, 1) == "")
-    small = replace(training, n_submodels=_SUBMODELS_PER_FOLD)
-    ensemble, _ = small.run(features, values[rows], codes[rows], final.n_classes, rng)
-    trials = _with_masked_copy(values[is_held], rng)
-    logits = ensemble.logits(trials, training.n_threads).mean(axis=1)
-    return logits, np.isnan(trials).mean(axis=1), np.resize(codes[is_held], len(trials))

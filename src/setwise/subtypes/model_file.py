@@ -10,10 +10,12 @@ from setwise.data.gene_sets import Edition
 from setwise.io.archive import blaming_archive, read_archive, write_archive
 from setwise.io.text import PathLike
 from setwise.knowledge.gene_ids import SPECIES
+from setwise.subtypes.calibration import Calibration, Caution
 from setwise.subtypes.ensemble import Ensemble
 from setwise.subtypes.forest import Forest
 from setwise.subtypes.imputation import IMPUTATIONS, Imputer, RankModel, masked
-from setwise.subtypes.model import Calibration, Model
+from setwise.subtypes.laboratory import N_TERMS, Laboratory, LinearModel, Localizer, Scale, n_signs
+from setwise.subtypes.model import Model
 from setwise.subtypes.pairs import PairFeatures, Selection, checked_breaks
 from setwise.validation import choice, whole_number
 
@@ -39,6 +41,10 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
     }
     rng, mean = np.random.default_rng(0), model.ensemble.imputer.ranks.mean
     probes = masked((mean + rng.normal(size=(8, len(mean)))).round(3), rng)
+    if model.laboratory:
+        scale = model.laboratory.scale
+        levels = scale.centres + scale.spreads * rng.normal(size=probes.shape)
+        probes = np.vstack([probes, (2**levels - 1 if scale.takes_logs else levels).round(3)])
     content = {
         "options": options,
         "classes": classifier.classes_.tolist(),
@@ -48,6 +54,10 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
             "ensemble": model.ensemble,
             "calibration": model.calibration,
             "usual_distance": model.usual_distance,
+            "caution": model.caution,
+            "unlearned": model.unlearned,
+            "localizer": model.localizer,
+            "laboratory": model.laboratory,
         },
         "self_check": {"samples": probes, "probabilities": _answers(model, probes)},
     }
@@ -128,4 +138,38 @@ def _model(stored: Any, classes: NDArray[Any], max_missing: float) -> Model:
         float(stored["usual_distance"]),
         classes,
         max_missing,
+        caution=Caution(**stored.get("caution", {})),
+        unlearned=tuple(stored.get("unlearned", ())),
+        localizer=stored.get("localizer") and _localizer(stored["localizer"], n_genes, n_classes),
+        laboratory=stored.get("laboratory")
+        and _laboratory(stored["laboratory"], n_genes, n_classes),
+    )
+
+
+def _localizer(stored: Any, n_genes: int, n_classes: int) -> Localizer:
+    linear = stored["linear"]
+    return Localizer(
+        LinearModel(
+            _array(linear["weights"], n_genes, n_classes),
+            _array(linear["precision"], n_genes, n_genes),
+        ),
+        _array(stored["selection"], 1 + n_signs(n_classes)),
+        _array(stored["weights"], 2, N_TERMS),
+        _array(stored["shifts"], 2, n_classes),
+        float(stored["usual_distance"]),
+    )
+
+
+def _laboratory(stored: Any, n_genes: int, n_classes: int) -> Laboratory:
+    scale = stored["scale"]
+    return Laboratory(
+        int(stored["n_samples"]),
+        Scale(
+            bool(scale["takes_logs"]),
+            _array(scale["centres"], n_genes),
+            _array(scale["spreads"], n_genes),
+        ),
+        float(stored["chance_selected"]),
+        _array(stored["weights"], 4),
+        _array(stored["shifts"], n_classes),
     )

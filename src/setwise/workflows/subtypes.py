@@ -1,6 +1,7 @@
 """From files of values and samples to discovered subtypes, a trained model, calls and a verdict.
 
-Values are neither filtered nor normalised: a model reads only each sample's own ranking.
+Values are neither filtered nor normalised: a model reads each sample's own ranking, and once
+localized, the levels that its laboratory gives.
 """
 
 import warnings
@@ -15,7 +16,8 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.samples import sample_column
 from setwise.messages import counted, format_list, note
 from setwise.preprocess.loading import load, load_for_genes
-from setwise.subtypes.model import Model
+from setwise.subtypes.model import FEWEST_TO_LEARN, Model
+from setwise.subtypes.wording import explanation_in_words
 from setwise.validation import look_alikes
 
 # scikit-learn takes longer to import than calling a sample does.
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
     from setwise.subtypes.discovery import Subtypes
     from setwise.subtypes.evaluation_result import Evaluation
 
-# With fewer, no submodel has a sample of the class left out to stop and calibrate on.
-_FEWEST_TO_LEARN = 4
+# Fewer unusual samples than this say nothing of a platform.
+_FEWEST_FOR_PLATFORM = 3
 
 
 def load_samples(
@@ -62,13 +64,15 @@ def discover(
 
 
 def train(
-    dataset: Dataset, gene_sets: Any, label: str, settings: Mapping[str, Any]
+    dataset: Dataset, gene_sets: Any, label: str, cohort: str | None, settings: Mapping[str, Any]
 ) -> "SubtypeClassifier":
     from setwise.subtypes.classifier import SubtypeClassifier
 
     dataset = _labelled(dataset, label)
     labels = _training_labels(dataset, label)
-    model = SubtypeClassifier(gene_sets, **settings).fit(dataset.to_frame(), labels)
+    model = SubtypeClassifier(gene_sets, **settings).fit(
+        dataset.to_frame(), labels, labels_in(dataset, cohort)
+    )
     # If these ids were resolved, the same ids in new data must be too.
     model.model_ = replace(model.model_, species=dataset.settings.get("species"))
     note(
@@ -78,9 +82,24 @@ def train(
     return model
 
 
+def localize(model: "SubtypeClassifier", values: pd.DataFrame) -> "SubtypeClassifier":
+    localized = model.localize(values)
+    laboratory = localized.model_.laboratory
+    assert laboratory is not None
+    note(f"localized on {laboratory.n_samples:,} of {counted(len(values), 'sample')}")
+    if len(unknown := pd.Index(model.panel_)[pd.isna(laboratory.scale.centres)]):
+        note(f"too few different local values, so only ranked: {format_list(unknown)}")
+    if laboratory.chance_selected > 0.5:
+        note(
+            "the samples look mostly of one subtype, so they weigh less; a mixed group does better"
+        )
+    return localized
+
+
 def call(model: "Model | SubtypeClassifier", values: pd.DataFrame) -> pd.DataFrame:
     calls = model.calls(values)
-    _describe_calls(calls)
+    trained = model if isinstance(model, Model) else model.model_
+    _describe_calls(calls, trained.laboratory is not None)
     return calls
 
 
@@ -92,7 +111,7 @@ def explain(model: "Model | SubtypeClassifier", values: pd.DataFrame, sample: st
         f"{sample} is called {table.attrs['call']}; a weight is what a feature adds to the "
         f"log-odds against {table.attrs['against']}"
     )
-    return table
+    return explanation_in_words(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,30 +132,38 @@ def assess(
     model: "SubtypeClassifier | None",
     leaves_cohorts_out: bool,
     settings: Mapping[str, Any],
+    n_local: int | None = None,
 ) -> Assessment:
     """Judge a model, or without one train on some samples and judge on the others."""
     from setwise.subtypes import evaluation as judging
     from setwise.subtypes.classifier import SubtypeClassifier
 
-    dataset = _labelled(dataset, label)
+    dataset, seed = _labelled(dataset, label), settings.get("random_state", 0)
+    local = "" if n_local is None else f", localized on {n_local} other samples of the cohort"
     if leaves_cohorts_out:
         model, labels = SubtypeClassifier(gene_sets, **settings), _training_labels(dataset, label)
         cohorts = labels_in(dataset, cohort)
-        evaluation = judging.cross_validate_cohorts(model, dataset.to_frame(), labels, cohorts)
-        _describe_calls(evaluation.calls)
-        return Assessment("models trained on the other cohorts", model, evaluation)
+        evaluation = judging.cross_validate_cohorts(
+            model, dataset.to_frame(), labels, cohorts, n_local=n_local, random_state=seed
+        )
+        _describe_calls(evaluation.calls, is_localized=bool(n_local))
+        return Assessment(f"models trained on the other cohorts{local}", model, evaluation)
 
-    called_by, seed = "the saved model", settings.get("random_state", 0)
+    called_by = "the saved model"
     if model is None:
         strata = labels_in(dataset, label), labels_in(dataset, cohort)
         if (is_train := judging.split_samples(*strata, random_state=seed) == "train").all():
             raise ValueError(f"no level of {label!r} has enough samples to hold one back")
-        model = train(dataset.without_samples(~is_train), gene_sets, label, settings)
+        model = train(dataset.without_samples(~is_train), gene_sets, label, None, settings)
         dataset = dataset.without_samples(is_train)
         called_by = f"a model trained on the other {is_train.sum():,}"
     values, labels = model.model_.with_panel_ids(dataset.to_frame()), labels_in(dataset, label)
-    evaluation = judging.evaluate(model, values, labels, labels_in(dataset, cohort))
-    _describe_calls(evaluation.calls)
+    evaluation = judging.evaluate(
+        model, values, labels, labels_in(dataset, cohort), n_local=n_local, random_state=seed
+    )
+    _describe_calls(evaluation.calls, bool(n_local or model.model_.laboratory))
+    if n_local:
+        return Assessment(called_by + local, model, evaluation)
     by_missing = judging.accuracy_by_missing(model, values, labels, random_state=seed)
     return Assessment(called_by, model, evaluation, by_missing)
 
@@ -153,7 +180,7 @@ def _labelled(dataset: Dataset, label: str) -> Dataset:
 def _training_labels(dataset: Dataset, label: str) -> pd.Series:
     labels = labels_in(dataset, label)
     sizes = labels.value_counts()
-    if (is_rare := sizes < _FEWEST_TO_LEARN).mean() > 0.5 and len(sizes) > len(labels) / 3:
+    if (is_rare := sizes < FEWEST_TO_LEARN).mean() > 0.5 and len(sizes) > len(labels) / 3:
         raise ValueError(
             f"the column {label!r} has {counted(len(sizes), 'value')} in "
             f"{counted(len(labels), 'sample')}; training needs several samples of each subtype"
@@ -164,12 +191,12 @@ def _training_labels(dataset: Dataset, label: str) -> pd.Series:
     if is_rare.any():
         rare = format_list(sizes.index[is_rare])
         warnings.warn(
-            f"fewer than {_FEWEST_TO_LEARN} samples are too few to learn {rare}", stacklevel=2
+            f"fewer than {FEWEST_TO_LEARN} samples are too few to learn {rare}", stacklevel=2
         )
     return labels
 
 
-def _describe_calls(calls: pd.DataFrame) -> None:
+def _describe_calls(calls: pd.DataFrame, is_localized: bool) -> None:
     """Say what was called, and what was not. To call no sample at all is an error."""
     refused = calls["reason"][calls["call"].isna()]
     if len(refused):
@@ -180,7 +207,19 @@ def _describe_calls(calls: pd.DataFrame) -> None:
     note(f"called {counted(len(calls) - len(refused), 'sample')} ({_tally(calls['call'])})")
     if most_missing := calls["share_missing"].max():
         note(f"samples lack up to {most_missing:.0%} of the model's genes")
-    if len(unusual := calls.index[calls["is_unusual"]]):
+    unusual, n_called = calls.index[calls["is_unusual"]], len(calls) - len(refused)
+    if is_localized and len(unusual):
+        note(
+            "far from the local samples, as in other units, so called more by their ranks: "
+            f"{format_list(unusual)}"
+        )
+    elif len(unusual) >= _FEWEST_FOR_PLATFORM and len(unusual) > n_called / 2:
+        warnings.warn(
+            f"{len(unusual):,} of {n_called:,} samples are unlike the training samples, so this "
+            "looks like another platform; `setwise localize` fits the model to it",
+            stacklevel=2,
+        )
+    elif len(unusual):
         note(f"unlike the training samples, so less confident: {format_list(unusual)}")
 
 
