@@ -115,7 +115,8 @@ def test_a_cohort_is_called_by_a_model_that_never_saw_it(model):
     values, is_held = VALUES.iloc[order], (COHORTS == "B").iloc[order]
     truth = TRUTH.mask((TRUTH == "I") & (COHORTS == "B"), "only in B")
     result = cross_validate_cohorts(model, values, truth, COHORTS)
-    expected = SubtypeClassifier(SETS, **QUICK).fit(values[~is_held], truth).calls(values[is_held])
+    fitted = SubtypeClassifier(SETS, **QUICK).fit(values[~is_held], truth, COHORTS)
+    expected = fitted.calls(values[is_held])
     assert_frame_equal(result.calls[is_held][expected.columns], expected)
     assert result.truth.equals(truth.iloc[order].rename("truth"))
     assert result.by_class.loc["only in B", "recall"] == 0

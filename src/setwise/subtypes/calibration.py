@@ -12,6 +12,7 @@ from setwise.subtypes.pairs import Codes
 _PRIOR = 2.0
 # Confidence falls with distance even if the training cohorts lie too close to show it.
 _LEAST_POWER = 0.25
+_FACTORS = (0.05, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,16 +65,23 @@ class Caution:
     @classmethod
     def fit(cls, logits: Array, distances: Array, codes: Codes, start: float) -> "Caution":
         """Take calibrated logits of left-out cohorts. Calls become as sure as they are right."""
-        from scipy.optimize import minimize
+        from scipy.optimize import minimize, minimize_scalar
 
         is_right = logits.argmax(axis=1) == codes
 
+        def confidence(factor: float, power: float) -> Array:
+            scale = cls(factor, start, power).scale(distances)
+            return special.softmax(logits * scale[:, None], axis=1).max(axis=1)
+
         def loss(parameters: Array) -> float:
-            scale = cls(parameters[0], start, parameters[1]).scale(distances)
-            stated = special.softmax(logits * scale[:, None], axis=1).max(axis=1)
+            stated = confidence(*parameters)
             return -np.log(np.where(is_right, stated, 1 - stated) + 1e-9).mean()
 
-        factor, power = minimize(loss, [0.8, 1], bounds=[(0.05, 1), (_LEAST_POWER, 4)]).x
+        power = minimize(loss, [0.8, 1], bounds=[_FACTORS, (_LEAST_POWER, 4)]).x[1]
+        # By that loss, one cohort of confident mistakes would leave all others too unsure.
+        factor = minimize_scalar(
+            lambda factor: (confidence(factor, power) - is_right).mean() ** 2, bounds=_FACTORS
+        ).x
         return cls(float(factor), start, float(power))
 
     def scale(self, distances: Array) -> Array:

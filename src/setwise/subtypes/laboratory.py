@@ -19,7 +19,7 @@ from setwise.subtypes.pairs import Codes
 # The mean and spread of fewer samples, or of fewer distinct values, would give the values away.
 FEWEST_LOCAL, _FEWEST_VALUES = 5, 3
 # A gene's spread is drawn to the median gene's with the weight of so many samples.
-_SPREAD_PRIOR = 4
+_SPREAD_PRIOR = 20
 _MOST_DEVIATION = 4.0
 _GENE_PENALTY, _PENALTY = 20.0, 1.0
 _GROUP_SIZES, _GROUPS, _JUDGED = (5, 10, 20, 40), 600, 64
@@ -164,13 +164,17 @@ class Localizer:
     def fit(
         cls, linear: LinearModel, cohorts: Sequence[LeftOut], rng: np.random.Generator
     ) -> "Localizer":
-        n_classes, n_each = linear.weights.shape[1], -(-_GROUPS // len(cohorts))
-        groups = [group for cohort in cohorts for group in _plays(cohort, n_each, rng)]
+        n_classes, n_samples = linear.weights.shape[1], sum(len(c.codes) for c in cohorts)
+        groups = [
+            group
+            for cohort in cohorts
+            for group in _plays(cohort, -(-_GROUPS * len(cohort.codes) // n_samples), rng)
+        ]
         kinds = np.array([group.is_selected for group in groups])
         signs = np.array([group.signs for group in groups])
         selection = np.diff(_regression(signs, kinds.astype(int), 2, _PENALTY)[0])[:, 0]
         selection[0] += np.log(_SELECTED_ODDS * (~kinds).sum() / max(kinds.sum(), 1))
-        n_samples, fits = sum(len(cohort.codes) for cohort in cohorts), []
+        fits = []
         for kind in (False, True):
             own = [group for group in groups if group.is_selected == kind] or groups
             terms = np.concatenate([group.terms for group in own])
