@@ -11,7 +11,7 @@ QUICK_TESTS := tests/cli/test_questions.py tests/cli/test_subtype_commands.py \
 	tests/scores/test_out_of_memory.py::test_cubes_and_commands_on_a_cluster \
 	tests/stats/test_formula.py tests/stats/test_limma_reference.py
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-lowest lint docs
 
 demo: .venv/has-setwise
 	$(BIN)/setwise demo
@@ -32,6 +32,9 @@ lint: .venv/has-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: .venv/has-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . docs/_build
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "setwise needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
@@ -42,4 +45,8 @@ $(BIN)/pip:
 
 .venv/has-tools: .venv/has-setwise
 	$(BIN)/python -m pip install --quiet --editable ".[all,dev]"
+	touch $@
+
+.venv/has-docs: .venv/has-setwise
+	$(BIN)/python -m pip install --quiet --editable ".[all,docs]"
 	touch $@

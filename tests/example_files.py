@@ -21,7 +21,7 @@ def write_example_files(folder):
     rng = np.random.default_rng(0)
     setwise.write_gmt(SETS, folder / "hallmark.gmt")
     _write_experiment(folder, rng)
-    _write_annotation(folder)
+    write_annotation(folder)
     _write_cells(folder, rng)
     _write_patients(folder, rng)
 
@@ -58,7 +58,7 @@ def _write_experiment(folder, rng):
         (folder / "star" / f"{name}.ReadsPerGene.out.tab").write_text("".join(lines))
 
 
-def _write_annotation(folder):
+def write_annotation(folder):
     obo, gaf = ["format-version: 1.2\n"], ["!gaf-version: 2.2\n"]
     for number, (name, genes) in enumerate(SETS.items(), 1):
         term = f"GO:{number:07}"

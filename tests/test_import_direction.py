@@ -9,7 +9,7 @@ import setwise
 SOURCE = Path(__file__).parent.parent / "src" / "setwise"
 # A part may import itself and the parts of earlier rows.
 ROWS = [
-    "messages",
+    "docstrings messages",
     "validation",
     "kernels",
     "engine",
