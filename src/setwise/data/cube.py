@@ -31,6 +31,11 @@ class Cube:
         samples: A row per sample: `sample_id`, then its annotations.
         features: A row per gene: `feature_id`, then its annotations, such as `symbol`.
         n_cells: Groups x samples: how many cells were summed. None for bulk counts.
+
+    Example:
+        >>> cube = setwise.Cube.from_bulk(counts, samples)
+        >>> cube.counts.shape
+        (1, 40, 300)
     """
 
     counts: NDArray[Any]
@@ -66,6 +71,13 @@ class Cube:
                 rows for other samples are ignored.
             features: The same for genes, with `feature_id`.
             group: The name of the one group.
+
+        Returns:
+            The cube.
+
+        Example:
+            >>> setwise.Cube.from_bulk(counts, samples, group="liver").groups
+            ('liver',)
         """
         if not isinstance(counts, pd.DataFrame):
             raise TypeError(
@@ -107,9 +119,16 @@ class Cube:
             layer: The layer with the raw counts, if they are not in `X`.
             n_threads: By default numba's setting, which is all cores.
 
+        Returns:
+            The cube, with its `n_cells`.
+
         Raises:
             ValueError: The values are not whole numbers of at least 0.
             KeyError: There is no such column or layer.
+
+        Example:
+            >>> setwise.Cube.from_cells(cells, sample="donor", group="treatment").counts.shape
+            (2, 20, 300)
         """
         from setwise.data.pseudobulk import sum_cells
 
@@ -117,19 +136,50 @@ class Cube:
 
     @classmethod
     def from_anndata(cls, adata: "AnnData") -> "Cube":
-        """Undo `to_anndata`."""
+        """Undo `to_anndata`.
+
+        Args:
+            adata: A row per group and sample, as `to_anndata` gives.
+
+        Returns:
+            The cube.
+
+        Example:
+            >>> setwise.Cube.from_anndata(cube.to_anndata()).groups
+            ('bulk',)
+        """
         from setwise.data.cube_format import cube_from_anndata
 
         return cube_from_anndata(adata)
 
     def to_anndata(self) -> "AnnData":
-        """Give a row per group and sample. Written as h5ad, this is how a cube is saved."""
+        """Give the cube in the form in which it is saved.
+
+        Returns:
+            An AnnData with a row per group and sample.
+
+        Example:
+            >>> cube.to_anndata().shape
+            (40, 300)
+        """
         from setwise.data.cube_format import cube_to_anndata
 
         return cube_to_anndata(self)
 
     def select(self, groups: Any = None, samples: Any = None) -> "Cube":
-        """Keep some groups and samples, each given as a name, a list of names or a mask."""
+        """Keep some groups and samples.
+
+        Args:
+            groups: A name, a list of names or a mask. By default all.
+            samples: The same for sample ids.
+
+        Returns:
+            A new cube.
+
+        Example:
+            >>> cube.select(samples=["s0", "s1"]).counts.shape
+            (1, 2, 300)
+        """
         in_groups = _places("group", groups, pd.Index(self.groups))
         in_samples = _places("sample", samples, pd.Index(self.samples["sample_id"]))
         cells = np.ix_(in_groups, in_samples)
@@ -142,14 +192,28 @@ class Cube:
         )
 
     def to_dataset(self) -> Dataset:
-        """Give all groups, with a row per group and sample."""
+        """Give all groups, with a row per group and sample.
+
+        :meta private:
+        """
         ids = as_gene_ids(self.features["feature_id"], (1, len(self.features)))
         own = {"features": self.features, "groups": self.groups, "n_cells": self.n_cells}
         counts = self.counts.reshape(-1, len(ids))
         return Dataset.of(counts, ids, self.samples, is_cells=False, **own)
 
     def to_frame(self, group: str | None = None) -> pd.DataFrame:
-        """Give a samples x genes copy of one group's counts."""
+        """Give a copy of one group's counts.
+
+        Args:
+            group: Its name, if the cube has several.
+
+        Returns:
+            Samples x genes.
+
+        Example:
+            >>> cube.to_frame().shape
+            (40, 300)
+        """
         return pd.DataFrame(
             self.counts[group_place(self.groups, group)],
             pd.Index(self.samples["sample_id"]),

@@ -54,6 +54,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         members: The genes of all sets, end to end, as indices into `vocabulary`.
         offsets: Set `i` is `members[offsets[i]:offsets[i + 1]]`.
         weights: The weight of each of `members`, or None if no set has weights.
+
+    Example:
+        >>> setwise.GeneSets({"P53": ["TP53", "MDM2", "TP53"]})["P53"]
+        ('TP53', 'MDM2')
     """
 
     def __init__(
@@ -95,7 +99,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         source: str | None = None,
         editions: Mapping[str, Edition] = MappingProxyType({}),
     ) -> "GeneSets":
-        """Take the attributes as they are, unchecked. The keys of `descriptions` name the sets."""
+        """Take the attributes as they are, unchecked. The keys of `descriptions` name the sets.
+
+        :meta private:
+        """
         sets, about = object.__new__(cls), (descriptions, source, editions)
         sets._hold(list(descriptions), vocabulary, members, offsets, weights, *about)
         return sets
@@ -135,7 +142,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         offsets: NDArray[np.int64],
         weights: NDArray[np.float64] | None = None,
     ) -> "GeneSets":
-        """Give some of these sets with other members and weights. What describes them stays."""
+        """Give some of these sets with other members and weights. What describes them stays.
+
+        :meta private:
+        """
         if weights is not None and len(weights) != len(members):
             raise ValueError(f"there are {len(weights):,} weights for {len(members):,} members")
         other = object.__new__(GeneSets)
@@ -145,7 +155,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return other
 
     def selected(self, is_kept: NDArray[np.bool_]) -> "GeneSets":
-        """Give the sets that are marked, with all their genes."""
+        """Give the sets that are marked, with all their genes.
+
+        :meta private:
+        """
         if is_kept.all():
             return self
         is_member = is_kept.repeat(self.sizes)
@@ -158,7 +171,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         )
 
     def holding(self, genes: Any) -> NDArray[np.bool_]:
-        """Mark the sets that have any of these genes."""
+        """Mark the sets that have any of these genes.
+
+        :meta private:
+        """
         is_among = pd.Index(self.vocabulary, dtype=object).isin(genes)[self.members]
         return np.diff(np.r_[0, is_among.cumsum()][self.offsets]) > 0
 
@@ -172,6 +188,13 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         Args:
             new_ids: A function or a mapping from old id to new. None or "" drops the gene, and
                 an id that the mapping lacks stays as it is.
+
+        Returns:
+            New sets.
+
+        Example:
+            >>> setwise.GeneSets({"P53": ["p53", "MDM2"]}).renamed({"p53": "TP53"})["P53"]
+            ('TP53', 'MDM2')
         """
         old = self.vocabulary.tolist()
         new = list(map(new_ids, old) if callable(new_ids) else map(new_ids.get, old, old))
@@ -196,7 +219,18 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self.regrouped(list(self), vocabulary, members[is_kept], offsets, weights)
 
     def weights_of(self, name: str) -> dict[str, float]:
-        """Give each gene of one set with its weight, which is 1 if there are no weights."""
+        """Give the weights of one set.
+
+        Args:
+            name: The set's name.
+
+        Returns:
+            Gene id to weight, which is 1 if there are no weights.
+
+        Example:
+            >>> setwise.GeneSets({"P53": {"TP53": 1.5}}).weights_of("P53")
+            {'TP53': 1.5}
+        """
         if self.weights is None:
             return dict.fromkeys(self[name], 1.0)
         return dict(zip(self[name], self.weights[self._span(name)].tolist(), strict=True))

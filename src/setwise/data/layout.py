@@ -26,7 +26,9 @@ class Layout:
         sample_id_column: The sample table's column of ids. It also applies to a DataFrame.
 
     Example:
-        >>> layout = Layout(id_column="symbol", value_columns="*_tpm")
+        >>> layout = setwise.Layout(value_columns="SRR103950*")
+        >>> setwise.read_expression(demo / "airway-counts.tsv.gz", layout=layout).index.tolist()
+        ['SRR1039508', 'SRR1039509']
     """
 
     id_column: Column | None = None
@@ -39,16 +41,23 @@ class Layout:
             choice("genes_in", self.genes_in, ("rows", "columns"))
 
     def id_place(self, name: str, header: Sequence[str]) -> int | None:
+        """:meta private:"""
         return None if self.id_column is None else place_of(name, header, self.id_column)
 
     def value_places(self, name: str, header: Sequence[str]) -> list[int]:
-        """In the table's order; none if they are left to the reader."""
+        """In the table's order; none if they are left to the reader.
+
+        :meta private:
+        """
         given = () if self.value_columns is None else self.value_columns
         listed = [given] if isinstance(given, str | int) else given
         return sorted({place for column in listed for place in _places(name, header, column)})
 
     def refuse_for(self, name: str, turns: bool = False) -> None:
-        """For values that are no table of text. `turns` if they can lie either way round."""
+        """For values that are no table of text. `turns` if they can lie either way round.
+
+        :meta private:
+        """
         unfit = self.id_column, self.value_columns, None if turns else self.genes_in
         if unfit != (None, None, None):
             flags = "--id-column" + (" and" if turns else ", --genes-in and") + " --value-columns"

@@ -30,6 +30,10 @@ class AnnotatedExpression:
         gene_ids: Names of the columns, as written. They may repeat.
         genes: The file's other columns about the genes, as text, indexed by `gene_ids`.
         samples: `sample_id`, then the file's columns about the samples.
+
+    Example:
+        >>> setwise.read_annotated_expression(demo / "airway-counts.tsv.gz").sample_ids[:2]
+        ['SRR1039508', 'SRR1039509']
     """
 
     matrix: Any
@@ -39,12 +43,28 @@ class AnnotatedExpression:
     samples: pd.DataFrame
 
     def to_frame(self) -> pd.DataFrame:
-        """Give a dense samples x genes table, or raise MemoryError if it would not fit."""
+        """Give the values as a dense table, or raise MemoryError if it would not fit.
+
+        Returns:
+            Samples x genes.
+
+        Example:
+            >>> table = setwise.read_annotated_expression(demo / "airway-counts.tsv.gz").to_frame()
+        """
         samples = pd.Index(self.sample_ids, dtype=object, name="sample_id")
         return pd.DataFrame(dense(self.matrix), samples, self.genes.index, copy=False)
 
     def to_anndata(self) -> Any:
-        """Give an AnnData that shares the matrix."""
+        """Give the values with their annotations.
+
+        Returns:
+            An AnnData that shares the matrix.
+
+        Example:
+            >>> read = setwise.read_annotated_expression(demo / "airway-counts.tsv.gz")
+            >>> read.to_anndata().n_obs
+            8
+        """
         from anndata import AnnData
 
         obs = self.samples.drop(columns="sample_id").set_axis(self.sample_ids)

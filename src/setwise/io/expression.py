@@ -15,6 +15,7 @@ import pandas as pd
 from setwise.data.layout import Layout, as_layout
 from setwise.data.spelling import loose_ids, without_version
 from setwise.data.value_kind import holds_counts, scales_differ
+from setwise.docstrings import READING, shared_args
 from setwise.engine.memory import require_memory
 from setwise.engine.sparse_structure import is_sparse
 from setwise.io import tenx
@@ -41,41 +42,49 @@ DATE = re.compile(
 )
 
 
+@shared_args(READING)
 def read_expression(
     *paths: PathLike,
     known_ids: Iterable[str] = (),
     layer: str | None = None,
     layout: Layout | None = None,
 ) -> pd.DataFrame:
-    """Read expression values, and give a dense samples x genes table.
+    """Read expression values.
 
     Several files are joined by gene id. The values are integers where all are whole and at
     least 0. Ids are text as written, and may repeat. What was decided on the way is logged to
     the logger "setwise" at level INFO.
 
-    Args:
-        paths: Delimited text, workbooks, GCT, 10x folders or HDF5, h5ad, zarr or .rds, plain or
-            ending in .gz, .bz2 or .xz. "-" is standard input.
-        known_ids: Ids to expect, such as a `GeneSets.vocabulary`. They choose among several
-            columns of ids, and show when the genes are in the header.
-        layer: The matrix of an h5ad file or a zarr store, if not X. "raw" is `.raw`. Also an
-            assay of an R object, or the genome of a 10x run that has several.
-        layout: A table's id column, value columns or orientation, in place of a guess.
+    Returns:
+        A dense samples x genes table.
 
     Raises:
         ValueError: A file cannot be read without guessing. The message says where and why.
+
+    Example:
+        >>> len(setwise.read_expression(demo / "airway-counts.tsv.gz"))
+        8
     """
     read = read_annotated_expression(*paths, known_ids=known_ids, layer=layer, layout=layout)
     return read.to_frame()
 
 
+@shared_args(READING)
 def read_annotated_expression(
     *paths: PathLike,
     known_ids: Iterable[str] = (),
     layer: str | None = None,
     layout: Layout | None = None,
 ) -> AnnotatedExpression:
-    """As `read_expression`, keeping a sparse matrix sparse, and the file's other columns."""
+    """As `read_expression`, keeping a sparse matrix sparse, and the file's other columns.
+
+    Returns:
+        The matrix, with its ids and the tables about genes and samples.
+
+    Example:
+        >>> setwise.read_annotated_expression(demo / "airway-counts.tsv.gz").gene_ids[0]
+        'ENSG00000000003'
+    """
     if not paths:
         raise TypeError("name at least one file of expression values")
     ids = set(known_ids)

@@ -53,6 +53,14 @@ def read_gene_lengths(
             "entrez". By default the kind that holds most of `known_ids`, or else the first.
         known_ids: The ids of your genes. Ids that differ only in their version are spelled as here.
         column: The table's column of lengths, if its heading does not say so.
+
+    Returns:
+        The lengths, by gene id.
+
+    Example:
+        >>> pd.DataFrame({"gene": ["TP53"], "length": [2512]}).to_csv("lengths.csv", index=False)
+        >>> int(setwise.read_gene_lengths("lengths.csv")["TP53"])
+        2512
     """
     name = name_of(path)
     if isinstance(known_ids, str):

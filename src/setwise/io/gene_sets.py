@@ -46,8 +46,19 @@ def read_gene_sets(*paths: PathLike) -> GeneSets:
     decoupler), or a plain list, which is one set named after the file. "-" is standard input.
     Weights are kept; if only some files have them, the genes of the others weigh 1.
 
+    Args:
+        paths: The files, whose sets are merged.
+
+    Returns:
+        The sets, in the files' order.
+
     Raises:
         ValueError: A file's layout is unclear, or one name is given to different sets.
+
+    Example:
+        >>> pd.DataFrame({"set": "P53", "gene": ["TP53", "MDM2"]}).to_csv("sets.csv", index=False)
+        >>> setwise.read_gene_sets("sets.csv")["P53"]
+        ('TP53', 'MDM2')
     """
     if not paths:
         raise TypeError("name at least one file of gene sets")

@@ -41,9 +41,17 @@ def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
         descriptions: Whether the second field of a line is a description or the first gene.
             By default the file's own genes decide.
 
+    Returns:
+        The sets, in the file's order.
+
     Raises:
         ValueError: The file is not GMT, gives one name to different sets, or has a weight
             that is no finite number.
+
+    Example:
+        >>> setwise.write_gmt(sets, "sets.gmt")
+        >>> list(setwise.read_gmt("sets.gmt"))
+        ['RAISED', 'B', 'C', 'D']
     """
     name = name_of(path)
     if format_suffix(path) == ".gmx":
@@ -202,8 +210,15 @@ def write_gmt(gene_sets: Mapping[str, Iterable[str]] | pd.DataFrame, path: PathL
     A set without a description gets "na", and weights are written as in "TP53,1.5". A name that a
     spreadsheet would run as a formula gets a quote before it, which `read_gmt` removes.
 
+    Args:
+        gene_sets: A `GeneSets`, or anything that it takes.
+        path: The file to write.
+
     Raises:
         ValueError: A name or an id is empty, or holds a tab or a line break.
+
+    Example:
+        >>> setwise.write_gmt({"P53": ["TP53", "MDM2"]}, "p53.gmt")
     """
     sets = as_gene_sets(gene_sets)
     names = [*sets, *sets.vocabulary]

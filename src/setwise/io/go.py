@@ -82,6 +82,14 @@ def read_go(
         genes: The GAF column that names the genes: "symbol", "id" (the database's own), "name",
             or "synonym" (the first one).
         exclude_evidence: Evidence codes whose rows are left out, such as `["IEA"]`.
+
+    Returns:
+        The sets.
+
+    Example:
+        >>> go = setwise.read_go("go-basic.obo", "goa_human.gaf", aspect="BP")
+        >>> next(iter(go))
+        'GO:0000001'
     """
     namespace = None if aspect is None else ASPECTS[choice("aspect", aspect, ASPECTS)]
     choice("genes", genes, GENE_COLUMNS)

@@ -39,6 +39,13 @@ def read_samples(
             them it is `sample_id`, R's row names, or else the likeliest. A CLS file has no ids, so
             it needs these, in the order of the expression file.
         layout: Its `sample_id_column` has the ids, in place of a guess.
+
+    Returns:
+        A row per sample.
+
+    Example:
+        >>> setwise.read_samples(demo / "airway-samples.tsv").columns.tolist()
+        ['sample_id', 'cell_line', 'treatment']
     """
     if format_suffix(path) == ".cls":
         return _read_cls(path, list(known_ids))

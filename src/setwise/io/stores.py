@@ -179,7 +179,19 @@ def _texts(column: Any) -> list[str]:
 
 
 def read_cube(path: PathLike) -> Cube:
-    """Read a cube that `write_cube` or `setwise pseudobulk` saved."""
+    """Read a cube that `write_cube` or `setwise pseudobulk` saved.
+
+    Args:
+        path: The h5ad file.
+
+    Returns:
+        The cube.
+
+    Example:
+        >>> setwise.write_cube(cube, "cube.h5ad")
+        >>> setwise.read_cube("cube.h5ad").groups
+        ('bulk',)
+    """
     with opened_anndata(path) as adata:
         try:
             return Cube.from_anndata(adata)
@@ -188,7 +200,15 @@ def read_cube(path: PathLike) -> Cube:
 
 
 def write_cube(cube: Cube, path: PathLike) -> None:
-    """Save a cube as h5ad, whole or not at all."""
+    """Save a cube as h5ad, whole or not at all.
+
+    Args:
+        cube: The counts.
+        path: The file to write.
+
+    Example:
+        >>> setwise.write_cube(cube, "cube.h5ad")
+    """
     adata = cube.to_anndata()
 
     def write(draft: Path) -> None:

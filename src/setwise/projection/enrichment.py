@@ -51,6 +51,11 @@ def goseq(
     Returns:
         A row per `gene_set`, in the sets' order: `n_genes`, `n_called`, `expected`, `odds`,
         `p_over`, `p_under`, and Benjamini and Hochberg's `adjusted_p_over` and `adjusted_p_under`.
+
+    Example:
+        >>> called = pd.Series([True] * 8 + [False] * 292, index=genes)
+        >>> setwise.goseq(called, sets)["p_over"].idxmin()
+        'RAISED'
     """
     if lengths is not None and probabilities is not None:
         raise TypeError("pass lengths or probabilities, not both: one is fitted from the other")

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from setwise.data.gene_sets import GeneSets, SetsOrNames
 from setwise.data.matching import SizeRange
+from setwise.docstrings import FITTING, SCORING, shared_args
 from setwise.engine.blocks import thread_count
 from setwise.engine.sample_blocks import Block
 from setwise.io.archive import (
@@ -50,9 +51,17 @@ class Placement:
     """New samples x sets, as in `Projection`.
 
     Attributes:
+        alpha: The place along the axis: 0 at the reference's centroid, 1 at the test class's.
+        beta: The distance from the axis, divided by the number of genes.
         beta_z: beta, standardised as the cohort's was. NaN for a set with absent genes.
+        distance_to_reference: The distance to that centroid, in lengths of the axis.
+        distance_to_test: The same for the other centroid.
         samples: With `share_missing`, `share_outside` and `is_outside`, as for `PathwayScorer`.
         left_out_genes: The absent genes. A set's axis then runs through its other genes.
+
+    Example:
+        >>> projector.place(values[:2]).samples["share_missing"].tolist()
+        [0.0, 0.0]
     """
 
     alpha: pd.DataFrame
@@ -77,11 +86,21 @@ class FittedAxes:
     is_blurred: bool = False
 
 
+@shared_args(FITTING, SCORING)
 class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
     """Place each sample on the axes between two classes of a cohort, regardless of other samples.
 
-    `fit` takes the values and the classes of `project`, and `transform` gives alpha. The other
-    arguments, and how genes are matched, are as for `PathwayScorer`.
+    `fit` takes the values and the classes of `project`, and `transform` gives alpha.
+    Genes are matched by name.
+
+    Args:
+        reference: The class at alpha 0.
+        test: The class at alpha 1.
+
+    Example:
+        >>> projector = setwise.AxisProjector(sets, reference="control", test="drug")
+        >>> projector.fit_transform(values, treatment).shape
+        (40, 4)
     """
 
     def __init__(
@@ -107,6 +126,18 @@ class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any) -> "AxisProjector":
+        """Find each set's axis in a cohort.
+
+        Args:
+            X: Samples x genes, in any form that `project` takes.
+            y: Each sample's class, as `classes` is given to `project`.
+
+        Returns:
+            This projector.
+
+        Example:
+            >>> projector = projector.fit(values, treatment)
+        """
         reading, threads = Reading.of(self, self.values, X), thread_count(self.n_threads)
         (values, read), sizes = reading.cohort(X), SizeRange.checked(self.min_size, self.max_size)
         cohort = TwoClasses.fit(
@@ -128,10 +159,30 @@ class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
     def _baseline(self) -> Baseline:
         return self.fitted_.baseline
 
+    @shared_args(FITTING)
     def transform(self, X: Any) -> NDArray[np.float64]:
+        """Place new samples along the axes.
+
+        Returns:
+            Alpha, samples x sets.
+
+        Example:
+            >>> projector.transform(values[:2]).shape
+            (2, 4)
+        """
         return self.place(X).alpha.to_numpy(copy=True)
 
+    @shared_args(FITTING)
     def place(self, X: Any) -> Placement:
+        """Place new samples along the axes and beside them.
+
+        Returns:
+            Alpha, beta and the distances, with what the samples lack.
+
+        Example:
+            >>> projector.place(values[:2]).alpha["RAISED"].round(1).tolist()
+            [0.0, 1.0]
+        """
         check_is_fitted(self)
         fitted, baseline = self.fitted_, self.fitted_.baseline
         new = baseline.resolved(Reading.of(self, self.values_, X).dataset(X)).in_memory()
@@ -155,24 +206,60 @@ class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
         ]
         return Placement(*[*tables, baseline.judge(new.samples, shares), baseline.absent(places)])
 
+    @shared_args(FITTING)
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the columns of `transform`.
+
+        Returns:
+            The sets' names.
+
+        Example:
+            >>> projector.get_feature_names_out().tolist()
+            ['RAISED', 'B', 'C', 'D']
+        """
         check_is_fitted(self)
         return np.array(list(self.fitted_.gene_sets), dtype=object)
 
+    @shared_args(FITTING)
     def save(self, path: str | os.PathLike[str], exact: bool = False) -> None:
         """Write one file of compressed JSON, with no sample's id and with the axes blurred.
 
-        With `exact`, the file places samples as this projector does, and is patient data.
+        Args:
+            exact: Do not blur. The file then places samples as this projector does, and is patient
+                data.
+
+        Example:
+            >>> projector.save("axes.json.gz")
         """
         save_projector(self, path, exact)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "AxisProjector":
+        """Load a projector that `save` wrote.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The projector, ready for new samples.
+
+        Example:
+            >>> projector.save("axes.json.gz")
+            >>> loaded = setwise.AxisProjector.load("axes.json.gz")
+        """
         return load_projector(path)
 
 
+@shared_args(FITTING)
 def save_projector(projector: "AxisProjector", path: PathLike, exact: bool = False) -> None:
-    """Save a fitted projector, as `AxisProjector.save` does."""
+    """Save a fitted projector, as `AxisProjector.save` does.
+
+    Args:
+        projector: The projector.
+
+    Example:
+        >>> setwise.save_projector(projector, "axes.json.gz")
+    """
     check_is_fitted(projector)
     fitted = projector.fitted_
     if fitted.smaller_class < _FEWEST_IN_CLASS:
@@ -208,7 +295,18 @@ def _blurred(fitted: FittedAxes) -> FittedAxes:
 
 
 def load_projector(path: PathLike) -> "AxisProjector":
-    """Load a projector, ready for new samples."""
+    """Load a projector, as `AxisProjector.load` does.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The projector, ready for new samples.
+
+    Example:
+        >>> setwise.save_projector(projector, "axes.json.gz")
+        >>> placed = setwise.load_projector("axes.json.gz").place(values[:2])
+    """
 
     content = read_archive(path, _AXES, AXES_FORMAT, MOST_BYTES)
     with blaming_archive(path):

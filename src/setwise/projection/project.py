@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.blocks import map_sets, thread_count
 from setwise.kernels.axis import Array
 from setwise.kernels.lanes import LANES
@@ -26,6 +27,7 @@ OUTLIER_THRESHOLDS = (2, 3)
 MIN_VARIANCE = 0.05
 
 
+@shared_args(SCORING)
 def project(
     values: Any,
     gene_sets: SetsOrNames,
@@ -48,8 +50,7 @@ def project(
 ) -> Projection:
     """Place every sample on each set's axis from the reference's centroid to the test class's.
 
-    Genes are standardised over all samples, and constant ones are left out. The other arguments
-    are those of `gsva`.
+    Genes are standardised over all samples, and constant ones are left out.
 
     Args:
         values: Samples x genes on a log scale, in any form that `gsva` takes. The sets' genes
@@ -62,6 +63,14 @@ def project(
         outlier_thresholds: The values of beta_z above which a sample is flagged.
         min_variance: The clustering uses only genes whose variance over the two classes' samples
             is above this. The default suits log2 values.
+
+    Returns:
+        Each sample's alpha and beta in each set, and how well each set separates the classes.
+
+    Example:
+        >>> found = setwise.project(values, sets, treatment, reference="control", test="drug")
+        >>> found.segregation["separation"].idxmax()
+        'RAISED'
     """
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(

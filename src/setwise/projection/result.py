@@ -47,7 +47,13 @@ class Projection:
         gene_sets: The sets projected, each with the genes that were used.
         outlier_thresholds: The values of beta_z that `outliers` counts.
         settings: The other options in force.
-        left_out_genes: As for `PathwayScores`; so too `left_out_sets` and `left_out_samples`.
+        left_out_genes: As for `PathwayScores`.
+        left_out_sets: Likewise.
+        left_out_samples: Likewise.
+
+    Example:
+        >>> projection.alpha.loc[["s0", "s1"], "RAISED"].round(1).tolist()
+        [0.0, 1.0]
     """
 
     alpha: pd.DataFrame
@@ -70,7 +76,10 @@ class Projection:
     _standardised: pd.DataFrame = field(kw_only=True)
 
     def is_in(self, level: Any) -> np.ndarray:
-        """Mark the samples of a class."""
+        """Mark the samples of a class.
+
+        :meta private:
+        """
         return self.classes.isin([level]).to_numpy()
 
     @property
@@ -114,11 +123,33 @@ class Projection:
         return table.assign(share=squares / squares.groupby(table["gene_set"]).transform("sum"))
 
     def standardised(self, gene_set: str) -> pd.DataFrame:
-        """Give one set's samples x genes, as they were projected."""
+        """Give one set's values as they were projected.
+
+        Args:
+            gene_set: The set's name.
+
+        Returns:
+            Samples x genes.
+
+        Example:
+            >>> projection.standardised("RAISED").shape
+            (40, 10)
+        """
         return self._standardised[list(self.gene_sets[self._known([gene_set])[0]])]
 
     def select(self, sets: str | Iterable[str]) -> "Projection":
-        """Keep some sets, in that order. Adjusted p-values still allow for all that were tested."""
+        """Keep some sets. Adjusted p-values still allow for all that were tested.
+
+        Args:
+            sets: Their names, in the order wanted.
+
+        Returns:
+            A new projection.
+
+        Example:
+            >>> projection.select(["C", "B"]).alpha.columns.tolist()
+            ['C', 'B']
+        """
         names = self._known([sets] if isinstance(sets, str) else sets)
         kept = GeneSets({name: self.gene_sets[name] for name in names})
         return replace(
@@ -167,6 +198,11 @@ class GsepdResult:
         projection: Of those sets, in that order.
         n_eligible: How many sets have an eligible size. The segregation is adjusted for them all.
         settings: The options in force.
+
+    Example:
+        >>> result = setwise.gsepd(counts, sets, contrast, samples=samples)
+        >>> int((result.genes["call"] == "up").sum())
+        10
     """
 
     contrast: str
@@ -186,6 +222,7 @@ class GsepdResult:
         eligible: Projection,
         settings: Mapping[str, Any],
     ) -> "GsepdResult":
+        """:meta private:"""
         adjusted = _adjusted(enrichment)
         least = adjusted.min(axis=1)
         enriched = set(least.index[least <= settings["max_enrichment_p"]])
@@ -246,6 +283,14 @@ class GsepdResult:
         return advice
 
     def summary(self) -> str:
+        """Count the differential genes and the enriched sets.
+
+        Returns:
+            One sentence.
+
+        Example:
+            >>> text = setwise.gsepd(counts, sets, contrast, samples=samples).summary()
+        """
         up, down = ((self.genes["call"] == call).sum() for call in ("up", "down"))
         return (
             f"{self.contrast}: {up:,} genes up and {down:,} down; {len(self.ranking):,} of "

@@ -254,6 +254,7 @@ def _shared_option(name: str) -> Option:
 # What `method="auto"` chooses among.
 AUTOMATIC = tuple(METHODS[name] for name in ("gsva", "module_scores", "ulm", "singscore"))
 METHOD_OPTIONS = {name: _shared_option(name) for method in _ROWS for name in method.options}
+OPTION_HELP = {name: option.help for name, option in METHOD_OPTIONS.items()}
 
 
 def find_method(name: Any) -> Method:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from setwise.docstrings import FITTING, shared_args
 from setwise.io.archive import (
     archive_content,
     blaming_archive,
@@ -43,8 +44,16 @@ _KEPT_AS_IS = ("kernel", "members", "n_listed", "offsets", "n_zeros", "range")
 _FEWEST_FOR_PLAGE = 10
 
 
+@shared_args(FITTING)
 def save_reference(scorer: "PathwayScorer", path: PathLike, exact: bool = False) -> None:
-    """Save a fitted scorer, as `PathwayScorer.save` does."""
+    """Save a fitted scorer, as `PathwayScorer.save` does.
+
+    Args:
+        scorer: The scorer.
+
+    Example:
+        >>> setwise.save_reference(scorer, "cohort.json.gz")
+    """
     write_atomically({path: reference_content(scorer, path, exact)})
 
 
@@ -105,7 +114,18 @@ def _blurred_loadings(reference: Reference, noise: Noise) -> Values:
 
 
 def load_reference(path: PathLike) -> "PathwayScorer":
-    """Load a scorer, ready for new samples."""
+    """Load a scorer, as `PathwayScorer.load` does.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The scorer, ready for new samples.
+
+    Example:
+        >>> setwise.save_reference(scorer, "cohort.json.gz")
+        >>> new = setwise.load_reference("cohort.json.gz").scores(values[:2])
+    """
     from setwise.scores.estimator import PathwayScorer
 
     reference, reading, options = read_reference(path)

@@ -42,6 +42,10 @@ class PathwayScores:
         is_cells: Whether the samples are single cells.
         p_values: A p-value for each score, read-only, if the method gives them; else None.
         embeddings: The data's UMAP, PCA and the like, by their keys in `obsm`; a row per sample.
+
+    Example:
+        >>> scores.method, scores.scores.shape
+        ('gsva', (40, 4))
     """
 
     scores: NDArray[np.float64]
@@ -88,7 +92,10 @@ class PathwayScores:
         return "cell" if self.is_cells else "sample"
 
     def places(self, names: str | Iterable[Any], whose: str) -> list[int]:
-        """Give the columns of the sets that the argument `whose` names."""
+        """Give the columns of the sets that the argument `whose` names.
+
+        :meta private:
+        """
         names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
         place_of = {name: place for place, name in enumerate(self.gene_sets)}
         if absent := [name for name in names if name not in place_of]:
@@ -102,7 +109,18 @@ class PathwayScores:
         return [place_of[name] for name in names]
 
     def to_frame(self, matrix: str = "scores") -> pd.DataFrame:
-        """Give a samples x sets copy of the "scores", or of the "p_values"."""
+        """Give a copy of the scores as a table.
+
+        Args:
+            matrix: "scores", or "p_values" if the method gives them.
+
+        Returns:
+            Samples x sets.
+
+        Example:
+            >>> scores.to_frame().columns.tolist()
+            ['RAISED', 'B', 'C', 'D']
+        """
         if (values := getattr(self, choice("matrix", matrix, ("scores", "p_values")))) is None:
             others = " and ".join(method.word for method in METHODS.values() if method.has_p_values)
             raise ValueError(f"{self.method} gives no p-values; the methods {others} do")
@@ -114,9 +132,14 @@ class PathwayScores:
         )
 
     def table(self) -> pd.DataFrame:
-        """Give a row per set and sample: `gene_set`, `n_genes`, `sample_id` and `score`.
+        """Give the scores as a long table.
 
-        Any p-values follow as `p_value`.
+        Returns:
+            A row per set and sample: `gene_set`, `n_genes`, `sample_id`, `score` and any `p_value`.
+
+        Example:
+            >>> len(scores.table())
+            160
         """
         n_samples, n_sets = self.scores.shape
         p_values = {} if self.p_values is None else {"p_value": self.p_values.T.flatten()}
@@ -146,13 +169,24 @@ class PathwayScores:
             key_added: The name of these scores, such as "pathways".
             sets: Those that also become columns of `obs`, named as in "pathways_SET". By default
                 all if there are at most 100, and else none.
+
+        Example:
+            >>> setwise.score(cells, sets).add_to(cells, "pathways")
+            >>> "pathways_RAISED" in cells.obs
+            True
         """
         add_scores(self, adata, key_added, sets)
 
     def to_anndata(self) -> "AnnData":
-        """Give the scores as `X`, the samples as `obs`, the sets as `var`, settings in `uns`.
+        """Give the scores as an AnnData.
 
-        Any p-values are the layer "p_values", and the embeddings are `obsm`.
+        Returns:
+            The scores as `X`, the samples as `obs`, the sets as `var`, and the settings in `uns`.
+            Any p-values are the layer "p_values", and the embeddings are `obsm`.
+
+        Example:
+            >>> scores.to_anndata().shape
+            (40, 4)
         """
         from anndata import AnnData
 
@@ -161,6 +195,7 @@ class PathwayScores:
         return AnnData(self.scores.copy(), layers=layers, obsm=obsm, **self.anndata_tables())
 
     def anndata_tables(self) -> dict[str, Any]:
+        """:meta private:"""
         sets = pd.DataFrame(
             {"n_genes": self.n_genes, "description": list(self.gene_sets.descriptions.values())},
             index=pd.Index(list(self.gene_sets), name="gene_set"),
@@ -170,6 +205,7 @@ class PathwayScores:
         return {"obs": obs, "var": sets, "uns": {"setwise": self.header()}}
 
     def header(self) -> dict[str, Any]:
+        """:meta private:"""
         # Older h5ad readers have no None.
         settings = {name: value for name, value in self.settings.items() if value is not None}
         return {"method": self.method, "settings": settings}

@@ -11,6 +11,7 @@ import numpy as np
 from setwise.data.cube_format import storable
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import Content, check_outputs, is_zarr, write_atomically
 from setwise.io.guards import import_extra
@@ -30,6 +31,7 @@ def is_store_name(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".h5ad" or is_zarr(path)
 
 
+@shared_args(SCORING)
 def stream_scores(
     data: Any,
     gene_sets: SetsOrNames,
@@ -52,8 +54,13 @@ def stream_scores(
 
     Args:
         path: A name that ends in .h5ad or .zarr.
-        method: The name of the function, which describes the other arguments.
+        method: The name of a scoring function.
         options: The method's own options, such as `{"ties": "average"}`.
+
+    Example:
+        >>> setwise.stream_scores(cells, sets, "scores.h5ad", "ucell", {"max_rank": 100})
+        >>> anndata.read_h5ad("scores.h5ad").shape
+        (400, 4)
     """
     if not is_store_name(path):
         raise ValueError(f"cannot write {path}: the name must end in .h5ad or .zarr")

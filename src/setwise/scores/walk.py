@@ -17,7 +17,16 @@ class Walk:
     Attributes:
         steps: A row per observed gene, by `rank` from 1: `gene_id`, its `value`, `is_member`, and
             the `height` of the walk after it.
+        gene_set: The set's name.
+        description: Its description.
+        sample_id: The sample.
+        method: "gsva" or "ssgsea".
         score: GSVA takes it from the walk's extremes; ssGSEA from the sum of its heights.
+
+    Example:
+        >>> walk = scorer.explain(values.loc["s1"], "RAISED")
+        >>> int(walk.steps["is_member"].sum())
+        10
     """
 
     steps: pd.DataFrame
@@ -36,7 +45,10 @@ class Walk:
         ties: NDArray[Any],
         **about: Any,
     ) -> "Walk":
-        """Genes with equal `ties` share their steps evenly."""
+        """Genes with equal `ties` share their steps evenly.
+
+        :meta private:
+        """
         total = weights[is_member].sum()
         if not total or is_member.all():
             raise ValueError(

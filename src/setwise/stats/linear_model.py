@@ -24,6 +24,13 @@ from setwise.validation import real_number
 class LinearFit:
     """One linear model for each feature (set or gene), with variances moderated across them.
 
+    `fit_linear_model` and `limma_voom` make one.
+
+    Args:
+        values: The values to fit.
+        weights: A precision weight for each, or None.
+        trend: A covariate of the prior variance, True for the mean, or False.
+
     Attributes:
         design: The samples x coefficients matrix.
         samples: A row per sample.
@@ -32,6 +39,10 @@ class LinearFit:
         features: The features' names, in the order of the values.
         df_prior: The prior degrees of freedom: how strongly variances are moderated.
         variances: By feature: `df_residual`, and the `residual`, `prior` and `posterior` variance.
+
+    Example:
+        >>> setwise.fit_linear_model(scores, "~ treatment").coefficients.shape
+        (4, 2)
     """
 
     def __init__(
@@ -100,6 +111,10 @@ class LinearFit:
             `ci_high`, `mean`, `t`, `p_value`, `adjusted_p_value` (Benjamini-Hochberg) and
             `log_odds`. For a term: `mean`, `F` and the two p-values. `.attrs["contrast"]` says in
             words what was tested, and `.attrs["factor"]` names its sample column, or is None.
+
+        Example:
+            >>> setwise.fit_linear_model(scores, "~ treatment").test(contrast)["p_value"].idxmin()
+            'RAISED'
         """
         confidence = real_number("confidence", confidence, most=1)
         if self._inputs and (name := compared_quantity(contrast, self._design)):

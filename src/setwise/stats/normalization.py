@@ -32,6 +32,10 @@ def log_cpm(
 
     Returns:
         Samples x genes: a DataFrame for a DataFrame, otherwise a dense array.
+
+    Example:
+        >>> setwise.log_cpm(counts).shape
+        (40, 300)
     """
     prior_count = real_number("prior_count", prior_count)
     checked = as_counts(counts)
@@ -98,6 +102,10 @@ def filter_by_expression(
 
     Returns:
         True for each gene to keep: a Series for a DataFrame, otherwise an array.
+
+    Example:
+        >>> int(setwise.filter_by_expression(counts, group=treatment).sum())
+        300
     """
     min_count = real_number("min_count", min_count)
     min_total_count = real_number("min_total_count", min_total_count)

@@ -117,6 +117,10 @@ def tmm_factors(
 
     Returns:
         A factor per sample, with a product of 1: a Series for a DataFrame, otherwise an array.
+
+    Example:
+        >>> setwise.tmm_factors(counts).round(2).tolist()[:2]
+        [1.06, 0.98]
     """
     options = (
         real_number("log_ratio_trim", log_ratio_trim, most=0.5),

@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from setwise.data.gene_sets import GeneSets, SetsOrNames
+from setwise.docstrings import FITTING, LABELLED, PANEL, shared_args
 from setwise.engine.blocks import thread_count
 from setwise.subtypes.ensemble import Training
 from setwise.subtypes.forest import xgboost
@@ -38,15 +39,17 @@ def _species_of(sets: Any) -> str | None:
     return sets.collections[0].species if isinstance(sets, GeneSets) and sets.collections else None
 
 
+@shared_args(PANEL)
 class SubtypeClassifier(ClassifierMixin, BaseEstimator):
     """Call one sample's subtype from its own ranking of a few genes.
 
-    An ensemble of XGBoost models on the features of `TSPFeatures`, which describes the first five
-    arguments. X is a samples x genes DataFrame, matched by name; one sample may be a Series.
+    An ensemble of XGBoost models on the features of `TSPFeatures`.
+    X is a samples x genes DataFrame, matched by name; one sample may be a Series.
     NaN and absent columns are missing genes.
 
     Args:
-        breaks: Finer bins than quartiles by default, which called more samples right.
+        breaks: The number of bins for a sample's values, or the quantiles at which they are cut.
+            The default, finer than quartiles, called more samples right.
         n_submodels: Each is fitted on a stratified 70% of the samples, and stopped by the rest.
         n_copies: Extra copies of each sample, with genes masked and shifted, to train on.
         max_rounds: The most rounds of boosting for a submodel.
@@ -59,6 +62,11 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The labels, in the order of the probabilities.
         panel_: The genes that are read.
+
+    Example:
+        >>> model = setwise.SubtypeClassifier(genes=genes[5:15], n_submodels=2, n_copies=1)
+        >>> model.fit(values[:20], treatment[:20]).predict(values[20:22]).tolist()
+        ['control', 'drug']
     """
 
     def __init__(
@@ -90,11 +98,20 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_threads = n_threads
 
+    @shared_args(LABELLED)
     def fit(self, X: Any, y: Any, cohorts: Any = None) -> "SubtypeClassifier":
-        """Train on labels of any text or numbers. A Series is joined to the samples by id.
+        """Train on labelled samples.
 
-        With each sample's cohort, the probabilities are those of a new cohort, and the model can
-        be localized. The calls are the same.
+        Args:
+            cohorts: Each sample's cohort. With them, the probabilities are those of a new cohort,
+                and the model can be localized. The calls are the same.
+
+        Returns:
+            This classifier.
+
+        Example:
+            >>> model.fit(values[:20], treatment[:20]).classes_.tolist()
+            ['control', 'drug']
         """
         training = Training(
             whole_number("n_submodels", self.n_submodels, 1),
@@ -119,10 +136,21 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def localize(self, X: Any) -> "SubtypeClassifier":
-        """Give a classifier for the laboratory of these unlabelled samples: 5 at least, best 20.
+        """Fit a model that was trained with `cohorts` to one laboratory.
 
         It also reads how far each gene lies from the local mean, so later samples must be
         normalised as these were. It keeps each gene's mean and spread, and no sample's values.
+
+        Args:
+            X: The laboratory's unlabelled samples x genes: 5 at least, best 20.
+
+        Returns:
+            A new classifier.
+
+        Example:
+            >>> model = model.fit(values[:30], treatment[:30], samples["study"][:30].tolist())
+            >>> model.localize(values[30:38]).predict(values[38:]).tolist()
+            ['control', 'drug']
         """
         model = self._trained().localize(as_table(self, X, is_fitting=False))
         localized = copy(self)
@@ -133,41 +161,93 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
     def panel_(self) -> list[str]:
         return self.model_.panel
 
+    @shared_args(LABELLED)
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Give calibrated samples x classes probabilities; NaN for a sample that gets no call."""
+        """Give each class's calibrated probability.
+
+        Returns:
+            Samples x classes; NaN for a sample that gets no call.
+
+        Example:
+            >>> model.predict_proba(values[20:]).shape
+            (20, 2)
+        """
         return self._trained().probabilities(as_table(self, X, is_fitting=False))
 
+    @shared_args(LABELLED)
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give the most probable class. Without a call it is None, or NaN among numbers."""
+        """Call each sample.
+
+        Returns:
+            The most probable classes. Without a call it is None, or NaN among numbers.
+
+        Example:
+            >>> model.predict(values[20:22]).tolist()
+            ['control', 'drug']
+        """
         return self._trained().predict(as_table(self, X, is_fitting=False))
 
+    @shared_args(LABELLED)
     def calls(self, X: Any) -> pd.DataFrame:
-        """Give a row per sample.
+        """Call each sample, and tell how sure the call is.
 
-        Its columns are the `call` and its `probability`; the `margin` over the next class; the
-        `agreement`, which is the share of submodels that make the same call; `share_missing` of
-        the panel; `is_unusual`, if its ranks lie farther out than 99% of the training samples'
-        (once localized: if its levels lie that far from the local samples');
-        the `reason` if there is no call; and `p_` with each class.
+        Returns:
+            A row per sample: the `call` and its `probability`; the `margin` over the next class;
+            the `agreement`, which is the share of submodels that make the same call;
+            `share_missing` of the panel; `is_unusual`, if its ranks lie farther out than 99% of the
+            training samples' (once localized: if its levels lie that far from the local samples');
+            the `reason` if there is no call; and `p_` with each class.
+
+        Example:
+            >>> model.calls(values[20:22])["call"].tolist()
+            ['control', 'drug']
         """
         return self._trained().calls(as_table(self, X, is_fitting=False))
 
     def explain(self, sample: Any) -> pd.DataFrame:
-        """Give the pairs, bins and set differences that decided one sample's call, strongest first.
+        """Give the pairs, bins and set differences that decided one sample's call.
 
-        `kind` is "pair", "bin" or "sets", and once localized also "level": a gene's distance from
-        the local mean, in standard deviations. `value` is the feature (for "A > B", 1 if so and 0
-        if not), and `weight` what it added to the log-odds of the call against the next class.
-        `.attrs` names those two classes, and gives `n_bins`.
+        Args:
+            sample: Its values, as a Series by gene id or a table of one row.
+
+        Returns:
+            A row per feature, strongest first. `kind` is "pair", "bin" or "sets", and once
+            localized also "level": a gene's distance from the local mean, in standard deviations.
+            `value` is the feature (for "A > B", 1 if so and 0 if not), and `weight` what it added
+            to the log-odds of the call against the next class. `.attrs` names those two classes,
+            and gives `n_bins`.
+
+        Example:
+            >>> print(model.explain(values.loc["s21"]).attrs["call"])
+            drug
         """
         return self._trained().explain(as_table(self, sample, is_fitting=False))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file of compressed JSON, which holds no sample's values."""
+        """Write one file of compressed JSON, which holds no sample's values.
+
+        Args:
+            path: The file to write.
+
+        Example:
+            >>> model.save("model.json.gz")
+        """
         save_model(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "SubtypeClassifier":
+        """Load a classifier that `save` wrote.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The classifier, ready for new samples.
+
+        Example:
+            >>> model.save("model.json.gz")
+            >>> loaded = setwise.SubtypeClassifier.load("model.json.gz")
+        """
         return load_model(path)
 
     def _trained(self) -> Model:
@@ -183,6 +263,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+@shared_args(PANEL)
 class TSPFeatures(TransformerMixin, BaseEstimator):
     """Turn each sample's own ranking of a panel of genes into features.
 
@@ -191,16 +272,16 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
     a missing gene is NaN. Genes are matched by name.
 
     Args:
-        gene_sets: Up to 50 sets, or names of included collections, whose genes are the panel.
-        genes: Another panel. The limit is 300 genes.
-        max_genes: With neither, so many genes are chosen from the training data.
         breaks: The quantiles, from 0 to 1, at which a sample's values are cut, or a number of bins.
-        ptail: For each class, select this share of the genes from each end of the rank differences.
 
     Attributes:
         panel_: The genes that are read.
         selected_: Those that have features.
         rank_differences_: Classes x panel: the other samples' mean rank of a bin less the class's.
+
+    Example:
+        >>> setwise.TSPFeatures(genes=genes[:4]).fit_transform(values).shape
+        (40, 10)
     """
 
     def __init__(
@@ -218,8 +299,19 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
         self.breaks = breaks
         self.ptail = ptail
 
+    @shared_args(LABELLED)
     def fit(self, X: Any, y: Any = None) -> "TSPFeatures":
-        """Without labels, every gene of the panel is selected."""
+        """Select the genes that get features.
+
+        Args:
+            y: Each sample's label. Without labels, every gene of the panel is selected.
+
+        Returns:
+            This transformer.
+
+        Example:
+            >>> features = setwise.TSPFeatures(genes=genes[5:15]).fit(values, treatment)
+        """
         table, sets = with_named_sets(as_table(self, X, is_fitting=True), self.gene_sets)
         selection = Selection.of(self, sets)
         self._species = _species_of(sets)
@@ -229,19 +321,48 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
         self.rank_differences_ = pd.DataFrame(differences, classes, self.panel_)
         return self
 
+    @shared_args(LABELLED)
     def transform(self, X: Any) -> NDArray[np.float32]:
+        """Give the features of each sample.
+
+        Returns:
+            Samples x features.
+
+        Example:
+            >>> setwise.TSPFeatures(genes=genes[:4]).fit(values).transform(values[:2]).shape
+            (2, 10)
+        """
         values = self._read(X)[1]
         return self._features.compute(values)
 
+    @shared_args(LABELLED)
     def bins(self, X: Any) -> pd.DataFrame:
-        """Give the bins of the whole panel, selected or not."""
+        """Give the bins of the whole panel, selected or not.
+
+        Returns:
+            Samples x genes.
+
+        Example:
+            >>> setwise.TSPFeatures(genes=genes[:4]).fit(values).bins(values).shape
+            (40, 4)
+        """
         ids, values = self._read(X)
         everything = replace(self._features, selected=self.panel_)
         return pd.DataFrame(
             everything.compute(values, None, slice(len(self.panel_))), ids, self.panel_
         )
 
+    @shared_args(FITTING)
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the columns of `transform`.
+
+        Returns:
+            The features' names.
+
+        Example:
+            >>> setwise.TSPFeatures(genes=genes[:2]).fit(values).get_feature_names_out().tolist()
+            ['bin(G0)', 'bin(G1)', 'G0 > G1']
+        """
         check_is_fitted(self)
         return np.array(self._features.names(), dtype=object)
 

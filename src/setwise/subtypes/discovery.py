@@ -38,6 +38,10 @@ class Subtypes:
         standardized: Samples x genes, as z-scores within the cohort.
         gene_sets: The sets, with the genes that some cohort could use.
         names: From each combination of levels, such as "high,low", to its subtype.
+
+    Example:
+        >>> setwise.discover_subtypes(values, {"RAISED": sets["RAISED"]}).labels["s1"]
+        'RAISED high'
     """
 
     labels: pd.Series
@@ -48,7 +52,14 @@ class Subtypes:
     names: dict[str, str]
 
     def to_frame(self) -> pd.DataFrame:
-        """Give each sample's cohort, subtype and level in each set."""
+        """Give the labels as a table.
+
+        Returns:
+            Each sample's cohort, subtype and level in each set.
+
+        Example:
+            >>> table = setwise.discover_subtypes(values, {"RAISED": sets["RAISED"]}).to_frame()
+        """
         return pd.concat([self.cohorts, self.labels, self.levels.add_suffix("_level")], axis=1)
 
     def __repr__(self) -> str:
@@ -78,6 +89,14 @@ def discover_subtypes(
         cohorts: Each sample's cohort. A Series is joined by sample id.
         names: From the sets' levels, in their order, to a name: `{"high,low": "PAD-II"}`.
             Other subtypes are named like "PIAM high, PIDG low".
+
+    Returns:
+        Each sample's subtype, with the levels and the standardised values behind it.
+
+    Example:
+        >>> names = {"high": "responder", "low": "other"}
+        >>> setwise.discover_subtypes(values, {"RAISED": sets["RAISED"]}, names=names).labels["s1"]
+        'responder'
     """
     table, given = with_named_sets(named_table(data).rename_axis("sample_id"), gene_sets)
     sets = GeneSets(given)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from setwise.docstrings import LABELLED, shared_args
 from setwise.engine.blocks import reported
 from setwise.messages import format_list
 from setwise.subtypes.classifier import SubtypeClassifier
@@ -28,13 +29,26 @@ _STEPS_OF_MISSING = 8
 _LOCAL_DRAWS = 10
 
 
+@shared_args(LABELLED)
 def split_samples(
     labels: Any, cohorts: Any = None, *, train_share: float = 0.7, random_state: int = 0
 ) -> pd.Series:
-    """Give each sample "train" or "valid", stratified by label and cohort.
+    """Split samples for training and validation, stratified by label and cohort.
 
     Each label, and each label within a cohort, is less than one sample from `train_share`.
     Every label has a sample in "train".
+
+    Args:
+        labels: Each sample's label.
+        cohorts: Each sample's cohort. A Series is joined by sample id.
+        train_share: The share of samples to train on.
+
+    Returns:
+        "train" or "valid" for each sample.
+
+    Example:
+        >>> int((setwise.split_samples(treatment) == "train").sum())
+        28
     """
     if real_number("train_share", train_share, most=1) in (0, 1):
         raise ValueError(f"train_share must lie between 0 and 1, not be {train_share}")
@@ -51,6 +65,7 @@ def split_samples(
     return pd.Series(np.where(is_train, "train", "valid"), labels.index, name="split")
 
 
+@shared_args(LABELLED)
 def evaluate(
     model: SubtypeClassifier,
     X: Any,
@@ -63,11 +78,14 @@ def evaluate(
     """Compare a fitted model's calls with the labels of samples that it did not train on.
 
     Args:
-        X: Samples x genes, such as an external cohort.
-        y: The true labels. A Series is joined by sample id, as is `cohorts`.
         cohorts: Each sample's cohort, for the table `by_cohort`.
-        n_local: Call each sample with the model localized on so many others of its cohort,
-            drawn at random.
+
+    Returns:
+        The calls, with their accuracy and other measures.
+
+    Example:
+        >>> bool(setwise.evaluate(model, values[20:], treatment[20:]).is_right.all())
+        True
     """
     calls = (
         model.calls(X)
@@ -105,6 +123,7 @@ def _local_calls(
     return pd.concat(parts).sort_index().set_axis(table.index.rename("sample_id"))
 
 
+@shared_args(LABELLED)
 def cross_validate_cohorts(
     model: SubtypeClassifier,
     X: Any,
@@ -114,9 +133,20 @@ def cross_validate_cohorts(
     n_local: int | None = None,
     random_state: int = 0,
 ) -> Evaluation:
-    """Call each cohort with a model trained on the others. `model` only lends its options.
+    """Call each cohort with a model trained on the others.
 
-    `n_local` is as in `evaluate`.
+    Args:
+        model: It only lends its options.
+        cohorts: Each sample's cohort. A Series is joined by sample id.
+
+    Returns:
+        The calls of all cohorts, with their accuracy and other measures.
+
+    Example:
+        >>> studies = samples["study"].tolist()
+        >>> found = setwise.cross_validate_cohorts(model, values, treatment, studies)
+        >>> found.by_cohort.index.tolist()
+        ['first', 'second']
     """
     table = named_table(X).rename_axis("sample_id")
     classes, codes = as_labels(y, table)
@@ -149,6 +179,7 @@ def cross_validate_cohorts(
     )
 
 
+@shared_args(LABELLED)
 def accuracy_by_missing(
     model: SubtypeClassifier,
     X: Any,
@@ -167,6 +198,11 @@ def accuracy_by_missing(
 
     Returns:
         `accuracy`, `low`, `high` and `share_called`, indexed by `n_missing`.
+
+    Example:
+        >>> table = setwise.accuracy_by_missing(model, values[20:], treatment[20:], [0, 2])
+        >>> table.index.tolist()
+        [0, 2]
     """
     truth = evaluate(model, X, y).truth.to_numpy(object)
     table = model.model_.with_panel_ids(as_table(model, X, is_fitting=False))

@@ -94,6 +94,10 @@ class Evaluation:
         truth: Each sample's label, in the same order.
         classes: The model's labels, then any true label that it does not know.
         cohorts: Each sample's cohort, if they were given.
+
+    Example:
+        >>> evaluation.confusion.to_numpy().tolist()
+        [[10, 0], [0, 10]]
     """
 
     calls: pd.DataFrame
@@ -178,7 +182,15 @@ class Evaluation:
         return table.reset_index(drop=True)
 
     def to_frame(self) -> pd.DataFrame:
-        """Give the calls, led by each sample's cohort, true label and whether the call is right."""
+        """Give the calls as a table.
+
+        Returns:
+            The calls, led by each sample's cohort, true label and whether the call is right.
+
+        Example:
+            >>> len(evaluation.to_frame())
+            20
+        """
         known = [self.cohorts, self.truth, self.is_right]
         return pd.concat([*(column for column in known if column is not None), self.calls], axis=1)
 

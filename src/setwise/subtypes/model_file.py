@@ -27,7 +27,15 @@ _KIND = "subtype classifier"
 
 
 def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
-    """Save a trained classifier, with its answers for a few made-up samples as a self-check."""
+    """Save a trained classifier, with its answers for a few made-up samples as a self-check.
+
+    Args:
+        classifier: The classifier.
+        path: The file to write.
+
+    Example:
+        >>> setwise.save_model(model, "model.json.gz")
+    """
     if not hasattr(classifier, "model_"):
         raise ValueError("the classifier must be fitted before it is saved")
     model, seed = classifier.model_, classifier.random_state
@@ -65,7 +73,19 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
 
 
 def load_model(path: PathLike) -> "SubtypeClassifier":
-    """Load a classifier, and check that it answers as it did when it was saved."""
+    """Load a classifier, and check that it answers as it did when it was saved.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The classifier, ready for new samples.
+
+    Example:
+        >>> setwise.save_model(model, "model.json.gz")
+        >>> setwise.load_model("model.json.gz").predict(values[20:22]).tolist()
+        ['control', 'drug']
+    """
     from setwise.subtypes.classifier import SubtypeClassifier
 
     model, options = _read(path)

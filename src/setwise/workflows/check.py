@@ -13,6 +13,7 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange, match_ids
 from setwise.data.signatures import as_signatures
+from setwise.docstrings import LOADING, shared_args
 from setwise.engine.lazy import Lazy
 from setwise.engine.workers import MEMORY_GB
 from setwise.messages import counted, format_list
@@ -42,6 +43,10 @@ class Check:
         advice: Which method suits them, and what to mind.
         mismatch: Why the sets' ids and the data's do not match, if they do not.
         coverage: A row per set: `n_listed`, `n_found`, `share_found` and its `absent_genes`.
+
+    Example:
+        >>> setwise.check(counts, sets).coverage["n_found"].tolist()
+        [10, 10, 10, 10]
     """
 
     values: str
@@ -51,6 +56,7 @@ class Check:
     coverage: pd.DataFrame
 
     def lines(self) -> list[str]:
+        """:meta private:"""
         lines = [*self.description, *(f"Advice:  {advice}" for advice in self.advice)]
         return lines if self.mismatch else [*lines, *_about_sets(self.coverage)]
 
@@ -58,6 +64,7 @@ class Check:
         return "\n".join([*self.lines(), *filter(None, [self.mismatch])])
 
 
+@shared_args(LOADING)
 def check(
     data: Any,
     gene_sets: Any,
@@ -74,7 +81,12 @@ def check(
 ) -> Check:
     """Tell what the data holds, which method suits it, and how much of each set it has.
 
-    The arguments are those of `score`.
+    Returns:
+        The findings, which print as the text of `setwise check`.
+
+    Example:
+        >>> setwise.check(demo / "airway-counts.tsv.gz", "hallmark").values
+        'counts'
     """
     with ExitStack() as opened:
         dataset, sets = load(

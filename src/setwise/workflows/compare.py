@@ -14,10 +14,11 @@ from setwise.data.dataset import Dataset
 from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.samples import find_level
+from setwise.docstrings import LOADING, shared_args
 from setwise.messages import collecting_notes, format_list, note
 from setwise.preprocess.gene_ids import with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load, without_named
-from setwise.scores.method_table import METHODS, with_method_options
+from setwise.scores.method_table import METHODS, OPTION_HELP, with_method_options
 from setwise.scores.random_sets import run_against_random_sets
 from setwise.scores.result import PathwayScores
 from setwise.stats.adjust import benjamini_hochberg
@@ -35,6 +36,7 @@ from setwise.workflows.method_choice import choose_method
 from setwise.workflows.score import chosen_group, describe, on_scale, say_if_a_panel, scale_for
 
 
+@shared_args(LOADING, OPTION_HELP)
 @with_method_options
 def compare(
     data: Any,
@@ -70,8 +72,7 @@ def compare(
     """Score gene sets and test which differ, as `setwise compare` does.
 
     A set is called if it differs, and by more than random sets of its size do.
-    The arguments not described here are those of `score`. Counts are filtered by the design, so a
-    gene that one condition switches on is kept.
+    Counts are filtered by the design, so a gene that one condition switches on is kept.
 
     Args:
         contrast: `(factor, level, reference)` for the level minus the reference, or any other
@@ -84,9 +85,16 @@ def compare(
         seed: It fixes the random sets that each set's effect is compared with.
         group: The groups of a cube to compare; all by default. One that cannot be tested gets a
             warning.
+        expression_filter: For bulk counts. "auto" keeps the genes that the design's smallest group
+            could express; "edger" those that all samples express; "none" keeps every gene.
 
     Returns:
         The tests of the sets and of the genes, with the scores, the fit and the notes.
+
+    Example:
+        >>> paired = "~ donor + treatment"
+        >>> setwise.compare(counts, sets, contrast, samples=samples, design=paired).table.index[0]
+        'RAISED'
     """
     sizes = SizeRange.checked(min_size, max_size)
     choice("trend", trend, ("none", "size", "mean"))

@@ -31,6 +31,10 @@ class Comparison:
         settings: The `design`, `contrast`, `trend`, `at` and `seed` in force.
         notes: What was decided about the data, a sentence each.
         groups: Each group's own comparison, if there are several.
+
+    Example:
+        >>> comparison.table.index[0]
+        'RAISED'
     """
 
     table: pd.DataFrame
@@ -45,6 +49,7 @@ class Comparison:
 
     @classmethod
     def of_groups(cls, groups: Mapping[str, "Comparison"]) -> "Comparison":
+        """:meta private:"""
         first = next(iter(groups.values()))
         table, genes = (
             pd.concat({name: getattr(own, part) for name, own in groups.items()}, names=["group"])
@@ -65,11 +70,30 @@ class Comparison:
         return iter(self.groups)
 
     def by_group(self) -> dict[str | None, "Comparison"]:
-        """Each group's comparison. Data that has no groups to tell apart is under None."""
+        """Give each group's comparison.
+
+        Returns:
+            Group to `Comparison`. Data that has no groups to tell apart is under None.
+
+        Example:
+            >>> list(comparison.by_group())
+            [None]
+        """
         return {name: own for name, own in self.groups.items()} or {None: self}
 
     def values_of(self, gene_set: str) -> pd.DataFrame:
-        """Give one set's samples x genes, as they were scored."""
+        """Give one set's values as they were scored.
+
+        Args:
+            gene_set: The set's name.
+
+        Returns:
+            Samples x genes.
+
+        Example:
+            >>> comparison.values_of("RAISED").shape
+            (40, 10)
+        """
         if self._values is None:
             raise ValueError(f"choose a group first, as in comparison[{next(iter(self.groups))!r}]")
         if gene_set not in self.scores.gene_sets:
@@ -79,7 +103,14 @@ class Comparison:
         return self._values.select(is_member).to_frame()[genes]
 
     def findings(self) -> list[str]:
-        """The headline, then any sets whose genes are observed at some levels only."""
+        """Say what was found.
+
+        Returns:
+            The headline, then any sets whose genes are observed at some levels only.
+
+        Example:
+            >>> headline = comparison.findings()[0]
+        """
         if self.groups:
             return [
                 f"{name}, {line}" for name, own in self.groups.items() for line in own.findings()

@@ -19,6 +19,7 @@ from setwise.data.samples import (
     find_level,
     levels_of,
 )
+from setwise.docstrings import LOADING, shared_args
 from setwise.engine.blocks import thread_count
 from setwise.io.gene_lengths import read_gene_lengths
 from setwise.messages import format_list, note
@@ -46,10 +47,21 @@ _USUAL_MAX_SIZE, _FEW_SETS = 30, 0.1
 TESTS = ("voom", "pydeseq2")
 
 
+@shared_args(LOADING)
 def gsepd(counts: Any, gene_sets: Any, contrast: Sequence[Any], **options: Any) -> GsepdResult:
     """Find the sets rich in differential genes, and project every sample on their axes.
 
-    `contrast` is `(factor, level, reference)`. The options are those of `gsepd_pairs`.
+    Args:
+        counts: Bulk counts or other values, as for `gsepd_pairs`.
+        contrast: `(factor, level, reference)`.
+        options: Those of `gsepd_pairs`, such as `samples` and `design`.
+
+    Returns:
+        The tests of the genes, the enrichment, and the projection of the enriched sets.
+
+    Example:
+        >>> setwise.gsepd(counts, sets, contrast, samples=samples).ranking.index.tolist()
+        ['RAISED']
     """
     if not isinstance(contrast, tuple | list) or len(contrast) != 3:
         raise TypeError(
@@ -61,6 +73,7 @@ def gsepd(counts: Any, gene_sets: Any, contrast: Sequence[Any], **options: Any) 
     return result
 
 
+@shared_args(LOADING)
 def gsepd_pairs(
     counts: Any,
     gene_sets: Any,
@@ -92,9 +105,7 @@ def gsepd_pairs(
     expression_filter: bool | str = "auto",
     n_threads: int | None = None,
 ) -> dict[tuple[Any, Any], GsepdResult]:
-    """Run the pipeline for pairs of conditions. Results are by (level, reference).
-
-    The arguments not described here are those of `score` and `project`.
+    """Run the pipeline for pairs of conditions.
 
     Args:
         counts: Bulk counts in any form that `score` takes, or other values of bulk samples, whose
@@ -104,16 +115,26 @@ def gsepd_pairs(
         design: A formula for the differential test; by default the factor alone.
         differential: "voom", "pydeseq2", or for one pair a table from DESeq2, edgeR or limma that
             is indexed by gene id and holds every gene tested, or its path.
-        lengths: Gene lengths, or another covariate of being called: a Series by gene id, a
-            column about the genes, or the path of a table or GTF file. By default the column
-            `length` of the counts or of `genes`, and else the included lengths of human and
-            mouse genes. False makes no correction.
+        lengths: Gene lengths, or another covariate of being called: a Series by gene id, a column
+            about the genes, or the path of a table or GTF file. By default the column `length` of
+            the counts or of `genes`, and else the included lengths of human and mouse genes. False
+            makes no correction.
         max_p: The adjusted p-value up to which a gene is differential.
         min_effect: The size of log2 fold change from which it is.
         max_enrichment_p: The adjusted p-value up to which a set is enriched.
         min_size: Sets with fewer expressed genes are not projected.
-        max_size: Nor are those with more. "auto" is 30, as in rgsepd, or no limit if under a
-            tenth of the sets are that small.
+        max_size: Nor are those with more. "auto" is 30, as in rgsepd, or no limit if under a tenth
+            of the sets are that small.
+        outlier_thresholds: The values of beta_z above which a sample is flagged.
+        expression_filter: For bulk counts. "auto" keeps the genes that the design's smallest group
+            could express; "edger" those that all samples express; "none" keeps every gene.
+
+    Returns:
+        A `GsepdResult` for each `(level, reference)`.
+
+    Example:
+        >>> list(setwise.gsepd_pairs(counts, sets, "treatment", samples=samples))
+        [('drug', 'control')]
     """
     is_given = not (isinstance(differential, str) and differential in TESTS)
     if isinstance(differential, str) and is_given and not Path(differential).exists():

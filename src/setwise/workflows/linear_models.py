@@ -17,6 +17,7 @@ from setwise.data.cube import Cube
 from setwise.data.dataset import Dataset
 from setwise.data.samples import has_ids, joined_samples, places_by_id, with_annotations
 from setwise.data.value_kind import FEWEST_CELL_GENES, ValueKind
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.memory import require_memory
 from setwise.engine.sparse_structure import is_sparse
 from setwise.messages import counted, format_list
@@ -32,6 +33,7 @@ from setwise.stats.voom import SPAN, voom
 from setwise.validation import choice, flag, real_number, refuse_masked
 
 
+@shared_args(SCORING)
 def limma_voom(
     cube: Cube,
     design: Any,
@@ -45,13 +47,23 @@ def limma_voom(
 ) -> LinearFit:
     """Fit each gene of a cube's group: expression filter, TMM, voom, then a moderated model.
 
-    Effects are log2 fold changes. The other arguments are those of `gsva`.
+    Effects are log2 fold changes.
 
     Args:
         design: A formula over the cube's sample table, or a matrix, as for `fit_linear_model`.
         expression_filter: Keep the genes expressed in as many samples as the design's smallest
             group has, so that a gene which one condition switches off is tested.
         span: The share of genes that each point of the trend is fitted on.
+        cube: The counts.
+        group: The group to fit, if the cube has several.
+
+    Returns:
+        The fit, whose `test` tests a contrast.
+
+    Example:
+        >>> effects = setwise.limma_voom(cube, "~ treatment").test(contrast)["effect"]
+        >>> round(float(effects["G0"]))
+        2
     """
     if not isinstance(cube, Cube):
         raise TypeError(f"limma_voom takes a Cube, not {type(cube).__name__}; see Cube.from_bulk")
@@ -104,9 +116,17 @@ def fit_linear_model(
         independent_cells: Fit rows that look like single cells. Cells of one donor are not
             independent, so their p-values would be far too small.
 
+    Returns:
+        The fit, whose `test` tests a contrast.
+
     Raises:
         ValueError: The design is confounded, leaves no residual degrees of freedom, or uses a
             covariate that is absent or has gaps; or samples cannot be joined, or are cells.
+
+    Example:
+        >>> fit = setwise.fit_linear_model(scores, "~ donor + treatment")
+        >>> fit.test(contrast)["p_value"].idxmin()
+        'RAISED'
     """
     given = as_model_input(values, samples)
     if not flag("independent_cells", independent_cells) and _are_cells(values, given):

@@ -72,6 +72,11 @@ def find_markers(
         score. With `donor`: `n_donors`, the mean `donor_difference`, `t`, the two-sided `p_value`
         and `adjusted_p_value` (Benjamini-Hochberg within each group). Last comes the set's
         `description`. `.attrs["notes"]` says what was left out, and any doubts.
+
+    Example:
+        >>> markers = setwise.find_markers(setwise.score(cells, sets), "treatment", donor="donor")
+        >>> markers.query("group == 'drug'")["gene_set"].iloc[0]
+        'RAISED'
     """
     min_cells, n_threads = whole_number("min_cells", min_cells, 1), thread_count(n_threads)
     scored = Scored.of(scores)

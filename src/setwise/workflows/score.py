@@ -15,6 +15,7 @@ from setwise.data.gene_sets import GeneSets
 from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.value_kind import LARGEST_PANEL, UNLOGGED_FROM
+from setwise.docstrings import LOADING, shared_args
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import check_outputs, write_atomically
 from setwise.messages import collecting_notes, counted, format_list, note
@@ -28,7 +29,7 @@ from setwise.preprocess.normalizing import (
     normalized,
 )
 from setwise.scores.in_anndata import checked_target
-from setwise.scores.method_table import with_method_options
+from setwise.scores.method_table import OPTION_HELP, with_method_options
 from setwise.scores.reference import Reference
 from setwise.scores.reference_file import read_reference
 from setwise.scores.result import PathwayScores
@@ -39,6 +40,7 @@ from setwise.workflows.method_choice import choose_method
 PathLike = str | os.PathLike[str]
 
 
+@shared_args(LOADING, OPTION_HELP)
 @with_method_options
 def score(
     data: Any,
@@ -79,50 +81,23 @@ def score(
     their functions describe.
 
     Args:
-        data: A path or a list of paths, or anything that `gsva` takes.
-        gene_sets: The name of an included collection such as "hallmark", a path, a `GeneSets`, a
-            mapping of set name to gene ids, a DataFrame with a row per set and gene, or a list of
-            these.
-        method: The name of a scoring function, or "auto": ULM for sets with weights, else module
-            scores for cells, else singscore for sets with down genes, else GSVA.
-        values: What the values are: bulk "counts", whole or estimated; counts of "cells"; TPM and
-            other "unlogged" values; "intensities", in which 0 is missing; or to be scored "as-is".
-            "auto" tells from the values.
-        samples: A table with a row per sample, or its path. It is joined by sample id.
-        where: Use only some samples, as in `{"tissue": "liver"}` or `{"day": [0, 7]}`.
-        genes: A table that maps the data's ids to the sets' ids, or its path. "human" or "mouse"
-            takes the included table even if both sides hold symbols, which updates outdated ones.
-        species: "human" or "mouse", for the included sets and ids. By default the ids tell.
-        orthologs: Take your own human sets to mouse data, or the reverse, through one-to-one
-            orthologs.
-        gene_ids: As for `gsva`. By default the column of ids that best matches the sets.
-        sample_ids: An id per sample, for data that has none.
-        ignore_case: Match ids regardless of letter case.
-        merge_genes: How genes that share an id are merged. By default counts by their "sum", and
-            other values by their "max".
-        layer: The layer of an AnnData, or "raw" for `.raw`.
-        layout: The tables' id columns, value columns or orientation, in place of guesses.
-        group: The group of a cube to score, if it has several.
-        min_cells: Leave out a cube's samples that have fewer cells in the group; 10 by default.
-        expression_filter: For bulk counts. "auto" keeps the genes that a tenth of the samples
-            express, and at least two; "edger" those that all express, which is edgeR's rule
-            without groups; "none" keeps every gene.
-        min_size: Sets with fewer matched genes are left out. By default those are that keep fewer
-            than 5 of their genes and under half of them.
-        max_size: Sets with more matched genes are left out.
         reference: Score against this saved cohort, by its sets, method and options.
         save_reference: Save the cohort here, to score later samples against.
         exact_reference: Save the cohort's exact values. The file is then patient data.
-        stream_to: Write the scores to this .h5ad or .zarr a block at a time. They are then not
-            held in memory, and the result's own are NaN.
+        stream_to: Write the scores to this .h5ad or .zarr a block at a time. They are then not held
+            in memory, and the result's own are NaN.
         key_added: Also put the scores into the AnnData under this name, as `PathwayScores.add_to`
             does. Without it the data is never changed.
-        n_threads: By default all cores. It never changes a score.
         memory_gb: The working memory. A file's matrix above a quarter of it stays on disk.
         scheduler: The address of a Dask scheduler whose workers read the file.
 
     Returns:
         The scores, with the settings, the notes and what was left out.
+
+    Example:
+        >>> scores = setwise.score(demo / "airway-counts.tsv.gz", "hallmark")
+        >>> scores.method, scores.scores.shape
+        ('gsva', (8, 50))
     """
     if (reference is None) == (gene_sets is None):
         raise TypeError("give either gene_sets or a reference")

@@ -78,8 +78,8 @@ def survival(
         The sets' hazard ratios, the subtypes' test and curves, and the notes.
 
     Example:
-        >>> found = setwise.survival(scores, "follow-up.tsv", time="months", event="status")
-        >>> found.table.head()
+        >>> setwise.survival(scores, time="months", event="died").table.index[0]
+        'RAISED'
     """
     n_threads, strata = thread_count(n_threads), _listed(strata)
     if scores is None and (subtype is None or _listed(covariates)):

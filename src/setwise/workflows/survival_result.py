@@ -34,6 +34,11 @@ class Survival:
         left_out_samples: `sample_id` and `reason`.
         notes: What was decided about the data, a sentence each.
         cautions: What limits the findings. Each was also a warning.
+
+    Example:
+        >>> found = setwise.survival(scores, time="months", event="died", subtype="treatment")
+        >>> found.subtypes["n_samples"].tolist()
+        [20, 20]
     """
 
     outcomes: pd.DataFrame
@@ -49,12 +54,22 @@ class Survival:
     cautions: tuple[str, ...] = ()
 
     def cohort(self) -> str:
-        """Count the samples and events."""
+        """Count the samples and events.
+
+        :meta private:
+        """
         n_events = self.outcomes["is_event"].sum()
         return f"{counted(len(self.outcomes), 'sample')} with {counted(n_events, 'event')}"
 
     def findings(self) -> list[str]:
-        """A headline for the sets, and one for the subtypes."""
+        """Say what was found.
+
+        Returns:
+            A headline for the sets, and one for the subtypes.
+
+        Example:
+            >>> headline = setwise.survival(scores, time="months", event="died").findings()[0]
+        """
         lines = [] if self.table is None else [self._of_sets()]
         return lines + ([self._of_subtypes(self.log_rank)] if self.log_rank else [])
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from setwise.data.samples import places_by_id, sample_column
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted, format_list
 from setwise.report.colors import BLUE_TO_RED, SEQUENTIAL, color_map, is_non_negative, score_colors
 from setwise.report.figures.legends import ColorBar, Legend, draw_legends, strips
@@ -31,6 +32,7 @@ _UNSCORED_COLOR = "#BBBBBB"
 _DIVERGING = (*BLUE_TO_RED[:2], "#EBEBEB", *BLUE_TO_RED[-2:])
 
 
+@shared_args(FIGURES)
 def plot_embedding(
     scores: PathwayScores,
     sets: str | Iterable[str],
@@ -51,14 +53,18 @@ def plot_embedding(
         scores: The result of a scoring method.
         sets: The names of up to 48 sets.
         embedding: A key of `scores.embeddings`, as "X_umap" or "umap"; an array with a row per
-            scored cell; or a DataFrame by cell id. Its first two columns are drawn. By default
-            the first there is of the UMAP, t-SNE, spatial coordinates and PCA.
+            scored cell; or a DataFrame by cell id. Its first two columns are drawn. By default the
+            first there is of the UMAP, t-SNE, spatial coordinates and PCA.
         annotate: A column of `scores.samples`, such as the cell type, to show in a first panel.
         n_columns: How many panels stand side by side.
         limit: The colours of all panels end here. By default each covers 99% of its scores.
         colors: The levels of `annotate` to colours.
-        descriptions: Set name to label. By default, a set named by an id shows its description.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_embedding(setwise.score(cells, sets), "RAISED")
     """
     if not isinstance(scores, PathwayScores):
         raise TypeError(f"scores must be PathwayScores, not {type(scores).__name__}")

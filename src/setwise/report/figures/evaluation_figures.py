@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.report.colors import PALETTE, level_colors
 from setwise.report.figures.legends import Legend, draw_legends, swatch
@@ -23,8 +24,16 @@ _OVERHANG = 0.02
 _INTERVALS = "Bars are 95% intervals."
 
 
+@shared_args(FIGURES)
 def plot_confusion(evaluation: Evaluation, *, title: str | None = None) -> Figure:
-    """Draw the count of each true label's calls, shaded by its share of that label."""
+    """Draw the count of each true label's calls, shaded by its share of that label.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_confusion(evaluation)
+    """
     table, sheet = evaluation.confusion, Sheet()
     counts = table.to_numpy()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -53,10 +62,21 @@ def plot_confusion(evaluation: Evaluation, *, title: str | None = None) -> Figur
     return sheet.finish(title, caption + _uncalled(evaluation, "count as wrong"))
 
 
+@shared_args(FIGURES)
 def plot_roc(
     evaluation: Evaluation, *, colors: Mapping[Any, Any] | None = None, title: str | None = None
 ) -> Figure:
-    """Draw each class's ROC curve against the rest. `colors` maps classes to colours."""
+    """Draw each class's ROC curve against the rest.
+
+    Args:
+        colors: Class to colour.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_roc(evaluation, colors={"drug": "crimson"})
+    """
     sheet, entries = Sheet(), []
     axes = _share_axes(sheet, "False positive rate", "True positive rate")
     _draw_diagonal(axes)
@@ -76,8 +96,16 @@ def plot_roc(
     return sheet.finish(title, caption + _uncalled(evaluation, "have equal probabilities"))
 
 
+@shared_args(FIGURES)
 def plot_calibration(evaluation: Evaluation, *, title: str | None = None) -> Figure:
-    """Plot how often calls are right against the probability that they state."""
+    """Plot how often calls are right against the probability that they state.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_calibration(evaluation)
+    """
     table, sheet = evaluation.calibration, Sheet()
     axes = _share_axes(sheet, "Probability of the call", "Share of calls that are right")
     _draw_diagonal(axes)
@@ -92,8 +120,20 @@ def plot_calibration(evaluation: Evaluation, *, title: str | None = None) -> Fig
     )
 
 
+@shared_args(FIGURES)
 def plot_missing_genes(accuracies: pd.DataFrame, *, title: str | None = None) -> Figure:
-    """Plot the table of `accuracy_by_missing`."""
+    """Plot accuracy against the number of genes hidden.
+
+    Args:
+        accuracies: The table of `accuracy_by_missing`.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> table = setwise.accuracy_by_missing(model, values[20:], treatment[20:], [0, 2])
+        >>> figure = setwise.plot_missing_genes(table)
+    """
     counts, sheet = accuracies.index.to_numpy(), Sheet()
     panel = f", of {accuracies.attrs['n_genes']}" if "n_genes" in accuracies.attrs else ""
     axes = _share_axes(sheet, f"More genes missing{panel}", "Accuracy", max(counts.max(), 5))

@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted, format_list
 from setwise.report.colors import symmetric_norm
 from setwise.report.figures.dots import DotColors, DotSizes, dot_grid
@@ -23,6 +24,7 @@ _LEAST_AUC = 0.55
 _SIZE_KEYS = {0.0: "≤ 0.5", 0.2**2: "0.7", 0.4**2: "0.9", 0.5**2: "1"}
 
 
+@shared_args(FIGURES)
 def plot_markers(
     markers: pd.DataFrame, *, top: int = 5, descriptions: Any = None, title: str | None = None
 ) -> Figure:
@@ -31,8 +33,13 @@ def plot_markers(
     Args:
         markers: The table of `find_markers`, or some of its rows.
         top: How many sets of each group to show at most, from the highest AUC down to 0.55.
-        descriptions: Set name to label. By default, a set named by an id shows its description.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> markers = setwise.find_markers(setwise.score(cells, sets), "treatment")
+        >>> figure = setwise.plot_markers(markers)
     """
     if not isinstance(markers, pd.DataFrame):
         raise TypeError(

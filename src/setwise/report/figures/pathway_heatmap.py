@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.report.colors import is_non_negative, score_colors, with_defaults
 from setwise.report.compared import (
@@ -38,6 +39,7 @@ from setwise.workflows.comparison import Comparison
 _SCALES = {"none": "{}", "center": "{} minus the set's mean", "standardize": "{}, z-scored by set"}
 
 
+@shared_args(FIGURES)
 def plot_pathway_scores(
     scores: Comparison | PathwayScores,
     test: pd.DataFrame | None = None,
@@ -74,9 +76,13 @@ def plot_pathway_scores(
         limit: The colours run from minus this to this, or from 0 if the method gives no negative
             scores. By default they cover 99% of the values.
         colors: Sample column to level to colour.
-        descriptions: Set name to label. By default, a set named by an id shows its description.
         significance: The adjusted p-value up to which the caption counts a set.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> setwise.plot_pathway_scores(scores, order_by="treatment").savefig("heatmap.svg")
     """
     contrast_colors: Mapping[str, Any] = {}
     if isinstance(scores, Comparison):

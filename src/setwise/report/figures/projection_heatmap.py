@@ -10,6 +10,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_r
 from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.projection.result import Projection
 from setwise.report.colors import (
@@ -39,6 +40,7 @@ from setwise.validation import flag, whole_number
 _MARKERS = ("o", "white"), ("D", "black"), ("^", "white"), ("s", "black")
 
 
+@shared_args(FIGURES)
 def plot_projection(
     projection: Projection,
     *,
@@ -61,8 +63,12 @@ def plot_projection(
         annotate: Sample columns to show as coloured strips, besides the classes.
         samples: A table with `sample_id`, joined by id, that adds to `projection.samples`.
         colors: Class to colour. The scale of alpha follows the two classes' colours.
-        descriptions: Set name to label. By default, a set named by an id shows its description.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_projection(projection, held_out=True)
     """
     check_projection(projection)
     top, held_out = whole_number("top", top, 1), flag("held_out", held_out)

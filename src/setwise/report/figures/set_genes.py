@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.projection.result import Projection
 from setwise.report.colors import symmetric_norm, with_defaults
@@ -28,6 +29,7 @@ from setwise.validation import whole_number
 from setwise.workflows.comparison import FALSE_DISCOVERY_RATE, Comparison, differs, stands_out
 
 
+@shared_args(FIGURES)
 def plot_set_genes(
     projection: Comparison | Projection,
     gene_set: str,
@@ -52,6 +54,12 @@ def plot_set_genes(
         colors: Level of the factor tested, or class, to colour.
         gene_names: A mapping or Series of gene id to label, such as its symbol.
         title: By default, the set's description and name.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_set_genes(comparison, "RAISED")
     """
     if not isinstance(projection, Comparison | Projection):
         raise TypeError(

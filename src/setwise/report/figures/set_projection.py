@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import format_list
 from setwise.projection.result import Projection
 from setwise.report.figures.legends import Legend, draw_legends
@@ -33,6 +34,7 @@ _CENTROID = dict[str, Any](marker="X", markersize=9, markeredgecolor=INK, marker
 _RING = {"marker": "o", "markerfacecolor": "none", "color": "black", "markeredgewidth": 0.7}
 
 
+@shared_args(FIGURES)
 def plot_set_projection(
     projection: Projection,
     gene_set: str,
@@ -47,6 +49,12 @@ def plot_set_projection(
         gene_set: The set's name.
         colors: Class to colour.
         title: By default, the set's description and name.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_set_projection(projection, "RAISED")
     """
     shown = one_set(projection, gene_set)
     if len(shown.undefined):

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from setwise.data.samples import sample_column
+from setwise.docstrings import FIGURES, shared_args
 from setwise.report.colors import MISSING_COLOR, level_colors
 from setwise.report.figures.points import dot, jitter
 from setwise.report.figures.sheet import GAP, INK, LINE, Sheet
@@ -30,6 +31,7 @@ _MOST_GROUPS = 40
 _FEWEST_FOR_QUARTILES = 8
 
 
+@shared_args(FIGURES)
 def plot_set_scores(
     scores: PathwayScores,
     gene_set: str,
@@ -52,6 +54,12 @@ def plot_set_scores(
         test: The table of `fit_linear_model(...).test(...)`, to quote in the caption.
         colors: Group to colour.
         title: By default, the set's description and name.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_set_scores(scores, "RAISED", "treatment", subject="donor")
     """
     table = scored_samples(scores, samples)
     check_one_set(gene_set)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.report.colors import symmetric_norm
 from setwise.report.figures.heatmap import heatmap
 from setwise.report.figures.sheet import Ruler
@@ -17,6 +18,7 @@ _LEVEL_COLORS = {"high": "#333333", "low": "#DDDDDD"}
 _SET_WIDTH = 130.0
 
 
+@shared_args(FIGURES)
 def plot_subtypes(
     subtypes: Subtypes,
     *,
@@ -30,7 +32,13 @@ def plot_subtypes(
         subtypes: The result of `discover_subtypes`.
         limit: The colours run from minus this to this. By default they cover 99% of the cells.
         colors: Subtype to colour.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> subtypes = setwise.discover_subtypes(values, {"RAISED": sets["RAISED"]})
+        >>> figure = setwise.plot_subtypes(subtypes)
     """
     rows = [(name, gene) for name, genes in subtypes.gene_sets.items() for gene in genes]
     sets, genes = map(list, zip(*rows, strict=True))

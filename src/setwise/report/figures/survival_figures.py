@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.report.colors import DOWN_COLOR, UP_COLOR, level_colors
 from setwise.report.figures.sheet import GAP, INK, LINE, Sheet, round_numbers
@@ -32,13 +33,20 @@ _MOST_REACH = 6.0
 _GREY = "#777777"
 
 
+@shared_args(FIGURES)
 def plot_hazard_ratios(result: Survival, *, top: int = 20, title: str | None = None) -> Figure:
-    """Draw a forest plot of the sets with the smallest p-values, and give the figure.
+    """Draw a forest plot of the sets with the smallest p-values.
 
     Args:
         result: That of `survival`, with scores.
         top: How many sets to draw.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> found = setwise.survival(scores, time="months", event="died")
+        >>> figure = setwise.plot_hazard_ratios(found)
     """
     rows = best_sets(checked_survival(result, "table", "scores"), whole_number("top", top, 1))
     if rows.empty:
@@ -82,15 +90,22 @@ def plot_hazard_ratios(result: Survival, *, top: int = 20, title: str | None = N
     return sheet.finish(title, caption)
 
 
+@shared_args(FIGURES)
 def plot_survival(
     result: Survival, *, colors: Mapping[Any, Any] | None = None, title: str | None = None
 ) -> Figure:
-    """Draw each subtype's Kaplan-Meier curve above the numbers at risk, and give the figure.
+    """Draw each subtype's Kaplan-Meier curve above the numbers at risk.
 
     Args:
         result: That of `survival`, with `subtype=`.
         colors: A colour for any of the subtypes.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> found = setwise.survival(scores, time="months", event="died", subtype="treatment")
+        >>> figure = setwise.plot_survival(found)
     """
     names = checked_survival(result, "curves", "subtype=").subtypes.index.tolist()
     sheet, end = Sheet(), 1.02 * result.curves["time"].max() or 1

@@ -9,6 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from setwise.data.gene_sets import GeneSets
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.report.colors import symmetric_norm
 from setwise.report.compared import (
@@ -30,6 +31,7 @@ _P_LABEL = "Adjusted specific p"
 _STRONGEST = "The strongest sets are shown."
 
 
+@shared_args(FIGURES)
 def plot_themes(
     comparison: Comparison, *, top: int = 20, descriptions: Any = None, title: str | None = None
 ) -> Figure:
@@ -40,8 +42,12 @@ def plot_themes(
     Args:
         comparison: The result of `compare`.
         top: How many themes to show at most, from the smallest specific p-value.
-        descriptions: Set name to label. By default, a set named by an id shows its description.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_themes(comparison)
     """
     if not isinstance(comparison, Comparison):
         raise TypeError(

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.report.colors import (
     DOWN_COLOR,
     NOT_SIGNIFICANT_COLOR,
@@ -34,6 +35,7 @@ _MOST_LABELS, _FEW_HITS = 60, 100
 _MOST_VECTOR_POINTS = 2_000
 
 
+@shared_args(FIGURES)
 def plot_volcano(
     test: Comparison | pd.DataFrame,
     *,
@@ -50,7 +52,12 @@ def plot_volcano(
         descriptions: `scores.gene_sets`, or a mapping or Series of name to label.
         top: How many of the significant points to label, from the smallest p-value; up to 60.
         significance: The adjusted p-value up to which a point is significant.
-        title: A heading above the figure.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_volcano(comparison)
     """
     if isinstance(test, Comparison):
         descriptions = one_group(test).scores.gene_sets if descriptions is None else descriptions

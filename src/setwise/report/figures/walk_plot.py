@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from setwise.docstrings import FIGURES, shared_args
 from setwise.messages import counted
 from setwise.report.colors import (
     UP_COLOR,
@@ -18,8 +19,19 @@ _GENES_NAMED = 25
 _FROM = {"gsva": "from the highest and the lowest point", "ssgsea": "from the sum of all heights"}
 
 
+@shared_args(FIGURES)
 def plot_walk(walk: Walk, *, title: str | None = None) -> Figure:
-    """Draw a set's running sum along one sample's ranking, with a tick for each of its genes."""
+    """Draw a set's running sum along one sample's ranking, with a tick for each of its genes.
+
+    Args:
+        walk: The result of `PathwayScorer.explain`.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> figure = setwise.plot_walk(scorer.explain(values.loc["s1"], "RAISED"))
+    """
     steps, edge, sheet = walk.steps, walk.leading_edge, Sheet()
     heights, members = np.r_[0, steps["height"]], steps[steps["is_member"]]
     span = np.ptp(heights)

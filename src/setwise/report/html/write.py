@@ -69,6 +69,9 @@ def write_report(
         settings: What the result does not know of the run, such as the design, for the methods.
         messages: The run's notes. Those that start with "warning: " go beside the findings.
         inputs: The files that were read. The page shows their names without their folders.
+
+    Example:
+        >>> setwise.write_report("report.html", comparison, title="Drug against control")
     """
     content = report_content(
         result,

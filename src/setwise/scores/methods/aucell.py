@@ -9,6 +9,7 @@ import numpy as np
 
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.recovery import group_leads, recovered_shares
@@ -67,6 +68,7 @@ class FittedAUCell(Fitted):
         explain_missing(out.scores, "AUCell has none where all of a set's genes are missing")
 
 
+@shared_args(SCORING)
 def aucell(
     data: Any,
     gene_sets: SetsOrNames,
@@ -90,10 +92,17 @@ def aucell(
 
     The score is the mean over all orders of tied genes, zeros included. It depends neither on
     chance, nor on the order of genes, the other cells or normalisation. A missing value is left
-    out of its sample's ranking. The other arguments and the errors are those of `gsva`.
+    out of its sample's ranking. The errors are those of `gsva`.
 
     Args:
         top_share: The share of the genes at which the recovery curve ends.
+
+    Returns:
+        The scores, with the settings and what was left out.
+
+    Example:
+        >>> setwise.aucell(cells, sets, top_share=0.1).scores.shape
+        (400, 4)
     """
     scorer, sizes = (
         AUCellScorer(top_share=top_share, ignore_signs=ignore_signs),

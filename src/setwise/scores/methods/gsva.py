@@ -11,6 +11,7 @@ from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.summary import GeneSummary
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.by_gene import ByGene
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
@@ -157,6 +158,7 @@ class FittedGsva(Fitted):
         return {**super().settings(), "kernel": self.kernel}
 
 
+@shared_args(SCORING)
 def gsva(
     data: Any,
     gene_sets: SetsOrNames,
@@ -184,36 +186,16 @@ def gsva(
     Constant genes are left out. A missing value leaves its gene out of that sample's ranking.
 
     Args:
-        data: Samples x genes: an array, a DataFrame, a scipy sparse matrix, a Dask array, or an
-            AnnData in memory, backed or lazy. NaN is a missing value. Or a `Cube` of counts.
-        gene_sets: A `GeneSets`, or set name to gene ids. Ids are matched exactly. Or the name of
-            an included collection, such as "hallmark", or a list of such names.
-        gene_ids: An id per gene (None, NaN or "" where there is none), or a column of an
-            AnnData's `var` or a cube's `features`. By default the data's own ids.
-        sample_ids: An id per sample. By default the data's own, or "1", "2", ...
-        layer: The layer of an AnnData to score instead of `X`, or "raw" for `.raw`.
-        merge_genes: Merge genes that share an id by their "sum", "max" or "mean". A cube's counts
-            are merged before they are filtered and normalised.
-        group: The group of a cube to score, if it has several.
-        values: Score a cube's TMM "log_cpm", or its "counts". For other data, "log_cp10k" takes
-            the values as counts of cells and scores log(1 + counts per 10,000), "log2" scores
-            log2(x + 1), "log2_intensities" log2 with 0 as missing, and "as_is" even raw counts.
-        min_cells: Leave out a cube's samples that have fewer cells in the group.
-        expression_filter: Of a cube's genes, score those that a tenth of the samples express, and
-            at least two. "edger" asks for all samples, as edgeR does without groups.
         kernel: How a gene's distribution is estimated: "gaussian", "poisson" (for counts) or
-            "none". "auto" takes none for a large cohort, else Poisson for an integer dtype,
-            else Gaussian.
+            "none". "auto" takes none for a large cohort, else Poisson for an integer dtype, else
+            Gaussian.
         min_samples_without_kernel: The size from which "auto" calls a cohort large.
         exponent: The power of the rank weights, at least 0.
         score_type: With the walk's largest deviations above and below zero: their "difference",
             their sum ("kuiper"), or the larger one with its sign ("max_deviation").
-        ignore_signs: Score a set's down genes like the others. By default they are an error.
-        min_size: Sets with fewer matched genes are left out.
-        max_size: Sets with more matched genes are left out.
-        n_threads: By default numba's setting, which is all cores. It never changes a score.
-        memory_gb: The working memory for values that are sparse or on disk, beside the result.
-            What does not fit goes to scratch files in TMPDIR. It never changes a score.
+
+    Returns:
+        The scores, with the settings and what was left out.
 
     Raises:
         TypeError: An argument, a value or an id is of the wrong type, or masked.
@@ -221,6 +203,10 @@ def gsva(
             an option is out of range, or no set is left to score. Or they look like raw counts of
             cells, and neither `values` nor the Poisson kernel was asked for.
         KeyError: The data has no such layer, group or column.
+
+    Example:
+        >>> setwise.gsva(values, sets).to_frame().loc["s1"].idxmax()
+        'RAISED'
     """
     scorer = GsvaScorer(
         kernel=kernel,

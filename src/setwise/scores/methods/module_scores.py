@@ -12,6 +12,7 @@ from setwise.data.gene_sets import SetsOrNames, as_gene_sets
 from setwise.data.matching import Match, MatchedSets, SizeRange, compacted, match_sets
 from setwise.data.signatures import as_signatures
 from setwise.data.summary import GeneSummary
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.sample_blocks import Block, Entries
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.gamma_tail import upper_tails
@@ -148,6 +149,7 @@ class FittedModules(Fitted):
             yield np.array(samples), draws
 
 
+@shared_args(SCORING)
 def module_scores(
     data: Any,
     gene_sets: SetsOrNames,
@@ -174,12 +176,18 @@ def module_scores(
 
     The values should be on a log scale. The sets' weights are used, and "GENE-" has the weight -1.
     Constant genes and missing values are left out, and a set has no score only in a sample that
-    misses all of its genes. The other arguments and the errors are those of `gsva`.
+    misses all of its genes. The errors are those of `gsva`.
 
     Args:
         n_bins: Controls come from this many bins of mean expression, or from as many as hold 50
             genes each.
-        pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X.
+
+    Returns:
+        The scores and their `p_values`, with the settings and what was left out.
+
+    Example:
+        >>> setwise.module_scores(cells, sets, values="log_cp10k").p_values.shape
+        (400, 4)
     """
     scorer = ModuleScorer(n_bins=n_bins, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)

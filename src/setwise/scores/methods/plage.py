@@ -11,6 +11,7 @@ from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.data.summary import GeneSummary
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.blocks import map_sets
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.leading_axis import leading_weights
@@ -85,6 +86,7 @@ def _weights(cohort: Cohort, members: NDArray[np.int32], offsets: Any, start: Va
     return weights
 
 
+@shared_args(SCORING)
 def plage(
     data: Any,
     gene_sets: SetsOrNames,
@@ -107,7 +109,14 @@ def plage(
 
     A set's scores have mean zero and length one, and rise with the mean of its genes. The values
     should be on a log scale. Constant genes are left out and missing values refused. The
-    arguments and the other errors are those of `gsva`.
+    other errors are those of `gsva`.
+
+    Returns:
+        The scores, with the settings and what was left out.
+
+    Example:
+        >>> setwise.plage(values, sets).scores.shape
+        (40, 4)
     """
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(

@@ -8,6 +8,7 @@ import numpy as np
 
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
@@ -51,6 +52,7 @@ class FittedSingscore(Fitted):
             out.scores[samples] = np.where(has_up | has_down, total, np.nan)
 
 
+@shared_args(SCORING)
 def singscore(
     data: Any,
     gene_sets: SetsOrNames,
@@ -74,12 +76,19 @@ def singscore(
     """Score each signature by its genes' mean rank in a sample, scaled to the range it can have.
 
     Down genes are ranked from the other end, and the two halves' scores are added. A score depends
-    neither on the other samples nor on the order of genes. Signs and `pair_sets` are as for
-    `ucell`; the other arguments and the errors are those of `gsva`.
+    neither on the other samples nor on the order of genes. Signs are as for `ucell`, and the
+    errors are those of `gsva`.
 
     Args:
         ties: Equal values get their "average" rank, or their lowest ("min").
         center: Each half runs from -0.5 to 0.5, instead of from 0 to 1.
+
+    Returns:
+        The scores, with the settings and what was left out.
+
+    Example:
+        >>> setwise.singscore(values, {"MIXED": ["G0", "G1", "G20-"]}).scores.shape
+        (40, 1)
     """
     scorer = SingScorer(ties=ties, center=center, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
@@ -122,6 +123,7 @@ def _range(parts: Iterable[Values]) -> float:
     return float(spread)
 
 
+@shared_args(SCORING)
 def ssgsea(
     data: Any,
     gene_sets: SetsOrNames,
@@ -146,7 +148,7 @@ def ssgsea(
     """Score each set by where its genes lie in a sample's own ranking of all genes.
 
     Constant genes are kept. A missing value leaves its gene out of that sample's ranking.
-    The other arguments and the errors are those of `gsva`.
+    The errors are those of `gsva`.
 
     Args:
         exponent: The power of the rank weights, at least 0.
@@ -155,6 +157,13 @@ def ssgsea(
         ties: Equal values are walked in the genes' "order", as in R. "average" gives the mean score
             over all orders, which suits cells: most of their values are tied at zero. "auto"
             takes "average" for data that looks like cells, else "order".
+
+    Returns:
+        The scores, with the settings and what was left out.
+
+    Example:
+        >>> setwise.ssgsea(values, sets, normalize=False).scores.shape
+        (40, 4)
     """
     scorer = SsgseaScorer(
         exponent=exponent, normalize=normalize, ties=ties, ignore_signs=ignore_signs

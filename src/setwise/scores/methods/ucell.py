@@ -10,6 +10,7 @@ from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import Match, MatchedSets, SizeRange
 from setwise.data.signatures import half_sizes
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
@@ -77,6 +78,7 @@ class FittedUCell(Fitted):
             )
 
 
+@shared_args(SCORING)
 def ucell(
     data: Any,
     gene_sets: SetsOrNames,
@@ -102,14 +104,20 @@ def ucell(
 
     A score depends neither on the other cells, nor on the order of genes, nor on normalisation.
     A gene written "GENE-" or "GENE;d", or with a negative weight, is expected to be down; "GENE+"
-    and "GENE;u" are up, as are plain ids. The other arguments and the errors are those of `gsva`.
+    and "GENE;u" are up, as are plain ids. The errors are those of `gsva`.
 
     Args:
         max_rank: Genes that rank lower, and zeros, get this rank. Larger sets are left out.
         down_weight: The score is that of the up genes less this much of the down genes', or 0.
         absent_genes: A signature's genes that the data lacks, and missing values, count as
             "undetected", or are taken out of the signature ("skip").
-        pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X.
+
+    Returns:
+        The scores, with the settings and what was left out.
+
+    Example:
+        >>> setwise.ucell(cells, sets, max_rank=100).scores.shape
+        (400, 4)
     """
     scorer = UCellScorer(
         max_rank=max_rank, down_weight=down_weight, absent_genes=absent_genes, pair_sets=pair_sets

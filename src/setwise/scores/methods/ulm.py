@@ -14,6 +14,7 @@ from setwise.data.gene_sets import GeneSets, SetsOrNames, as_gene_sets
 from setwise.data.matching import Match, MatchedSets, SizeRange, compacted, match_sets
 from setwise.data.signatures import as_signatures
 from setwise.data.summary import is_infinite, refuse_infinite
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block, Nonzeros, map_samples
 from setwise.engine.workers import MEMORY_GB, Workers
@@ -161,6 +162,7 @@ def fill_p_values(t: Values, degrees: Values, p_values: Values) -> None:
         p_values[left] = 2 * stdtr(degrees[left[0]], -np.abs(t[left]))
 
 
+@shared_args(SCORING)
 def ulm(
     data: Any,
     gene_sets: SetsOrNames | pd.DataFrame,
@@ -184,14 +186,20 @@ def ulm(
 
     The values should be on a log scale, or be statistics such as log fold changes. The result's
     `p_values` are two-sided and not adjusted. A missing value is left out of its sample's
-    regression. The other arguments and the errors are those of `gsva`.
+    regression. The errors are those of `gsva`.
 
     Args:
         gene_sets: As for `gsva`, or decoupler's `net`, with `source`, `target` and `weight`. Genes
             outside a set weigh 0. In a set without weights they weigh 1, or -1 if written "GENE-".
         drop_empty_genes: Leave out the genes that are zero in every sample, as decoupler does.
             Without this, a score does not depend on the other samples.
-        pair_sets: Score the sets X_UP and X_DN (or X_DOWN) as one signature, X.
+
+    Returns:
+        The scores and their `p_values`, with the settings and what was left out.
+
+    Example:
+        >>> setwise.ulm(values, {"TF": {"G0": 2.0, "G1": 1.0, "G20": -0.5}}).p_values.shape
+        (40, 1)
     """
     scorer = UlmScorer(drop_empty_genes=drop_empty_genes, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
+from setwise.docstrings import SCORING, shared_args
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.sums import standardised_sums
@@ -65,6 +66,7 @@ class WeightedSums(Fitted):
                 standardised_sums(values[tile], *fitted, out.scores[samples][tile])
 
 
+@shared_args(SCORING)
 def combined_z_scores(
     data: Any,
     gene_sets: SetsOrNames,
@@ -86,7 +88,14 @@ def combined_z_scores(
     """Score each set by the sum of its genes' z-scores, over the square root of their number.
 
     The values should be on a log scale. Constant genes are left out, and a set has no score in a
-    sample that misses one of its genes. The arguments and errors are those of `gsva`.
+    sample that misses one of its genes. The errors are those of `gsva`.
+
+    Returns:
+        The scores, with the settings and what was left out.
+
+    Example:
+        >>> setwise.combined_z_scores(values, sets).to_frame().loc["s1"].idxmax()
+        'RAISED'
     """
     sizes = SizeRange.checked(min_size, max_size)
     dataset = prepare(
