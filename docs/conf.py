@@ -16,6 +16,7 @@ include_patterns = [
     "src/**/CREDITS.md",
     "tests/data/README.md",
 ]
+exclude_patterns = [".*", "docs/_build"]
 html_theme = "furo"
 html_show_copyright = False
 myst_heading_anchors = 4
@@ -23,6 +24,8 @@ smartquotes = False
 
 default_role = "code"
 autodoc_typehints = "none"
+# scikit-learn adds these to its estimators.
+autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
 # As plain prose, in which a colon does not start a type.
@@ -34,7 +37,7 @@ def add_contents(app, page, source):
     if page == root_doc:
         _, table = source[0].split("\n| [", 1)
         pages = dict.fromkeys(re.findall(r"\]\(([\w/-]+)\.md\)", table))
-        entries = "\n".join(["docs/reference", *pages])
+        entries = "\n".join(["docs/reference", *pages, "tests/data/README"])
         source[0] += f"\n```{{toctree}}\n:hidden:\n\n{entries}\n```\n"
 
 
