@@ -28,6 +28,7 @@ autodoc_typehints = "none"
 autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
+napoleon_attr_annotations = False
 # As plain prose, in which a colon does not start a type.
 napoleon_custom_sections = ["Returns"]
 
