@@ -158,3 +158,11 @@ def test_a_stored_localized_model_opens():
 )
 def test_words(row, words):
     assert feature_in_words(*row, n_bins=10).endswith(words)
+
+
+def test_a_batch_in_other_units_is_pointed_out(model, recwarn):
+    localized = model.localize(LOCAL)
+    localized.calls(PATIENTS)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="other units"):
+        localized.calls(PATIENTS * np.log(2))

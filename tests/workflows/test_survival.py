@@ -198,3 +198,41 @@ def test_a_page_shows_the_scores_of_the_samples_used(tmp_path):
     (view,) = json.loads(page.partition('id="data">')[2].partition("</script>")[0])
     assert view["samples"]["ids"] == IDS[1:] and "age at entry" not in page
     assert_allclose(view["details"]["layers"]["Score"][0], scores.to_frame()["A"][1:], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("changed", "options", "message"),
+    [
+        ({"months": ["1.668", *["62"] * (N - 1)]}, {}, "decimals or thousands"),
+        ({"months": 20040101 + np.arange(N) % 28}, {}, "holds dates"),
+        ({"in_remission": np.where(DEAD, "no", "yes")}, {"event": "in_remission"}, "does not tell"),
+        (
+            {
+                "PATIENT_ID": ["p1", *IDS[1:]],
+                **first_as("months", 5, 5),
+                **first_as("status", 1, 1),
+            },
+            {},
+            "several samples of 'p1'",
+        ),
+    ],
+)
+def test_follow_up_that_would_mislead_is_refused(changed, options, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(changed=changed, **options)
+
+
+def test_columns_are_taken_as_clinical_tables_name_them():
+    changed = {"Diagnosis Age": PATIENTS["age at entry"], "case": np.arange(N) % 2}
+    found = fitted(changed=changed, covariates="Diagnosis Age")
+    assert found.table.equals(fitted(covariates="age at entry").table)
+    with pytest.warns(UserWarning, match="strata that look alike"):
+        fitted(changed=first_as("site", "a", "a"), strata="site")
+
+
+def test_an_id_column_is_named_for_the_tables_that_have_it():
+    follow_up = PATIENTS.drop(columns="call").rename(columns={"sample_id": "SAMPLE"})
+    options = {"time": "months", "event": "status", "subtype": "call"}
+    tables, layout = [follow_up, PATIENTS[["sample_id", "call"]]], {"sample_id_column": "SAMPLE"}
+    found = setwise.survival(None, tables, layout=setwise.Layout(**layout), **options)
+    assert found.log_rank.p_value == fitted(None, subtype="call").log_rank.p_value

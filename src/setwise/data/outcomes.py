@@ -26,7 +26,9 @@ _EVENT = (
 )
 _NO_EVENT = f"alive|living|censored|diseasefree|progressionfree|remission|no({_EVENT})"
 # In a column of such a name, 1 or "yes" may well mean that there was no event.
-_REVERSED_NAME = re.compile(r"cens(?!us)|cnsr|alive|living|survived|survivor|free$", re.I)
+_REVERSED_NAME = re.compile(r"cens(?!us)|cnsr|alive|living|survived|survivor|remission|free$", re.I)
+_THOUSANDS, _WHOLE = re.compile(r"[1-9]\d{0,2}\.\d{3}"), re.compile(r"\d+")
+_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 _OPTION = "--event-value (event_value=)"
 
 
@@ -67,6 +69,19 @@ def read_times(column: pd.Series) -> pd.Series:
         raise ValueError(
             f"the times in {column.name!r} must be plain numbers in one unit, counted from the "
             f"start of follow-up, not {format_list(given[is_odd].unique(), 3)}"
+        )
+    texts = column[given.notna()].map(_spelled)
+    if len(texts) and all(map(_DATE.fullmatch, texts)):
+        raise ValueError(
+            f"{column.name!r} holds dates, such as {texts.iloc[0]}; give the time from the start "
+            "of follow-up"
+        )
+    marked = [text for text in texts if not _WHOLE.fullmatch(text)]
+    is_text = not pd.api.types.is_numeric_dtype(column)
+    if is_text and 0 < len(marked) < len(texts) and all(map(_THOUSANDS.fullmatch, marked)):
+        raise ValueError(
+            f"in {column.name!r}, {format_list(marked, 3)} could have decimals or thousands; save "
+            "the times without thousands separators"
         )
     return given.astype(float)
 

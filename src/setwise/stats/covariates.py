@@ -17,7 +17,7 @@ _LABEL_NAME = re.compile(
     re.I,
 )
 _QUANTITY_NAME = re.compile(
-    r"(age|bmi|height|pmi|rin|weight)[\W_]*(years|months|weeks|days|at.+)?[\W_]*", re.I
+    r"(.*[\W_])?(age|bmi|height|pmi|rin|weight)[\W_]*(years|months|weeks|days|at.+)?[\W_]*", re.I
 )
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 # Labels repeat; a column with more distinct values than this share of the samples is a measurement.

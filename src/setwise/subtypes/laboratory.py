@@ -20,7 +20,7 @@ from setwise.subtypes.pairs import Codes
 FEWEST_LOCAL, _FEWEST_VALUES = 5, 3
 # A gene's spread is drawn to the median gene's with the weight of so many samples.
 _SPREAD_PRIOR = 20
-_MOST_DEVIATION = 4.0
+_MOST_DEVIATION, _HARMLESS_SHIFT = 4.0, 0.5
 _GENE_PENALTY, _PENALTY = 20.0, 1.0
 _GROUP_SIZES, _GROUPS, _JUDGED = (5, 10, 20, 40), 600, 64
 # The odds, before seeing them, that the local samples are of one class.
@@ -110,6 +110,15 @@ class Laboratory:
     chance_selected: float
     weights: Array
     shifts: Array
+
+    def shift_of(self, values: Array) -> float:
+        """How far a batch's genes lie from the local means; 0 if chance can explain that."""
+        deviations = self.scale.standardised(values)
+        n_known = np.count_nonzero(~np.isnan(deviations), axis=0)
+        means = np.nansum(deviations, axis=0) / np.where(n_known, n_known, np.nan)
+        shift = float(np.sqrt(_mean_square(means[None])[0]))
+        by_chance = np.sqrt(1 / len(values) + 1 / self.n_samples)
+        return shift if shift > _HARMLESS_SHIFT + 2 * by_chance else 0.0
 
 
 class Blend(NamedTuple):

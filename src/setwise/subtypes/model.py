@@ -3,6 +3,7 @@
 scikit-learn takes longer to import than calling samples does, so it is not imported here.
 """
 
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -107,6 +108,13 @@ class Model:
         """Give a row per sample; see `SubtypeClassifier.calls`."""
         ids, values = self._panel_values(data)
         prediction = self.predict_panel(values)
+        if self.laboratory and (shift := self.laboratory.shift_of(values)):
+            warnings.warn(
+                f"these samples' genes lie {shift:.1f} standard deviations from the local means; "
+                "unless they are of one subtype, they are in other units or normalised in another "
+                "way, and the calls are wrong: localize on samples like these",
+                stacklevel=3,
+            )
         probabilities, votes, reasons = (
             prediction.probabilities,
             prediction.votes,

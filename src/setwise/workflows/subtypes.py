@@ -88,7 +88,7 @@ def localize(model: "SubtypeClassifier", values: pd.DataFrame) -> "SubtypeClassi
     assert laboratory is not None
     note(f"localized on {laboratory.n_samples:,} of {counted(len(values), 'sample')}")
     if len(unknown := pd.Index(model.panel_)[pd.isna(laboratory.scale.centres)]):
-        note(f"too few different local values, so only ranked: {format_list(unknown)}")
+        note(f"absent or with too few local values, so only ranked: {format_list(unknown)}")
     if laboratory.chance_selected > 0.5:
         note(
             "the samples look mostly of one subtype, so they weigh less; a mixed group does better"
@@ -107,9 +107,10 @@ def explain(model: "Model | SubtypeClassifier", values: pd.DataFrame, sample: st
     if sample not in values.index:
         raise ValueError(f"there is no sample {sample!r}; the data has {format_list(values.index)}")
     table = model.explain(values.loc[[sample]])
+    probability = call(model, values.loc[[sample]])["probability"].iloc[0]
     note(
-        f"{sample} is called {table.attrs['call']}; a weight is what a feature adds to the "
-        f"log-odds against {table.attrs['against']}"
+        f"{sample} is called {table.attrs['call']} (probability {probability:.2f}); a weight is "
+        f"what a feature adds to the log-odds against {table.attrs['against']}"
     )
     return explanation_in_words(table)
 

@@ -1,6 +1,7 @@
 """From scores or subtypes, and follow-up, to what goes with the time to an event."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -12,11 +13,12 @@ import pandas as pd
 from setwise.data.dataset import Dataset
 from setwise.data.layout import Layout, as_layout
 from setwise.data.outcomes import Outcomes, read_events, read_times, without_unknowns
-from setwise.data.samples import chosen_rows, has_ids, sample_column, with_id_column
+from setwise.data.samples import chosen_rows, has_ids, levels_of, sample_column, with_id_column
 from setwise.engine.blocks import thread_count
 from setwise.io.expression import read_expression
 from setwise.io.sample_table import read_samples
 from setwise.io.stores import is_store
+from setwise.io.tables.table import read_table
 from setwise.kernels.cox import CONFOUNDED, UNBOUNDED
 from setwise.messages import collecting_notes, counted, format_list, note
 from setwise.preprocess.loading import with_sample_table, without_named
@@ -34,6 +36,9 @@ from setwise.workflows.survival_result import Survival
 _EVENTS_PER_COEFFICIENT, _FEWEST_EXPECTED = 10, 5
 _MOST_SUBTYPES = 14
 _UNEVEN_P = 0.01
+_PATIENT = re.compile(
+    r"(.*[\W_])?(patient|subject|donor|participant|case)[\W_]?(id|barcode)?", re.I
+)
 
 
 def survival(
@@ -107,6 +112,12 @@ def survival(
         dataset = _complete(dataset, time, event, adjusted)
 
         table = dataset.samples
+        _refuse_repeated_patients(table, time, event)
+        cautions += [
+            f"strata that look alike are kept apart: {format_list(alike)}"
+            for name in strata
+            if (alike := look_alikes(levels_of(table[name])))
+        ]
         outcomes = _outcomes(table, time, event, strata)
         settings = {"time": time, "event": event, "event_values": event_values}
         found = Survival(
@@ -140,7 +151,9 @@ def _joined(scores: Any, tables: list[Any], layout: Layout) -> tuple[Dataset, pd
         if not tables:
             raise ValueError("give the table of times, events and subtypes as --samples (samples=)")
         # Often only some of a study's patients have a call.
-        ids = min((_ids_of(table, layout) for table in tables), key=len)
+        ids = min(
+            (_ids_of(table, _layout_of(table, layout, len(tables))) for table in tables), key=len
+        )
         scores = pd.DataFrame({"none": 0.0}, ids)
     elif isinstance(scores, str | os.PathLike) and not is_store(scores):
         scores = read_expression(scores, layout=layout)
@@ -157,8 +170,16 @@ def _joined(scores: Any, tables: list[Any], layout: Layout) -> tuple[Dataset, pd
         raise ValueError(f"some scores of {names} are infinite; make those NaN")
     dataset = Dataset.of(scored.matrix, scored.descriptions.index.tolist(), scored.cells)
     for table in tables:
-        dataset = with_sample_table(dataset, table, layout)
+        dataset = with_sample_table(dataset, table, _layout_of(table, layout, len(tables)))
     return dataset, scored.descriptions
+
+
+def _layout_of(table: Any, layout: Layout, n_tables: int) -> Layout:
+    """Of several tables, the id column is named for those that have it."""
+    if n_tables == 1 or not isinstance(layout.sample_id_column, str):
+        return layout
+    header = table.columns if isinstance(table, pd.DataFrame) else read_table(table).header
+    return layout if layout.sample_id_column in header else replace(layout, sample_id_column=None)
 
 
 def _ids_of(table: Any, layout: Layout) -> list[str]:
@@ -213,6 +234,18 @@ def _complete(dataset: Dataset, time: str, event: str, adjusted: list[str]) -> D
     if (is_negative := dataset.samples[time] < 0).mean() >= 0.5:
         raise ValueError(f"most times in {time!r} are negative; count from the start of follow-up")
     return without_named(dataset, is_negative, f"a negative time in {time}")
+
+
+def _refuse_repeated_patients(table: pd.DataFrame, time: str, event: str) -> None:
+    """A patient's rows all have one follow-up, which tells them from a column such as "case"."""
+    for name in filter(_PATIENT.fullmatch, map(str, table.columns)):
+        rows = table[list(dict.fromkeys([name, time, event]))].dropna()
+        is_repeat = rows[name].duplicated()
+        if is_repeat.any() and rows.duplicated().equals(is_repeat):
+            raise ValueError(
+                f"{name!r} has several samples of {format_list(rows[name][is_repeat].unique(), 3)}"
+                ", whose outcome would count twice; keep one of each, as with --where (where=)"
+            )
 
 
 def _outcomes(table: pd.DataFrame, time: str, event: str, strata: list[str]) -> Outcomes:
