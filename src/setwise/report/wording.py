@@ -13,6 +13,7 @@ from setwise.data.gene_sets import GeneSets
 # GO:0006954, R-HSA-109581 and M12, but not HALLMARK_HYPOXIA, whose description is a sentence.
 _ID = re.compile(r"\d{3}|^[A-Za-z]*[-:_.]?\d+$")
 _SAYS_NOTHING = re.compile(r"(na|n/a|nan|none|null|\W*|(\w+://|www\.).*)", re.IGNORECASE)
+_BARE_LEVEL = re.compile(r"[-+.\d]+|.|yes|no|true|false|high|low|pos(itive)?|neg(ative)?", re.I)
 MISSING = "missing"
 
 
@@ -101,3 +102,35 @@ def check_one_set(gene_set: Any) -> None:
 def level_name(level: Any) -> str:
     """A column of whole numbers turns to floats when one is missing."""
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+
+
+def in_a_row(texts: Iterable[str], most: int = 12) -> str:
+    """Give "a, b and c", and count those beyond the `most`."""
+    texts = list(texts)
+    if len(texts) > most:
+        texts = [*texts[:most], f"{len(texts) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def tally(levels: pd.Series) -> str:
+    """Give "drug (n = 4) and placebo (n = 5)"."""
+    counts = levels.value_counts(sort=False).items()
+    return in_a_row(f"{level_name(level)} (n = {count:,})" for level, count in counts if count)
+
+
+def condition_name(factor: Any, level: Any) -> str:
+    """A level such as 7, "B" or "yes" says nothing without its column."""
+    name = level_name(level)
+    return f"{factor} = {name}" if factor and _BARE_LEVEL.fullmatch(name) else name
+
+
+def setting_texts(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Spell the settings without Python's brackets, and drop those that are not set."""
+
+    def spelled(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return ", ".join(f"{key}: {spelled(own)}" for key, own in value.items())
+        return ", ".join(map(spelled, value)) if isinstance(value, tuple | list) else str(value)
+
+    texts = {name: spelled(value) for name, value in settings.items() if value is not None}
+    return {name: text for name, text in texts.items() if text}

@@ -1,47 +1,73 @@
-"""The sentences of the methods paragraph, with their citations."""
+"""The sentences of the methods paragraph: what this run did, with its numbers and citations."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+import setwise
 from setwise.data.gene_sets import GeneSets
-from setwise.report.findings import is_specific
+from setwise.messages import counted
+from setwise.report.findings import contrast_of, is_specific, tested_factor
+from setwise.report.wording import in_a_row, level_name, tally
 from setwise.scores.method_table import METHODS
+from setwise.workflows.comparison import FALSE_DISCOVERY_RATE
 
 if TYPE_CHECKING:
+    from setwise.projection.result import GsepdResult, Projection
     from setwise.scores.result import PathwayScores
     from setwise.workflows.comparison import Comparison
 
 _TRANSFORMS = {
     "log_cpm": "Counts were turned into log-CPM with TMM factors (Robinson and Oshlack 2010, "
     "doi:10.1186/gb-2010-11-3-r25).",
+    "counts": "Counts were used without normalisation.",
     "log_cp10k": "Each cell's counts were scaled to a total of 10,000 and transformed as "
     "ln(x + 1).",
     "log2": "Values were transformed as log2(x + 1).",
     "log2_intensities": "Intensities were transformed as log2(x), with 0 taken as missing.",
 }
+# By the expression filter's rule: the samples in which a gene needs about 10 counts.
+FILTER_SAMPLES = {
+    "design": "as many samples as the design's smallest group has",
+    "tenth": "a tenth of the samples, and at least two",
+    "edger": "all samples, or most of a large cohort",
+}
+_MERGES = {"max": "maximum"}
+_KERNELS = {"gaussian": "a Gaussian kernel", "poisson": "a Poisson kernel", "none": "no kernel"}
 _TRENDS = {"size": "sizes", "mean": "mean scores"}
 _GENE_TESTS = {
     "voom": "voom (Law et al. 2014) and moderated t tests (Smyth 2004)",
     "limma": "moderated t tests with a trend over their means (Smyth 2004; Law et al. 2014)",
-    "pydeseq2": "PyDESeq2",
+    "pydeseq2": "PyDESeq2 (Muzellec et al. 2023)",
 }
+_ADJUSTED = "by the method of Benjamini and Hochberg (1995)"
 
 
-def _preparation(settings: Mapping[str, Any]) -> list[str]:
-    sentences = []
-    if settings.get("expression_filter"):
+def _software() -> str:
+    return f"The analysis was done with setwise {setwise.__version__}."
+
+
+def _preparation(result: "PathwayScores | Projection", values: str | None) -> list[str]:
+    settings, sentences = result.settings, []
+    if (group := settings.get("group", "bulk")) != "bulk":
+        cells = "cells" if group == "all" else f"cells labelled {group}"
+        sentences.append(f"The counts of each sample's {cells} were summed.")
+    if n_samples := len(result.left_out_samples):
+        sentences.append(f"The analysis left out {counted(n_samples, 'sample')}.")
+    if how := settings.get("merge_genes"):
+        sentences.append(f"Rows of the same gene were merged by their {_MERGES.get(how, how)}.")
+    if rule := settings.get("expression_filter"):
+        n_genes = (result.left_out_genes["reason"] == "low expression").sum()
         sentences.append(
-            "Genes with too few counts were removed (Chen, Lun and Smyth 2016, "
-            "doi:10.12688/f1000research.8987.2)."
+            f"Genes were kept if they had about 10 counts in "
+            f"{FILTER_SAMPLES.get(rule, 'enough samples')} (Chen, Lun and Smyth 2016, "
+            f"doi:10.12688/f1000research.8987.2), which removed {n_genes:,}."
         )
-    if transform := _TRANSFORMS.get(settings.get("values", "")):
-        sentences.append(transform)
-    return sentences
+    return [*sentences, _TRANSFORMS.get(values or "", "Values were used as supplied.")]
 
 
-def collection_methods(sets: GeneSets) -> list[str]:
+def _collections(sets: GeneSets) -> list[str]:
     sentences = []
     for edition in sets.collections:
         species = f"for {edition.species}"
@@ -51,39 +77,87 @@ def collection_methods(sets: GeneSets) -> list[str]:
             f"Gene sets came from {edition.title}, {species}, release {edition.release} "
             f"({edition.citation})."
         )
+    if not sentences and sets.source:
+        sentences.append(f"Gene sets came from {Path(sets.source).name}.")
+    elif sentences and (n_own := len(sets) - len(sets.editions)):
+        sentences.append(f"To these were added {counted(n_own, 'custom set')}.")
     return sentences
 
 
-def scoring_methods(scores: "PathwayScores") -> list[str]:
-    method = METHODS[scores.method].citation if scores.method in METHODS else scores.method
-    return [
-        *_preparation(scores.settings),
-        *collection_methods(scores.gene_sets),
-        f"Each set was scored in each {scores.noun} by {method}.",
+def _sets_and_sizes(sets: GeneSets) -> str:
+    least, most = sets.sizes.min(), sets.sizes.max()
+    lower = f"{least:,} to " if least < most else ""
+    return f"{counted(len(sets), 'set')} ({lower}{counted(most, 'gene')} in the data)"
+
+
+def _method_with_options(scores: "PathwayScores") -> str:
+    """Name the options that differ from the defaults, and so also what "auto" chose."""
+    if scores.method not in METHODS:
+        return scores.method
+    method, settings = METHODS[scores.method], scores.settings
+    options = [
+        _KERNELS[settings[name]] if name == "kernel" else f"{name} set to {settings[name]}"
+        for name, default in method.defaults().items()
+        if settings.get(name, default) != default
     ]
+    return method.citation + (f", with {in_a_row(options)}" if options else "")
+
+
+def scoring_methods(scores: "PathwayScores") -> list[str]:
+    settings = scores.settings
+    sentences = [
+        _software(),
+        *_preparation(scores, settings.get("values")),
+        *_collections(scores.gene_sets),
+        f"Scores of {_sets_and_sizes(scores.gene_sets)} were computed in "
+        f"{counted(len(scores.samples), scores.noun)} by {_method_with_options(scores)}.",
+    ]
+    if settings.get("pair_sets") and scores.gene_sets.weights is not None:
+        sentences.append("Where a set had an up and a down list, they were one signature.")
+    if n_reference := settings.get("reference_samples"):
+        blurred = ", stored with added noise" * bool(settings.get("reference_blurred"))
+        sentences.append(
+            f"Each {scores.noun} was scored by itself against a reference cohort of "
+            f"{n_reference:,}{blurred}, which also fixed the genes and any normalisation."
+        )
+    return sentences
+
+
+def _model(test: pd.DataFrame, comparison: "Comparison | None") -> list[str]:
+    design = "" if comparison is None else f" with the design {comparison.settings['design']}"
+    tested = f"The contrast ({contrast_of(test)})" if contrast_of(test) else "It"
+    sentences = [
+        f"A linear model{design} was fitted to each set's scores.",
+        f"{tested} was tested by a moderated {'F' if 'F' in test else 'two-sided t'} statistic "
+        "(Smyth 2004).",
+    ]
+    if comparison is None:
+        return sentences
+    fit, factor = comparison.fit, tested_factor(test)
+    if factor and fit.samples[factor].dtype == "category":
+        sentences.insert(1, f"By {factor}, the samples were {tally(fit.samples[factor])}.")
+    if trend := _TRENDS.get(comparison.settings["trend"]):
+        sentences.append(f"The prior variance followed a trend over the sets' {trend}.")
+    if fit.correlation is not None:
+        sentences.append(
+            "Repeated samples of one subject were taken as correlated (Smyth, Michaud and Scott "
+            f"2005); the sets' consensus correlation was {fit.correlation:.2f}."
+        )
+    return sentences
 
 
 def testing_methods(test: pd.DataFrame, comparison: "Comparison | None") -> list[str]:
-    sentences = [
-        "A linear model was fitted to each set's scores, and tested by a moderated "
-        f"{'F' if 'F' in test else 't'} statistic (Smyth 2004)."
-    ]
-    if comparison is not None:
-        if trend := _TRENDS.get(comparison.settings["trend"]):
-            sentences.append(f"The prior variance followed a trend over the sets' {trend}.")
-        if (correlation := getattr(comparison.fit, "correlation", None)) is not None:
-            sentences.append(
-                "Repeated samples of one subject were taken as correlated, as in limma's "
-                f"duplicateCorrelation; the sets' consensus correlation was {correlation:.2f}."
-            )
+    sentences = _model(test, comparison)
     if is_specific(test):
+        seed = "" if comparison is None else f" (seed {comparison.settings['seed']})"
         sentences.append(
-            "Each set's effect was also compared with those of random sets of its size, scored and "
-            "fitted alike (the specific z). Its specific p-value is the larger of the two tests' "
+            f"Each set's effect was also compared with those of random sets of its size{seed}, "
+            "scored and fitted alike. Its specific p-value is the larger of the two tests' "
             "p-values, so a set is called only if it differs, and by more than random sets do."
         )
     sentences.append(
-        "P-values were adjusted over the sets by the method of Benjamini and Hochberg."
+        f"P-values were adjusted over {counted(test['p_value'].count(), 'set')} {_ADJUSTED}, and "
+        f"sets were called at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
     )
     if "theme" in test:
         sentences.append(
@@ -91,41 +165,74 @@ def testing_methods(test: pd.DataFrame, comparison: "Comparison | None") -> list
             "shared more than half of the smaller one's genes."
         )
     if "leading_genes" in test:
+        how = ""
+        if comparison is not None:
+            are_counts = comparison.scores.settings.get("values") in ("log_cpm", "counts")
+            how = ", with voom's weights" if are_counts else ", with a trend over their means"
+            how += " (Law et al. 2014)"
         sentences.append(
-            "Genes were tested in the same design; a set's leading genes are its most significant"
-            f"{' that move with it' * ('effect' in test)}."
+            f"Genes were tested in the same design{how}; a set's leading genes are its most "
+            f"significant{' that move with it' * ('effect' in test)}."
         )
     return sentences
 
 
-def pipeline_methods(settings: Mapping[str, Any]) -> list[str]:
-    tester = _GENE_TESTS.get(settings["differential"], "a table that was supplied")
+def _selection(pipeline: "GsepdResult") -> list[str]:
+    settings = pipeline.settings
+    test = "in a table that was supplied"
+    if tester := _GENE_TESTS.get(settings["differential"]):
+        test = f"by {tester}, in the design {settings['design']}"
     correction = "with" if settings["length_corrected"] else "without"
+    most = settings["max_size"]
+    sizes = f"{settings['min_size']:,} " + ("or more" if most is None else f"to {most:,}")
     return [
-        *_preparation(settings),
-        f"Genes were called differential by {tester}, at an adjusted p up to "
-        f"{settings['max_p']:g} and a log2 fold change of at least {settings['min_effect']:g}.",
-        f"Sets were tested for enrichment in those genes as in GOseq, {correction} a correction "
-        f"for gene length, and kept at an adjusted p up to {settings['max_enrichment_p']:g}.",
+        f"The contrast ({pipeline.contrast}) was tested for "
+        f"{counted(pipeline.genes['call'].count(), 'gene')} {test}.",
+        f"Genes were called differential at an adjusted p up to {settings['max_p']:g} and an "
+        f"absolute log2 fold change of at least {settings['min_effect']:g}.",
+        f"Enrichment in the up, the down and all differential genes was tested for "
+        f"{counted(len(pipeline.enrichment), 'set')} as in GOseq (Young et al. 2010), {correction} "
+        "a correction for gene length.",
+        f"Sets of {sizes} genes were kept at an adjusted p up to "
+        f"{settings['max_enrichment_p']:g} in any of the three lists.",
     ]
 
 
-def projection_methods() -> list[str]:
+def projection_methods(projection: "Projection", pipeline: "GsepdResult | None") -> list[str]:
+    settings, sets = projection.settings, projection.gene_sets
+    # Only counts come in groups, and they are always projected as log-CPM.
+    values = "log_cpm" if "group" in settings else settings.get("values")
+    sentences = [_software(), *_preparation(projection, values), *_collections(sets)]
+    sentences += _selection(pipeline) if pipeline else []
+    if not len(sets):
+        return [*sentences, "No set remained to be projected."]
+    reference, test = (
+        f"{level_name(end)} (n = {projection.is_in(end).sum():,})"
+        for end in (projection.reference, projection.test)
+    )
+    family = f"over all {counted(pipeline.n_eligible, 'set')} of eligible size " if pipeline else ""
     return [
-        "As in GSEPD (the R package rgsepd), each sample was projected on the axis between the two "
-        "classes' centroids, over a set's standardised genes. Alpha is its place along the axis, "
-        "from 0 at the reference to 1 at the test class, and beta its distance from the axis.",
-        "Held-out alpha uses centroids that leave the sample out.",
-        "The V-measure compares an unsupervised two-means clustering with the classes; its exact "
-        "permutation p-value was adjusted by the method of Benjamini and Hochberg.",
+        *sentences,
+        f"For {_sets_and_sizes(sets)}, {len(projection.samples):,} samples were projected "
+        f"on the axis from the centroid of {reference} to that of {test}, over the set's "
+        "standardised genes, as in GSEPD (Stamm et al. 2019).",
+        "Alpha is a sample's place along the axis, from 0 to 1 between the centroids, and beta its "
+        "distance from the axis; held-out alpha uses centroids that leave the sample out.",
+        "In a set of k genes, a sample was called like neither class if its distance from the "
+        "segment between the centroids exceeded both 2 + 2/k times the classes' median distance "
+        "from their centroids and a quarter of the segment's length.",
+        "An unsupervised two-means clustering was compared with the two classes by the V-measure "
+        "(Rosenberg and Hirschberg 2007), whose exact permutation p-value was adjusted "
+        f"{family}{_ADJUSTED}.",
     ]
 
 
 def classifier_methods() -> list[str]:
     return [
+        _software(),
         "Each sample was called from its own ranking of a panel of genes, by the method of "
         "GSClassifier (Huang et al. 2023): an ensemble of XGBoost models on gene pairs, binned "
-        "expression and set differences, with calibrated probabilities."
+        "expression and set differences, with calibrated probabilities.",
     ]
 
 

@@ -1,6 +1,7 @@
 """The view of a projection, alone or as the pipeline's result."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from setwise.messages import counted
 from setwise.projection.result import GsepdResult, Projection
@@ -9,20 +10,31 @@ from setwise.report.colors import (
     ALPHA_RANGE,
 )
 from setwise.report.findings import p_text
-from setwise.report.html.methods import collection_methods, pipeline_methods, projection_methods
+from setwise.report.html.left_out import left_out_of, set_titles
+from setwise.report.html.methods import projection_methods
 from setwise.report.html.parts import (
     HEATMAP_ROWS,
     Places,
     evenly_drawn,
     leading_sets,
-    left_out_of,
     naming_columns,
     set_details,
     set_table,
     shown_samples,
     subset_notice,
 )
-from setwise.report.html.view import Column, Heatmap, LeftOut, Room, Scale, View, by_reason, rounded
+from setwise.report.html.placements import placement_findings, placement_plot
+from setwise.report.html.view import (
+    Column,
+    Heatmap,
+    LeftOut,
+    Plot,
+    Room,
+    Scale,
+    View,
+    by_reason,
+    rounded,
+)
 from setwise.report.projected import (
     NEITHER,
     NOISE_WARNING,
@@ -30,11 +42,19 @@ from setwise.report.projected import (
     like_neither,
     sets_with_same_genes,
 )
-from setwise.report.wording import level_name, number, percent
+from setwise.report.wording import (
+    condition_name,
+    in_a_row,
+    level_name,
+    number,
+    percent,
+    readable_names,
+)
 from setwise.workflows.comparison import FALSE_DISCOVERY_RATE, stands_out
 
 _RULE = "how well they separate the two classes"
 _HELD_OUT = "Held-out accuracy"
+_STRAYS_NAMED = 3
 
 
 def projection_view(result: GsepdResult | Projection, room: Room) -> View:
@@ -42,7 +62,9 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
     projection = result.projection if isinstance(result, GsepdResult) else result
     ranked = projection.ranked_sets
     order = projection.alpha.columns.get_indexer(ranked)
+    is_neither = like_neither(projection)[:, order]
     columns = _columns(projection, pipeline, order)
+    columns.append(_strays(projection, is_neither))
     n_rows, labels = room.n_rows(columns), columns[0].values
     rows = _distinct_rows(projection, ranked[:n_rows])
 
@@ -61,43 +83,97 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
     details = set_details(
         projection.gene_sets, order[:n_rows], layers, drawn, room, differences["difference"]
     )
+    ends = _ends(projection)
+    headline, findings = _summary(projection, pipeline), []
+    figures: list[Heatmap | Plot] = []
+    if rows:
+        top = projection.select([ranked[row] for row in rows])
+        findings = [f"{headline}.", *placement_findings(top, ends)]
+        findings += leading_sets("Best separating", [labels[row] for row in rows])
+        headline = _best_set(top, labels[rows[0]])
+        figures = [
+            _heatmap(top, len(ranked), labels, rows, drawn),
+            placement_plot(top, ends, drawn),
+        ]
     return View(
         subject="Samples between two conditions",
-        headline=pipeline.summary() if pipeline else _summary(projection),
-        findings=[
-            *leading_sets("Best separating", [labels[row] for row in rows]),
-            *_verdict(projection),
-        ],
+        headline=headline,
+        findings=findings + _verdict(projection),
         table=set_table(columns, n_rows, details, _RULE),
-        figures=[_heatmap(projection, ranked, labels, rows, drawn)] if rows else [],
-        methods=[
-            *collection_methods(projection.gene_sets),
-            *(pipeline_methods(pipeline.settings) if pipeline else []),
-            *projection_methods(),
-        ],
+        figures=figures,
+        methods=projection_methods(projection, pipeline),
         settings={**result.settings, "outlier_thresholds": projection.outlier_thresholds},
         samples=shown_samples(projection.alpha.index, [classes], drawn, colors),
         details=details,
-        cautions=[*(pipeline.advice if pipeline else []), *subset_notice(len(drawn), len(classes))],
+        cautions=[
+            *_doubt(projection),
+            *(pipeline.advice if pipeline else []),
+            *subset_notice(len(drawn), len(classes)),
+        ],
         left_out=_left_out(projection, pipeline),
     )
 
 
 def _left_out(projection: Projection, pipeline: GsepdResult | None) -> list[LeftOut]:
-    groups = by_reason("set", projection.undefined.index, projection.undefined)
-    if pipeline:
-        accounted = [*projection.gene_sets, *projection.left_out_sets["gene_set"]]
-        rest = pipeline.enrichment.index.difference(accounted, sort=False)
-        groups += by_reason("set", rest, ["not enriched"] * len(rest))
-    return groups + left_out_of(projection)
+    sets, undefined = projection.gene_sets, projection.undefined
+    titles = readable_names(undefined.index, sets)
+    groups = by_reason("set", titles, "no axis, as " + undefined)
+    if not pipeline:
+        return groups + left_out_of(projection)
+    descriptions = pipeline.enrichment["description"].to_dict()
+    accounted = [*sets, *projection.left_out_sets["gene_set"]]
+    rest = pipeline.enrichment.index.difference(accounted, sort=False)
+    limit = pipeline.settings["max_enrichment_p"]
+    reason = f"not enriched in differential genes (adjusted p above {limit:g})"
+    groups += by_reason("set", set_titles(rest, sets, descriptions), [reason] * len(rest))
+    return groups + left_out_of(projection, descriptions)
 
 
-def _summary(projection: Projection) -> str:
-    reference, test = (level_name(end) for end in (projection.reference, projection.test))
+def _ends(projection: Projection) -> tuple[str, str]:
+    factor = projection.classes.name
+    return condition_name(factor, projection.reference), condition_name(factor, projection.test)
+
+
+def _summary(projection: Projection, pipeline: GsepdResult | None) -> str:
+    (reference, test), n_sets = _ends(projection), len(projection.gene_sets)
+    if not pipeline:
+        samples = counted(len(projection.samples), "sample")
+        return f"{samples} placed between {reference} and {test} in {counted(n_sets, 'set')}"
+    up, down = ((pipeline.genes["call"] == call).sum() for call in ("up", "down"))
     return (
-        f"{counted(len(projection.samples), 'sample')} placed between {reference} and {test} in "
-        f"{counted(len(projection.gene_sets), 'set')}"
+        f"{counted(up, 'gene')} higher and {down:,} lower with {test} than with {reference}; "
+        f"{n_sets:,} of {counted(pipeline.n_eligible, 'eligible set')} enriched in these"
     )
+
+
+def _best_set(top: Projection, label: str) -> str:
+    (reference, test), best = _ends(top), top.segregation.iloc[0]
+    doubt = "" if stands_out(top.segregation).iloc[0] else ", but not significantly"
+    return (
+        f"{label} best separates {test} from {reference}{doubt} (held-out accuracy "
+        f"{percent(best['held_out_accuracy'])}, adjusted p {p_text(best['adjusted_p_value'])})"
+    )
+
+
+def _doubt(projection: Projection) -> list[str]:
+    table = projection.segregation
+    if table.empty or stands_out(table).any():
+        return []
+    doubt = (
+        "No set separates the two classes significantly: the smallest adjusted p is "
+        f"{p_text(table['adjusted_p_value'].min())}. The order of the sets, and where samples lie "
+        "in them, may be chance."
+    )
+    if np.isclose(table["v_measure"], 1).any():
+        least = p_text(projection.smallest_p_value)
+        doubt += f" With so few samples, even a perfect split has p = {least} before adjustment."
+    return [doubt]
+
+
+def _strays(projection: Projection, is_neither: NDArray[np.bool_]) -> Column:
+    ids = projection.alpha.index.astype(str).to_numpy()
+    names = [in_a_row(ids[own], _STRAYS_NAMED) for own in is_neither.T]
+    return Column("Like neither", "text", names, "Samples far from both classes and all between")
 
 
 def _verdict(projection: Projection) -> list[str]:
@@ -151,16 +227,15 @@ def _columns(projection: Projection, pipeline: GsepdResult | None, order: Places
 
 
 def _heatmap(
-    projection: Projection, ranked: list[str], labels: list[str], rows: list[int], drawn: Places
+    shown: Projection, n_sets: int, labels: list[str], rows: list[int], drawn: Places
 ) -> Heatmap:
-    shown = projection.select([ranked[row] for row in rows])
     ends, palette = (shown.reference, shown.test), classes_and_colors(shown, None)[1]
     low, high = (palette[end] for end in ends)
     ticks = {value: number(value) for value in ALPHA_RANGE}
     ticks |= {place: f"{place}: {level_name(end)}" for place, end in enumerate(ends)}
     return Heatmap(
         "Where each sample lies",
-        f"The top {len(rows):,} of {counted(len(ranked), 'set')} by {_RULE}; sets with the same "
+        f"The top {len(rows):,} of {counted(n_sets, 'set')} by {_RULE}; sets with the same "
         f"genes are drawn once. {NOISE_WARNING} The smallest p-value that these class sizes allow "
         f"is {p_text(shown.smallest_p_value)}.",
         rounded(shown.alpha.to_numpy()[drawn].T),
