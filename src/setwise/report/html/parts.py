@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,20 +14,14 @@ from setwise.report.html.view import (
     ROUNDED_BYTES,
     Column,
     Grouping,
-    LeftOut,
     Room,
     Samples,
     SetDetails,
     Table,
-    by_reason,
     rounded,
 )
 from setwise.report.ordering import groups, is_continuous
 from setwise.report.wording import MISSING, level_name, readable_names
-
-if TYPE_CHECKING:
-    from setwise.projection.result import Projection
-    from setwise.scores.result import PathwayScores
 
 Places = NDArray[np.intp]
 _MOST_GROUPINGS, _MOST_LEVELS = 8, 40
@@ -142,16 +135,3 @@ def set_table(
     if limits:
         caption += f" To stay small, this page {', and '.join(limits)}."
     return Table("set", [one.first(n_rows) for one in columns], caption)
-
-
-def left_out_of(result: "PathwayScores | Projection") -> list[LeftOut]:
-    records: list[tuple[str, Any, str]] = [
-        ("sample", result.left_out_samples, "sample_id"),
-        ("set", result.left_out_sets, "gene_set"),
-        ("gene", result.left_out_genes, "gene_id"),
-    ]
-    return [
-        group
-        for noun, table, key in records
-        for group in by_reason(noun, table[key], table["reason"])
-    ]

@@ -21,7 +21,6 @@ from setwise.report.compared import (
     NOT_CALLED,
     THEME_RULE,
     best_of_themes,
-    leading_themes,
     theme_size_text,
 )
 from setwise.report.findings import (
@@ -37,6 +36,8 @@ from setwise.report.findings import (
     scores_name,
     tested_factor,
 )
+from setwise.report.html.headlines import gap_findings, headline_and_findings
+from setwise.report.html.left_out import left_out_of, missing_scores
 from setwise.report.html.methods import scoring_methods, testing_methods
 from setwise.report.html.parts import (
     HEATMAP_ROWS,
@@ -44,7 +45,6 @@ from setwise.report.html.parts import (
     evenly_drawn,
     grouping_columns,
     leading_sets,
-    left_out_of,
     naming_columns,
     set_details,
     set_table,
@@ -63,17 +63,15 @@ from setwise.report.html.view import (
     rounded,
 )
 from setwise.report.ordering import by_similarity
-from setwise.report.wording import number, one_line, signed
+from setwise.report.wording import number
 from setwise.scores.method_table import METHODS
 from setwise.scores.result import PathwayScores
 from setwise.workflows.comparison import (
     FALSE_DISCOVERY_RATE,
     Comparison,
-    differences_found,
     stands_out,
 )
 
-_THEMES_NAMED, _GENES_NAMED = 8, 4
 _LEAST_WIDTHS = {"Set": 200, "Theme": 170, "Leading genes": 330}
 # The label, style and hint of each column of a test, in the order shown.
 _TEST_COLUMNS: dict[str, tuple[str, Style, str]] = {
@@ -113,8 +111,7 @@ class _Ranking:
 
 def comparison_view(comparison: Comparison, samples: pd.DataFrame | None, room: Room) -> View:
     view = scores_view(comparison.scores, comparison.table, samples, room, comparison)
-    gaps = [f"{line[0].upper()}{line[1:]}." for line in comparison.findings()[1:]]
-    return replace(view, findings=[*view.findings, *gaps])
+    return replace(view, findings=[*view.findings, *gap_findings(comparison)])
 
 
 def scores_view(
@@ -130,7 +127,8 @@ def scores_view(
         ranking, groups = _by_variability(scores, means, deviations), grouping_columns(table)
     else:
         test = _ranked_test(test)
-        ranking, groups = _by_test(scores, test), grouping_columns(table, tested_factor(test))
+        ranking = _by_test(scores, test, comparison)
+        groups = grouping_columns(table, tested_factor(test))
     n_rows = room.n_rows(ranking.columns)
     theme_sizes, top = None, ranking.order[: min(HEATMAP_ROWS, n_rows)]
     if test is not None and is_specific(test):
@@ -154,8 +152,7 @@ def scores_view(
     layers = {score_name(scores.method): scores.scores}
     details = set_details(scores.gene_sets, ranking.order[:n_rows], layers, drawn, room)
     cautions = subset_notice(len(drawn), len(table), scores.noun)
-    if n_missing := scores.scores.size - n_observed.sum():
-        cautions.append(f"Missing: {n_missing:,} of the {counted(scores.scores.size, 'score')}.")
+    cautions += missing_scores(scores, n_observed)
     return View(
         subject="Pathway scores" if test is None else "Pathways that differ",
         headline=ranking.headline,
@@ -214,7 +211,7 @@ def _ranked_test(given: pd.DataFrame) -> pd.DataFrame:
     return test.loc[ranked.append(test.index.difference(ranked, sort=False))]
 
 
-def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
+def _by_test(scores: PathwayScores, test: pd.DataFrame, comparison: Comparison | None) -> _Ranking:
     order = np.array(scores.places(test.index, "test"), dtype=np.intp)
     columns = naming_columns(scores.gene_sets, order)
     labels = pd.Series(columns[0].values, test.index, dtype=object)
@@ -224,39 +221,11 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame) -> _Ranking:
         for name, (label, style, hint) in _TEST_COLUMNS.items()
         if name in test
     ]
-    findings = []
     if is_specific(test):
         columns = [replace(one, least_width=_LEAST_WIDTHS.get(one.label, 0)) for one in columns]
-        findings = _themes_found(scores, test, labels)
-    else:
-        for lead, is_among in _directions(test).items():
-            findings += leading_sets(f"Most significantly {lead}", labels[is_among].tolist())
-    n_samples = counted(len(scores.samples), scores.noun)
-    headline = differences_found(test) + (
-        f" ({n_samples})" if is_specific(test) else f", in {n_samples}"
-    )
+    size = counted(len(scores.samples), scores.noun)
+    headline, findings = headline_and_findings(scores.gene_sets, test, labels, size, comparison)
     return _Ranking(order, f"{p_name(test)}-value", columns, headline, findings)
-
-
-def _themes_found(scores: PathwayScores, test: pd.DataFrame, labels: pd.Series) -> list[str]:
-    """A line for each of the best themes; without any, the strongest sets that differ."""
-    sizes, lines = leading_themes(scores.gene_sets, test), []
-    if not sizes.any():
-        return leading_sets("Strongest, but not called", labels[sizes.index].tolist())
-    for name, size in sizes.head(_THEMES_NAMED).items():
-        row = test.loc[name]
-        others = f" (and {counted(size - 1, 'related set')})" if size > 1 else ""
-        effect = ""
-        if "effect" in test:
-            effect = f"{'up' if row['effect'] > 0 else 'down'} ({signed(row['effect'])}), "
-        genes = ", ".join(one_line(row.get("leading_genes", "")).split()[:_GENES_NAMED])
-        lines.append(
-            f"{labels[name]}{others}: {effect}adjusted specific p "
-            f"{p_text(row['adjusted_specific_p_value'])}{genes and f'; led by {genes}'}."
-        )
-    if len(sizes) > _THEMES_NAMED:
-        lines.append(f"The table has {counted(len(sizes) - _THEMES_NAMED, 'more theme')}.")
-    return lines
 
 
 def _directions(test: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:

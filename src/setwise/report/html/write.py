@@ -19,7 +19,7 @@ from setwise.io.results import record_lines
 from setwise.io.text import PathLike
 from setwise.messages import counted, format_list
 from setwise.report.html.view import Room, View
-from setwise.report.wording import listed
+from setwise.report.wording import listed, setting_texts
 
 if TYPE_CHECKING:
     from setwise import (
@@ -209,6 +209,7 @@ def _rendered(
         notes=[note for note in notes if not note.startswith(_WARNING)],
         inputs=[Path(path).name for path in inputs],
         settings=settings,
+        setting_texts=setting_texts,
         without_folders=without_folders,
         versions=orjson.loads(b"".join(record_lines({})))["versions"],
     )
