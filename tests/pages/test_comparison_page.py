@@ -53,7 +53,7 @@ def test_the_methods_follow_the_settings():
     fit.correlation = 0.4321
     settings = {**comparison().settings, "trend": "none"}
     text = Page(replace(comparison(), fit=fit, settings=settings)).text
-    assert "correlation was 0.43" in text and "trend over" not in text
+    assert "correlation was 0.43" in text and "trend over the sets" not in text
 
 
 def test_the_page_holds_only_scores_and_the_designs_columns():

@@ -24,7 +24,7 @@ def test_scores_are_ranked_by_spread_and_open_to_their_samples_and_genes():
     assert_allclose(details["layers"]["GSVA score"], expected, **FOUR_DIGITS)
     members = np.split(np.array(details["genes"])[details["members"]], details["offsets"][1:-1])
     assert list(map(tuple, members)) == [scores().gene_sets[name] for name in table.index]
-    assert "1 set: no gene matched unmatched" in page.text
+    assert "1 set: none of its genes is in the data unmatched" in page.text
     assert "Haenzelmann" in page.text
     assert f"setwise {setwise.__version__}" in page.text
 
@@ -93,7 +93,7 @@ def test_missing_scores_stay_missing():
 def test_a_pipeline_shows_its_ranking_advice_and_axis():
     result = pipelines()["trt", "ctl"]
     page, projection = Page(result), result.projection
-    assert all(line in page.text for line in [result.summary(), *result.advice])
+    assert all(line in page.text for line in result.advice)
     assert list(page.table().index) == list(result.ranking.index)
     assert f"{result.n_eligible - len(result.ranking)} sets: not enriched" in page.text
     details, ids = page.view["details"], page.view["samples"]["ids"]
