@@ -44,7 +44,7 @@ _GENE_TESTS = {
 _ADJUSTED = "by the method of Benjamini and Hochberg (1995)"
 
 
-def _software() -> str:
+def software() -> str:
     return f"The analysis was done with setwise {setwise.__version__}."
 
 
@@ -106,7 +106,7 @@ def _method_with_options(scores: "PathwayScores") -> str:
 def scoring_methods(scores: "PathwayScores") -> list[str]:
     settings = scores.settings
     sentences = [
-        _software(),
+        software(),
         *_preparation(scores, settings.get("values")),
         *_collections(scores.gene_sets),
         f"Scores of {_sets_and_sizes(scores.gene_sets)} were computed in "
@@ -202,7 +202,7 @@ def projection_methods(projection: "Projection", pipeline: "GsepdResult | None")
     settings, sets = projection.settings, projection.gene_sets
     # Only counts come in groups, and they are always projected as log-CPM.
     values = "log_cpm" if "group" in settings else settings.get("values")
-    sentences = [_software(), *_preparation(projection, values), *_collections(sets)]
+    sentences = [software(), *_preparation(projection, values), *_collections(sets)]
     sentences += _selection(pipeline) if pipeline else []
     if not len(sets):
         return [*sentences, "No set remained to be projected."]
@@ -229,7 +229,7 @@ def projection_methods(projection: "Projection", pipeline: "GsepdResult | None")
 
 def classifier_methods() -> list[str]:
     return [
-        _software(),
+        software(),
         "Each sample was called from its own ranking of a panel of genes, by the method of "
         "GSClassifier (Huang et al. 2023): an ensemble of XGBoost models on gene pairs, binned "
         "expression and set differences, with calibrated probabilities.",

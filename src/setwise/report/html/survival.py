@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from setwise.report.colors import DOWN_COLOR, NOT_SIGNIFICANT_COLOR, UP_COLOR, level_colors
-from setwise.report.html.methods import scoring_methods
+from setwise.report.html.left_out import left_out_of
+from setwise.report.html.methods import scoring_methods, software
 from setwise.report.html.parts import (
     HEATMAP_ROWS,
     evenly_drawn,
-    left_out_of,
     set_details,
     set_table,
     shown_samples,
@@ -209,7 +209,7 @@ def _at_risk(result: Survival) -> Heatmap:
 
 def _methods(result: Survival) -> list[str]:
     settings = result.settings
-    sentences = scoring_methods(result.scores) if result.scores else []
+    sentences = scoring_methods(result.scores) if result.scores else [software()]
     sentences.append(
         f"The analysis used {result.cohort()}. Follow-up was {settings['time']}; an event was "
         f"{settings['event']} = {' or '.join(settings['event_values'])}, and other samples were "
@@ -221,7 +221,7 @@ def _methods(result: Survival) -> list[str]:
             f"model (Cox 1972) was fitted to the continuous score{adjustments(result)}, with "
             "Efron's (1977) handling of ties. Proportional hazards were assumed, not tested.",
             "Hazard ratios are per standard deviation of the score, with Wald's 95% intervals and "
-            "p-values, adjusted over the sets by the method of Benjamini and Hochberg.",
+            "p-values, adjusted over the sets by the method of Benjamini and Hochberg (1995).",
             "Concordance is Harrell's, of the whole model in the samples it was fitted to.",
         ]
     if result.log_rank:
