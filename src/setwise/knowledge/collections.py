@@ -143,16 +143,6 @@ def load_for_matching(name: str, species: str, sizes: SizeRange) -> GeneSets:
     return _within(sets, least, most)
 
 
-def titles_of(edition: Edition) -> dict[str, str]:
-    """Give the title of every set of a collection, without unpacking the sets."""
-    own = "human" if edition.through_orthologs else edition.species
-    # A saved reference can name a collection that this version does not include.
-    if edition.name not in COLLECTIONS or own not in COLLECTIONS[edition.name].editions:
-        return {}
-    with np.load(FOLDER / f"{edition.name}.{own}.npz", allow_pickle=False) as packed:
-        return dict(json.loads(packed["texts"].tobytes())["titles"])
-
-
 def _mouse_citation(name: str, release: str) -> str:
     if name == "progeny":
         return "; Holland et al. 2020"

@@ -1,5 +1,6 @@
 """What a result lacks, and why: the reasons in the reader's words, and the sets by title."""
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.gene_sets import GeneSets
-from setwise.knowledge.collections import titles_of
+from setwise.data.matching import SizeRange
+from setwise.knowledge.collections import COLLECTIONS, load_for_matching
 from setwise.messages import counted
 from setwise.report.html.methods import FILTER_SAMPLES
 from setwise.report.html.view import LeftOut, by_reason
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from setwise.scores.result import PathwayScores
 
 _NAMED = 3
+_ANY_SIZE = SizeRange(1, sys.maxsize)
 
 
 def _reasons_in_words(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -43,9 +46,11 @@ def _reasons_in_words(settings: Mapping[str, Any]) -> dict[str, str]:
 def set_titles(names: Any, sets: GeneSets, descriptions: Mapping[str, str]) -> list[str]:
     """Title sets that `sets` no longer holds, by their collections or else the `descriptions`."""
     titles = titles_of_ids(descriptions)
-    if len(names):
-        for edition in sets.collections:
-            titles |= titles_of(edition)
+    for edition in sets.collections if len(names) else ():
+        # A saved reference can name a collection that this version does not include.
+        if edition.name in COLLECTIONS:
+            species = "human" if edition.through_orthologs else edition.species
+            titles |= load_for_matching(edition.name, species, _ANY_SIZE).descriptions
     return readable_names(names, titles)
 
 
