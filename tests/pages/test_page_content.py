@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from reported import ODD, Page, classified, contrast_table, given_scores, pipelines, scores
 
 import setwise
+from setwise.subtypes.wording import explanation_in_words
 
 FOUR_DIGITS = {"rtol": 6e-4}
 
@@ -136,11 +137,13 @@ def test_calls_come_least_sure_first_with_their_reasons():
     expected = calls.loc[table.index, [f"p_{label}" for label in details["classes"]]]
     assert_allclose(np.array(details["probabilities"], float), expected, rtol=1e-6)
     for sample, bars in zip(table.index[1:], details["reasons"][1:], strict=True):
-        weights = model.explain(values.loc[sample].drop("g5"))["weight"]
-        features = [label.rpartition(": ")[0] for label in bars["labels"]]
-        assert features[0] == weights.index[0]
-        assert any(" > " in feature for feature in features)
-        assert_allclose(bars["values"], weights[features], **FOUR_DIGITS)
+        explanation = model.explain(values.loc[sample].drop("g5"))
+        findings = explanation_in_words(explanation, len(explanation))["finding"]
+        assert bars["labels"][0] == findings.iloc[0]
+        assert any(" higher than " in label for label in bars["labels"])
+        assert not any("bin(" in label for label in bars["labels"])
+        expected = explanation.groupby("kind").head(4)["weight"]
+        assert_allclose(bars["values"], expected, **FOUR_DIGITS)
     assert "29 of 30 samples called" in page.text
     assert "1 gene: in the panel, but not in the data g5" in page.text
 
@@ -159,8 +162,7 @@ def test_an_evaluation_shows_wrong_calls_first():
     evaluation = setwise.evaluate(model, values, labels, ["east", "west"] * 15)
     page = Page(evaluation)
     table, (confusion, roc, calibration) = page.table(), page.view["figures"]
-    assert f"Accuracy {evaluation.is_right.mean():.3f}" in page.text
-    assert "Accuracy in west" in page.text
+    assert f"{evaluation.is_right.sum()} of 30 samples called right" in page.text
     assert set(table.index[: (~evaluation.is_right).sum()]) == set(
         labels.index[~evaluation.is_right]
     )

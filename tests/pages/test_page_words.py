@@ -9,11 +9,12 @@ from compared import CONTRAST, SAMPLES, SETS, comparison, log_values, with_absen
 from experiment import SAMPLES as KINDS
 from experiment import SETS as KIND_SETS
 from experiment import simulated_counts
-from reported import Page, contrast_table, given_scores, pipelines, scores
+from reported import Page, classified, contrast_table, given_scores, pipelines, scores
 
 import setwise
 from setwise.report.findings import p_text
 from setwise.report.wording import condition_name, in_a_row, setting_texts, signed
+from setwise.workflows.subtypes import Assessment
 
 
 def test_the_headline_names_the_best_set_and_its_side():
@@ -163,6 +164,46 @@ def test_the_methods_of_a_pipeline_hold_every_stage():
         simulated_counts(change=0), KIND_SETS, ("kind", "trt", "ctl"), samples=KINDS
     )
     assert "V-measure (" not in Page(nothing).text
+
+
+def test_calls_say_what_the_model_is():
+    model, values, _ = classified()
+    text = Page(model, values=values).text
+    assert "cold and hot apart. It reads a panel of 12 genes." in text
+    assert "an ensemble of 3 XGBoost models" in text and "more than 50% of the panel" in text
+    assert "laboratory" not in text
+
+
+def test_an_evaluation_names_its_weak_spots():
+    model, values, _ = classified()
+    values = values.drop("p60")
+    labels = pd.Series(model.predict(values), values.index)
+    text = Page(setwise.evaluate(model, values, labels)).text
+    assert "29 of 29 samples called right" in text
+    assert "confusion:" not in text and "worst" not in text
+
+    relabelled = labels.index[labels == "hot"][:3]
+    labels[relabelled] = "cold"
+    cohorts = np.where(labels.index.isin([*relabelled, labels.index[labels == "hot"][0]]), "w", "e")
+    text, n_cold = (
+        Page(setwise.evaluate(model, values, labels, cohorts)).text,
+        sum(labels == "cold"),
+    )
+    assert f"3 of the {n_cold} samples labelled cold were called hot, of 3 mistakes in all" in text
+    assert "The worst cohort is w, with 25% of 4 samples right (5% to 70%); then e 100%." in text
+    assert "The worst class is cold" in text
+
+
+def test_an_assessment_shows_accuracy_by_missing_genes():
+    model, values, labels = classified()
+    by_missing = setwise.accuracy_by_missing(model, values, labels, [0, 3, 6], n_repeats=2)
+    evaluation = setwise.evaluate(model, values, labels)
+    page = Page(Assessment("the saved model", model, evaluation, by_missing))
+    none, some, half = (f"{share:.0%}" for share in by_missing["accuracy"])
+    assert f"accuracy is {none} with none, {some} with 3 and {half} with 6 hidden" in page.text
+    assert "Accuracy is 0% in the 1 sample with genes of the panel missing" in page.text
+    assert page.view["figures"][-1]["series"][0]["x"] == [0, 3, 6]
+    assert "called by the saved model" in page.text
 
 
 def test_lists_levels_and_settings_as_text():

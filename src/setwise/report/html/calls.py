@@ -1,15 +1,13 @@
-"""The views of a classifier's calls and of its evaluation."""
+"""The view of a classifier's calls."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
 
 from setwise.messages import counted, format_list
-from setwise.report.colors import PALETTE, level_colors
-from setwise.report.html.methods import classifier_methods, evaluation_methods
+from setwise.report.html.methods import classifier_methods, software, trained_on
 from setwise.report.html.parts import Places, evenly_drawn, shown_samples, subset_notice
 from setwise.report.html.view import (
     ROUNDED_BYTES,
@@ -18,8 +16,6 @@ from setwise.report.html.view import (
     Column,
     Heatmap,
     LeftOut,
-    Plot,
-    Points,
     Room,
     Table,
     View,
@@ -27,23 +23,22 @@ from setwise.report.html.view import (
     rounded,
     scale_of_shares,
 )
-from setwise.report.wording import interval_text, level_name, number, percent
+from setwise.report.wording import level_name, percent
 from setwise.subtypes.classifier import SubtypeClassifier
-from setwise.subtypes.evaluation_result import NO_CALL, Evaluation
+from setwise.subtypes.evaluation_result import NO_CALL
 from setwise.subtypes.inputs import as_table
+from setwise.subtypes.wording import feature_in_words
 
 # Each explanation walks all the trees.
 _MOST_EXPLAINED = 200
-_FEATURES_OF_A_KIND, _EXPLANATION_BYTES = 6, 1_200
-_UNIT, _DIAGONAL = (0, 1), [(0, 0), (1, 1)]
-_METRICS = {"balanced_accuracy": "Balanced accuracy", "auc": "Mean AUC"}
+_FEATURES_OF_A_KIND, _EXPLANATION_BYTES = 4, 2_000
 
 
 def calls_view(model: SubtypeClassifier, values: Any, room: Room) -> View:
     given = model.calls(values)
     order = np.argsort(given["probability"].fillna(0).to_numpy(), kind="stable")
     calls, classes = given.iloc[order], model.classes_.tolist()
-    table, details = _listed_calls(calls, classes, [], "Least confident first", room)
+    table, details = listed_calls(calls, classes, [], "Least confident first", room)
     n_rows = len(details.probabilities)
 
     data = model.model_.with_panel_ids(as_table(model, values, is_fitting=False))
@@ -67,20 +62,24 @@ def calls_view(model: SubtypeClassifier, values: Any, room: Room) -> View:
     return View(
         subject="Subtype calls",
         headline=_headline(calls),
-        findings=_findings(calls),
+        findings=[*_findings(calls), *trained_on(model)],
         table=table,
         figures=[_heatmap(calls, classes, drawn, n_rows)],
-        methods=[*classifier_methods(), f"The panel has {counted(len(model.panel_), 'gene')}."],
+        methods=[
+            software(),
+            f"Subtypes were called for {counted(len(calls), 'sample')}.",
+            *classifier_methods(model),
+        ],
         settings=settings,
         samples=shown_samples(calls.index, [called], drawn, missing=NO_CALL),
         details=replace(details, reasons=reasons),
-        cautions=_cautions(calls) + subset_notice(len(drawn), len(calls)),
-        left_out=_uncalled(calls)
+        cautions=call_cautions(calls) + subset_notice(len(drawn), len(calls)),
+        left_out=uncalled(calls)
         + by_reason("gene", absent, ["in the panel, but not in the data"] * len(absent)),
     )
 
 
-def _listed_calls(
+def listed_calls(
     calls: pd.DataFrame, classes: list[Any], known: list[Column], order: str, room: Room
 ) -> tuple[Table, CallDetails]:
     """Give as many calls as fit, with the `known` columns. `order` says how they are sorted."""
@@ -106,7 +105,7 @@ def _listed_calls(
     return Table("sample", [one.first(n_rows) for one in columns], caption), details
 
 
-def _cautions(calls: pd.DataFrame) -> list[str]:
+def call_cautions(calls: pd.DataFrame) -> list[str]:
     unusual, n_uncalled = calls.index[calls["is_unusual"]], calls["call"].isna().sum()
     cautions = [f"No call for {counted(n_uncalled, 'sample')}."] if n_uncalled else []
     if len(unusual):
@@ -114,7 +113,7 @@ def _cautions(calls: pd.DataFrame) -> list[str]:
     return cautions
 
 
-def _uncalled(calls: pd.DataFrame) -> list[LeftOut]:
+def uncalled(calls: pd.DataFrame) -> list[LeftOut]:
     refused = calls["reason"][calls["call"].isna()]
     return by_reason("sample", refused.index, [f"no call, as {reason}" for reason in refused])
 
@@ -153,24 +152,18 @@ def _reasons(explanation: pd.DataFrame) -> Bars:
     call, against = (level_name(explanation.attrs[side]) for side in ("call", "against"))
     top = explanation.groupby("kind").head(_FEATURES_OF_A_KIND)
     labels = [
-        f"{feature}: {_reading(kind, value)}"
+        feature_in_words(feature, kind, value, explanation.attrs["n_bins"])
         for feature, kind, value in zip(top.index, top["kind"], top["value"], strict=True)
     ]
     return Bars(
         "What decided the call",
-        f"The strongest of each kind among {counted(len(explanation), 'feature')}, with what each "
-        f"adds to the log-odds: blue for {call}, orange for {against}. A pair asks which of two "
-        "genes is higher in this sample, and a bin how high one gene ranks.",
+        f"Blue speaks for {call}, and orange for {against}, the next likeliest. These are the "
+        f"strongest of each kind among {counted(len(explanation), 'feature')}, with what each adds "
+        "to the log-odds.",
         "number",
         labels,
         rounded(top["weight"]),
     )
-
-
-def _reading(kind: str, value: float) -> str:
-    if np.isnan(value):
-        return "missing"
-    return ("yes" if value else "no") if kind == "pair" else number(value, 3)
 
 
 def _heatmap(calls: pd.DataFrame, classes: list[Any], drawn: Places, n_rows: int) -> Heatmap:
@@ -182,89 +175,3 @@ def _heatmap(calls: pd.DataFrame, classes: list[Any], drawn: Places, n_rows: int
         list(map(level_name, classes)),
         column_links=[row if row < n_rows else None for row in drawn.tolist()],
     )
-
-
-def evaluation_view(evaluation: Evaluation, room: Room) -> View:
-    order = np.lexsort([evaluation.calls["probability"].fillna(0), evaluation.is_right])
-    calls, metrics = evaluation.calls.iloc[order], evaluation.metrics
-    known = [
-        Column("Right", "text", np.where(evaluation.is_right.iloc[order], "right", "wrong")),
-        Column("Label", "text", evaluation.truth.iloc[order].map(level_name)),
-    ]
-    if evaluation.cohorts is not None:
-        known.insert(0, Column("Cohort", "text", evaluation.cohorts.iloc[order].map(level_name)))
-    table, details = _listed_calls(
-        calls, evaluation.classes, known, "Wrong calls first, then the least confident", room
-    )
-    accuracy = interval_text(*metrics.loc["accuracy"])
-    return View(
-        subject="Evaluation of a subtype classifier",
-        headline=f"Accuracy {accuracy} in {counted(len(calls), 'sample')}, with its 95% interval",
-        findings=_evaluation_findings(evaluation),
-        table=table,
-        figures=[_confusion(evaluation), _roc(evaluation, room), _calibration(evaluation)],
-        methods=classifier_methods() + evaluation_methods(),
-        settings={},
-        details=details,
-        cautions=_cautions(calls),
-        left_out=_uncalled(calls),
-    )
-
-
-def _evaluation_findings(evaluation: Evaluation) -> list[str]:
-    findings = [
-        f"{label}: {interval_text(*evaluation.metrics.loc[name])}."
-        for name, label in _METRICS.items()
-    ]
-    parts = {"Recall of": evaluation.by_class[["n_samples", "recall", "recall_low", "recall_high"]]}
-    if evaluation.by_cohort is not None:
-        parts["Accuracy in"] = evaluation.by_cohort[["n_samples", "accuracy", "low", "high"]]
-    for lead, table in parts.items():
-        findings += [
-            f"{lead} {level_name(name)}: {interval_text(*interval)} in {counted(size, 'sample')}."
-            for name, size, *interval in table.itertuples()
-            if size
-        ]
-    return findings
-
-
-def _confusion(evaluation: Evaluation) -> Heatmap:
-    table = evaluation.confusion
-    return Heatmap(
-        "Labels and calls",
-        "A row for each true label and a column for each call, shaded by its share of the row.",
-        rounded(table.div(table.sum(axis=1).clip(lower=1), axis=0)),
-        scale_of_shares("Share of the label"),
-        list(map(level_name, table.index)),
-        list(map(level_name, table.columns)),
-        cell_texts=[[f"{count:,}" for count in row] for row in table.to_numpy()],
-    )
-
-
-def _roc(evaluation: Evaluation, room: Room) -> Plot:
-    areas, series = evaluation.by_class["auc"], []
-    for label, color in zip(areas.index, level_colors(list(areas.index), {}), strict=True):
-        if not np.isnan(areas[label]):
-            x, y, _ = roc_curve(evaluation.truth == label, evaluation.probabilities[label])
-            kept = evenly_drawn(len(x), room.n_samples, [])
-            name = f"{level_name(label)} (AUC {areas[label]:.3f})"
-            corners = rounded(x[kept]), rounded(y[kept])
-            series.append(Points(name, color, *corners, has_line=True, has_dots=False))
-    caption = "Each class against the rest." if series else "All samples have one label."
-    axes = "False positive rate", "True positive rate"
-    return Plot("ROC curves", caption, *axes, _UNIT, _UNIT, series, _DIAGONAL)
-
-
-def _calibration(evaluation: Evaluation) -> Plot:
-    bins = evaluation.calibration
-    points = Points(
-        "Calls in steps of 0.1",
-        PALETTE[1],
-        rounded(bins["probability"]),
-        rounded(bins["accuracy"]),
-        notes=[counted(size, "sample") for size in bins["n_samples"]],
-        intervals=rounded(bins[["low", "high"]]),
-    )
-    caption = "Calibrated calls lie on the diagonal. Bars are 95% intervals."
-    axes = "Probability of the call", "Share of calls that are right"
-    return Plot("Calibration", caption, *axes, _UNIT, _UNIT, [points], _DIAGONAL)

@@ -1,12 +1,13 @@
 """The sentences of the methods paragraph: what this run did, with its numbers and citations."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 import setwise
-from setwise.data.gene_sets import GeneSets
+from setwise.data.gene_sets import Edition, GeneSets
 from setwise.messages import counted
 from setwise.report.findings import contrast_of, is_specific, tested_factor
 from setwise.report.wording import in_a_row, level_name, tally
@@ -16,7 +17,10 @@ from setwise.workflows.comparison import FALSE_DISCOVERY_RATE
 if TYPE_CHECKING:
     from setwise.projection.result import GsepdResult, Projection
     from setwise.scores.result import PathwayScores
+    from setwise.subtypes.classifier import SubtypeClassifier
+    from setwise.subtypes.evaluation_result import Evaluation
     from setwise.workflows.comparison import Comparison
+    from setwise.workflows.subtypes import Assessment
 
 _TRANSFORMS = {
     "log_cpm": "Counts were turned into log-CPM with TMM factors (Robinson and Oshlack 2010, "
@@ -41,6 +45,13 @@ _GENE_TESTS = {
     "limma": "moderated t tests with a trend over their means (Smyth 2004; Law et al. 2014)",
     "pydeseq2": "PyDESeq2 (Muzellec et al. 2023)",
 }
+_IMPUTATIONS = {
+    "regression": "estimated by regression on the other genes' ranks",
+    "tree": "estimated by trees from the other genes",
+    "uniform": "drawn uniformly between the sample's extremes",
+    "none": "left missing",
+}
+_SETS_NAMED = 5
 _ADJUSTED = "by the method of Benjamini and Hochberg (1995)"
 
 
@@ -67,9 +78,9 @@ def _preparation(result: "PathwayScores | Projection", values: str | None) -> li
     return [*sentences, _TRANSFORMS.get(values or "", "Values were used as supplied.")]
 
 
-def _collections(sets: GeneSets) -> list[str]:
+def _editions(editions: Iterable[Edition]) -> list[str]:
     sentences = []
-    for edition in sets.collections:
+    for edition in editions:
         species = f"for {edition.species}"
         if edition.through_orthologs:
             species = f"carried from human to {edition.species} through one-to-one orthologs"
@@ -77,6 +88,11 @@ def _collections(sets: GeneSets) -> list[str]:
             f"Gene sets came from {edition.title}, {species}, release {edition.release} "
             f"({edition.citation})."
         )
+    return sentences
+
+
+def _collections(sets: GeneSets) -> list[str]:
+    sentences = _editions(sets.collections)
     if not sentences and sets.source:
         sentences.append(f"Gene sets came from {Path(sets.source).name}.")
     elif sentences and (n_own := len(sets) - len(sets.editions)):
@@ -227,19 +243,63 @@ def projection_methods(projection: "Projection", pipeline: "GsepdResult | None")
     ]
 
 
-def classifier_methods() -> list[str]:
+def trained_on(classifier: "SubtypeClassifier") -> list[str]:
+    model = classifier.model_
+    classes = in_a_row(map(level_name, classifier.classes_.tolist()))
+    cohorts = " on several cohorts" if model.localizer else ""
+    sets = model.ensemble.features.gene_sets
+    source = f", from the sets {in_a_row(map(str, sets), _SETS_NAMED)}" if sets else ""
+    sentences = [
+        f"The model was trained{cohorts} to tell {classes} apart.",
+        f"It reads a panel of {counted(len(model.panel), 'gene')}{source}.",
+    ]
+    if model.laboratory:
+        sentences.append(
+            f"It was fitted to the laboratory with {model.laboratory.n_samples:,} unlabelled "
+            "samples, so it also reads each gene's distance from their mean."
+        )
+    return sentences
+
+
+def classifier_methods(classifier: "SubtypeClassifier | None") -> list[str]:
+    """The classifier may be unknown, or may only have lent its options."""
+    size = "" if classifier is None else f"{classifier.n_submodels:,} "
+    sentences = [
+        "The classifier follows GSClassifier (Huang et al. 2023, doi:10.1093/bib/bbac554): an "
+        f"ensemble of {size}XGBoost models (Chen and Guestrin 2016) on gene pairs, bins and any "
+        "differences of sets, all from a sample's own ranking of a panel of genes, with "
+        "calibrated probabilities."
+    ]
+    if classifier is None:
+        return sentences
+    if hasattr(classifier, "model_"):
+        sentences += trained_on(classifier) + _editions(classifier.model_.collections)
+        if classifier.model_.laboratory:
+            sentences.append("A linear model of those distances was blended with the ensemble.")
     return [
+        *sentences,
+        f"Missing genes were {_IMPUTATIONS[classifier.impute or 'none']}, and a sample that lacked "
+        f"more than {classifier.max_missing:.0%} of the panel got no call.",
+    ]
+
+
+def evaluation_methods(evaluation: "Evaluation", assessment: "Assessment | None") -> list[str]:
+    cohorts = evaluation.cohorts
+    origin = "" if cohorts is None else f" from {counted(cohorts.nunique(), 'cohort')}"
+    caller = f", made by {assessment.called_by}," if assessment else ""
+    sentences = [
         software(),
-        "Each sample was called from its own ranking of a panel of genes, by the method of "
-        "GSClassifier (Huang et al. 2023): an ensemble of XGBoost models on gene pairs, binned "
-        "expression and set differences, with calibrated probabilities.",
+        *classifier_methods(assessment.model if assessment else None),
+        f"The calls of {counted(len(evaluation.calls), 'sample')}{origin}{caller} were compared "
+        f"with their labels: {tally(evaluation.truth.map(level_name).sort_values())}.",
+        "A sample without a call counted as wrong.",
+        "The 95% intervals take the samples as independent. They are Wilson's (1927) for shares, "
+        "combined from the recalls' Wilson intervals for balanced accuracy, and from a stratified "
+        "bootstrap for the AUC.",
     ]
-
-
-def evaluation_methods() -> list[str]:
-    return [
-        "The calls were compared with the labels; a sample without a call counts as wrong.",
-        "The 95% intervals take the samples as independent. They are Wilson's for shares, combined "
-        "from the recalls' Wilson intervals for balanced accuracy, and from a stratified bootstrap "
-        "for the AUC.",
-    ]
+    if assessment and assessment.by_missing is not None:
+        sentences.append(
+            f"Samples were called again with up to {assessment.by_missing.index[-1]} of the "
+            "panel's genes hidden at random."
+        )
+    return sentences
