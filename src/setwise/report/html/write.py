@@ -167,8 +167,10 @@ def _view(result: Any, test: Any, samples: Any, values: Any, room: Room) -> View
         if values is None:
             raise ValueError("the report of a classifier needs values=, the samples to call")
         return calls_view(result, values, room)
-    if isinstance(result, setwise.Evaluation):
-        from setwise.report.html.calls import evaluation_view
+    from setwise.workflows.subtypes import Assessment
+
+    if isinstance(result, setwise.Evaluation | Assessment):
+        from setwise.report.html.evaluation import evaluation_view
 
         _refuse("an evaluation", test=test, samples=samples, values=values)
         return evaluation_view(result, room)
