@@ -1,6 +1,5 @@
 """The view of a classifier's evaluation."""
 
-
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve

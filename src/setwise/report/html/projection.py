@@ -1,5 +1,7 @@
 """The view of a projection, alone or as the pipeline's result."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -83,6 +85,8 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
     details = set_details(
         projection.gene_sets, order[:n_rows], layers, drawn, room, differences["difference"]
     )
+    held = is_neither[drawn, : len(details.offsets) - 1]
+    strays = [np.flatnonzero(own).tolist() for own in held.T]
     ends = _ends(projection)
     headline, findings = _summary(projection, pipeline), []
     figures: list[Heatmap | Plot] = []
@@ -104,7 +108,7 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
         methods=projection_methods(projection, pipeline),
         settings={**result.settings, "outlier_thresholds": projection.outlier_thresholds},
         samples=shown_samples(projection.alpha.index, [classes], drawn, colors),
-        details=details,
+        details=replace(details, strays=strays),
         cautions=[
             *_doubt(projection),
             *(pipeline.advice if pipeline else []),

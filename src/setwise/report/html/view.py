@@ -163,6 +163,7 @@ class SetDetails:
         layers: Sets x samples, by label.
         members: The sets' genes end to end, as places in `genes`, and cut at `offsets`.
         differences: For each of `genes`, in a projection.
+        strays: For each set of a projection, the places of the samples like neither class.
     """
 
     layers: Mapping[str, Floats]
@@ -170,6 +171,7 @@ class SetDetails:
     members: NDArray[np.intp]
     offsets: NDArray[np.int64]
     differences: Floats | None = None
+    strays: Sequence[Sequence[int]] | None = None
     kind: str = "set"
 
 

@@ -32,6 +32,12 @@ function genePanel({ genes, members, offsets, differences }, row) {
   ]);
 }
 
+// A sample far off the axis still falls somewhere on it, so such samples get a band of their own.
+function withStrays({ levels, colors, codes }, strays) {
+  const own = codes.map((code, sample) => (strays?.includes(sample) ? levels.length : code));
+  return { levels: [...levels, "like neither class"], colors: [...colors, INK], codes: own };
+}
+
 function setDetails({ details, samples, grouping }, row) {
   const [held, { noun }] = [details.offsets.length - 1, samples];
   if (row >= held) {
@@ -47,7 +53,7 @@ function setDetails({ details, samples, grouping }, row) {
     ...layers,
   ].map((column) => ({ ...column, values: order.map((sample) => column.values[sample]) }));
   return [
-    panels(layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, groups))),
+    panels(layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, withStrays(groups, details.strays?.[row])))),
     panels(listPanel(`${capitalized(noun)}s`, noun, columns), genePanel(details, row)),
   ];
 }
