@@ -76,7 +76,7 @@ def evaluation_view(result: Evaluation | Assessment, room: Room) -> View:
 
 def _main_confusion(evaluation: Evaluation) -> list[str]:
     table = evaluation.confusion
-    mistakes = table.to_numpy() * (1 - np.eye(*table.shape, dtype=int))
+    mistakes = table.to_numpy() * (1 - np.eye(len(table), table.shape[1], dtype=np.int64))
     if not mistakes.any():
         return []
     row, column = np.unravel_index(mistakes.argmax(), mistakes.shape)

@@ -42,7 +42,8 @@ def placement_findings(top: Projection, ends: tuple[str, str]) -> list[str]:
 
     others = table[~(top.is_in(top.reference) | top.is_in(top.test))]
     classes = top.classes[others.index].astype(object)
-    kinds = classes.map(level_name).where(classes.notna(), "Without a class")
+    kinds = classes.map(lambda level: f"Labelled {level_name(level)}")
+    kinds = kinds.where(classes.notna(), "Without a class")
     by_kind = list(others.groupby(kinds, sort=False))
     for kind, own in by_kind[:_CLASSES_NAMED]:
         lines.append(f"{kind}, by median alpha over {sets}: {_places(own, ends)}.")
