@@ -31,7 +31,7 @@ KINDS = {
     ),
     "pipeline": lambda: (pipelines()["trt", "ctl"], {}, ODD, "Separation", "Share of the axis"),
     "projection": lambda: (pipelines()["trt", "ctl"].projection, {}, ODD, "Separation", "Beta z"),
-    "calls": lambda: (classified()[0], {"values": classified()[1]}, "p61", "Margin", " > g"),
+    "calls": lambda: (classified()[0], {"values": classified()[1]}, "p61", "Margin", "than g"),
     "evaluation": lambda: (setwise.evaluate(*classified()), {}, "p61", "Margin", "Probabilities"),
 }
 
