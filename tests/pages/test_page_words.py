@@ -76,8 +76,8 @@ def test_strays_and_samples_of_a_third_kind_are_placed():
     page, alpha = Page(result), result.alpha.median(axis=1)
     assert "well nor ill in most of the top 12 sets: s13 (in 12), s14 (in 12) and s16" in page.text
     assert (
-        f"Labelled other, by median alpha over the top 12 sets: s12 ({alpha['s12']:.2f}) is between the "
-        f"two; s15 ({alpha['s15']:.2f}) is near ill; "
+        f"Labelled other, by median alpha over the top 12 sets: s12 ({alpha['s12']:.2f}) is "
+        f"between the two; s15 ({alpha['s15']:.2f}) is near ill; "
     ) in page.text
     assert "are like neither class" in page.text
     assert all("s13, s14" in names for names in page.table()["Like neither"])
