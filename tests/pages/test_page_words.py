@@ -169,10 +169,12 @@ def test_the_methods_of_a_pipeline_hold_every_stage():
     assert "V-measure (" not in Page(nothing).text
 
 
-def test_calls_say_what_the_model_is():
+def test_calls_say_what_the_model_is(tmp_path):
     model, values, _ = classified()
-    text = Page(model, values=values).text
-    assert "cold and hot apart. It reads a panel of 12 genes." in text
+    model.save(tmp_path / "model.json.gz")
+    text = Page(model.load(tmp_path / "model.json.gz"), values=values).text
+    assert "trained on 60 samples" in text
+    assert "cold (n = 20) and hot (n = 20). It reads a panel of 12 genes." in text
     assert "an ensemble of 3 XGBoost models" in text and "more than 50% of the panel" in text
     assert "laboratory" not in text
 

@@ -310,4 +310,4 @@ def _add_assessment(
         ),
     ]
     folder.add("", files, record, findings)
-    folder.add_page(evaluation, settings={"called_by": assessment.called_by, **settings})
+    folder.add_page(assessment, settings=settings)

@@ -76,6 +76,7 @@ class Model:
         unlearned: The places of the classes that had too few training samples to be called.
         localizer: What `localize` needs, if training had cohorts.
         laboratory: What `localize` found.
+        class_sizes: The training samples of each class. A file of format 1 has none.
     """
 
     ensemble: Ensemble
@@ -90,6 +91,7 @@ class Model:
     unlearned: tuple[int, ...] = ()
     localizer: Localizer | None = None
     laboratory: Laboratory | None = None
+    class_sizes: tuple[int, ...] = ()
 
     @property
     def panel(self) -> list[str]:

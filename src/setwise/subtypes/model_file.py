@@ -64,6 +64,7 @@ def save_model(classifier: "SubtypeClassifier", path: PathLike) -> None:
             "usual_distance": model.usual_distance,
             "caution": model.caution,
             "unlearned": model.unlearned,
+            "class_sizes": model.class_sizes,
             "localizer": model.localizer,
             "laboratory": model.laboratory,
         },
@@ -160,6 +161,7 @@ def _model(stored: Any, classes: NDArray[Any], max_missing: float) -> Model:
         max_missing,
         caution=Caution(**stored.get("caution", {})),
         unlearned=tuple(stored.get("unlearned", ())),
+        class_sizes=tuple(map(int, stored.get("class_sizes", ()))),
         localizer=stored.get("localizer") and _localizer(stored["localizer"], n_genes, n_classes),
         laboratory=stored.get("laboratory")
         and _laboratory(stored["laboratory"], n_genes, n_classes),

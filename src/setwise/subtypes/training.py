@@ -76,12 +76,14 @@ def train(
         for fold in np.unique(folds)
     ]
     typical, usual = np.quantile(np.hstack(distances), [0.5, USUAL_SHARE]).tolist()
-    is_learned = np.bincount(codes, minlength=len(classes)) >= FEWEST_TO_LEARN
+    sizes = np.bincount(codes, minlength=len(classes))
+    is_learned = sizes >= FEWEST_TO_LEARN
     # If hardly any class is large enough, the calibration alone says how little is known.
     unlearned = tuple(np.flatnonzero(~is_learned).tolist()) if is_learned.sum() > 1 else ()
     # Without cohorts to tell otherwise, confidence falls only where training samples are rare.
     caution = Caution(start=max(usual, _LEAST_DISTANCE), power=1.0)
     model = Model(ensemble, calibration, usual, classes, caution=caution, unlearned=unlearned)
+    model = replace(model, class_sizes=tuple(sizes.tolist()))
     if cohorts is None:
         return model
     start = max(typical, _LEAST_DISTANCE)

@@ -245,12 +245,15 @@ def projection_methods(projection: "Projection", pipeline: "GsepdResult | None")
 
 def trained_on(classifier: "SubtypeClassifier") -> list[str]:
     model = classifier.model_
-    classes = in_a_row(map(level_name, classifier.classes_.tolist()))
-    cohorts = " on several cohorts" if model.localizer else ""
+    names, samples = list(map(level_name, classifier.classes_.tolist())), "samples"
+    if sizes := model.class_sizes:
+        names = [f"{name} (n = {size:,})" for name, size in zip(names, sizes, strict=True)]
+        samples = counted(sum(sizes), "sample")
+    cohorts = " from several cohorts" if model.localizer else ""
     sets = model.ensemble.features.gene_sets
     source = f", from the sets {in_a_row(map(str, sets), _SETS_NAMED)}" if sets else ""
     sentences = [
-        f"The model was trained{cohorts} to tell {classes} apart.",
+        f"The model was trained on {samples}{cohorts}, labelled {in_a_row(names)}.",
         f"It reads a panel of {counted(len(model.panel), 'gene')}{source}.",
     ]
     if model.laboratory:
