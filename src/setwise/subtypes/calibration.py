@@ -12,7 +12,7 @@ from setwise.subtypes.pairs import Codes
 _PRIOR = 2.0
 # Confidence falls with distance even if the training cohorts lie too close to show it.
 _LEAST_POWER = 0.25
-_FACTORS = (0.05, 1.0)
+_FACTORS = (0.05, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,9 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class Caution:
-    """Logits shrink to `factor`, and beyond the distance `start` by its ratio to the `power`.
+    """Logits are scaled by `factor`, and beyond the distance `start` by its ratio to the `power`.
 
-    That changes how sure a call is, and never which call it is.
+    They never grow, so a factor above 1 only puts off their fall. No call changes.
     """
 
     factor: float = 1.0
@@ -85,4 +85,5 @@ class Caution:
         return cls(float(factor), start, float(power))
 
     def scale(self, distances: Array) -> Array:
-        return self.factor * (self.start / np.maximum(distances, self.start)) ** self.power
+        nearness = self.start / np.maximum(distances, self.start)
+        return np.minimum(self.factor * nearness**self.power, 1)

@@ -134,6 +134,7 @@ class LeftOut(NamedTuple):
     """A cohort, and the models that did not train on it.
 
     `values` and the trees' `logits` have its samples, and below them a copy with genes missing.
+    `logits` is a pair: of trees that saw none of the cohort, and of trees that saw the rest of it.
     """
 
     values: Array
@@ -171,13 +172,19 @@ class Localizer:
 
     @classmethod
     def fit(
-        cls, linear: LinearModel, cohorts: Sequence[LeftOut], rng: np.random.Generator
+        cls,
+        linear: LinearModel,
+        cohorts: Sequence[LeftOut],
+        home_share: float,
+        rng: np.random.Generator,
     ) -> "Localizer":
         n_classes, n_samples = linear.weights.shape[1], sum(len(c.codes) for c in cohorts)
         groups = [
             group
             for cohort in cohorts
-            for group in _plays(cohort, -(-_GROUPS * len(cohort.codes) // n_samples), rng)
+            for group in _plays(
+                cohort, -(-_GROUPS * len(cohort.codes) // n_samples), home_share, rng
+            )
         ]
         kinds = np.array([group.is_selected for group in groups])
         signs = np.array([group.signs for group in groups])
@@ -208,7 +215,7 @@ class Localizer:
         mixture, fewness = np.array([1 - chance, chance]), FEWEST_LOCAL / len(values)
         by_term = (mixture @ self.weights).reshape(2, -1)
         weights = by_term[0] + fewness * by_term[1]
-        shifts = mixture @ self.shifts + weights[-1] * logits.mean(axis=0)
+        shifts = mixture @ self.shifts + weights[-1] * _class_mix(logits)
         return Laboratory(len(values), scale, chance, weights[:-1], shifts)
 
     def blend(self, laboratory: Laboratory, values: Array, logits: Array) -> Blend:
@@ -227,9 +234,14 @@ class Localizer:
 N_TERMS = 10
 
 
+def _class_mix(trees: Array) -> Array:
+    """Each class's share of a group beyond an even one, on about the scale of logits."""
+    return 4 * (special.softmax(trees, axis=1).mean(axis=0) - 1 / trees.shape[1])
+
+
 def _terms(trees: Array, genes: Array, shares: Array, local_trees: Array) -> Array:
-    """Samples x classes x N_TERMS. The trees' mean for the local samples places that group."""
-    place, missing = np.broadcast_to(local_trees.mean(axis=0), trees.shape), shares[:, None]
+    """Samples x classes x N_TERMS. The local samples' mix of classes says where their mean lies."""
+    place, missing = np.broadcast_to(_class_mix(local_trees), trees.shape), shares[:, None]
     terms = np.stack([trees, genes, trees * missing, genes * missing, place], axis=-1)
     return np.concatenate([terms, terms * FEWEST_LOCAL / len(local_trees)], axis=-1)
 
@@ -247,11 +259,14 @@ def n_signs(n_classes: int) -> int:
     return len(_signs(*np.zeros((2, 2, n_classes))))
 
 
-def _plays(cohort: LeftOut, n_groups: int, rng: np.random.Generator) -> Iterator[_Group]:
+def _plays(
+    cohort: LeftOut, n_groups: int, home_share: float, rng: np.random.Generator
+) -> Iterator[_Group]:
     """Every second group is of one class, if a class is large enough."""
-    values, logits, codes, linear = cohort
+    values, (away, at_home), codes, linear = cohort
     everyone, sizes = np.arange(len(codes)), np.bincount(codes)
     for number in range(n_groups):
+        logits = at_home if number < round(home_share * n_groups) else away
         size = min(rng.choice(_GROUP_SIZES), len(codes) // 2)
         large = np.flatnonzero(sizes > FEWEST_LOCAL)
         if is_selected := bool(number % 2 and len(large)):

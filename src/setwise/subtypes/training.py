@@ -52,23 +52,24 @@ def train(
     ensemble, is_left_out = training.run(features, values, codes, n_classes, rng)
     folds = (stratified_positions(codes, rng) * _FOLDS + codes).astype(int) % _FOLDS
 
+    # Each sample as it is and with genes missing, by trees that left it out; NaN if none did.
+    means, shares = np.full((2, len(codes), n_classes), np.nan), np.empty((2, len(codes)))
     if selection.genes is None and len(features.panel) < table.shape[1]:
         # The panel has seen every label, so no submodel's left-out samples are new to it.
-        parts = []
         for is_held in folds == np.unique(folds)[:, None]:
             small, own = _without(is_held, table, codes, selection, training, rng)
             trials = _with_masked_copy(own[is_held], rng)
-            means = small.logits(trials, training.n_threads).mean(axis=1)
-            parts.append((means, np.isnan(trials).mean(axis=1), np.tile(codes[is_held], 2)))
+            logits = small.logits(trials, training.n_threads).mean(axis=1)
+            means[:, is_held] = logits.reshape(2, -1, n_classes)
+            shares[:, is_held] = np.isnan(trials).mean(axis=1).reshape(2, -1)
     else:
-        trials = _with_masked_copy(values, rng)
-        weights = np.tile(is_left_out, (len(trials) // len(values), 1))[..., None]
-        sums = (ensemble.logits(trials, training.n_threads) * weights).sum(axis=1)
-        rows = weights.any(axis=(1, 2))
-        means = sums[rows] / weights[rows].sum(axis=1)
-        parts = [(means, np.isnan(trials[rows]).mean(axis=1), np.resize(codes, len(trials))[rows])]
-    logits, shares, truths = (np.concatenate(part) for part in zip(*parts, strict=True))
-    calibration = Calibration.fit(logits, shares, truths, len(codes))
+        trials, weights = _with_masked_copy(values, rng), is_left_out[..., None]
+        logits = ensemble.logits(trials, training.n_threads).reshape(2, *is_left_out.shape, -1)
+        np.divide((logits * weights).sum(axis=2), weights.sum(axis=1), means, where=weights.any(1))
+        shares[:] = np.isnan(trials).mean(axis=1).reshape(2, -1)
+    rows = ~np.isnan(means[..., 0])
+    truths = np.tile(codes, (2, 1))[rows]
+    calibration = Calibration.fit(means[rows], shares[rows], truths, len(codes))
     distances = [
         RankModel.fit(values[folds != fold]).complete(
             _with_masked_copy(values[folds == fold], rng)
@@ -87,7 +88,8 @@ def train(
     if cohorts is None:
         return model
     start = max(typical, _LEAST_DISTANCE)
-    return _for_other_cohorts(model, start, table, codes, cohorts, selection, training, rng)
+    means[rows] = centred(calibration.logits(means[rows], shares[rows]))
+    return _for_other_cohorts(model, start, means, table, codes, cohorts, selection, training, rng)
 
 
 def _with_masked_copy(values: Array, rng: np.random.Generator) -> Array:
@@ -114,6 +116,7 @@ def _without(
 def _for_other_cohorts(
     model: Model,
     start: float,
+    at_home: Array,
     table: pd.DataFrame,
     codes: Codes,
     cohorts: Codes,
@@ -121,7 +124,11 @@ def _for_other_cohorts(
     training: Training,
     rng: Any,
 ) -> Model:
-    """Learn from left-out cohorts how sure to be in a new one, and how to use its samples."""
+    """Learn from left-out cohorts how sure to be in a new one, and how to use its samples.
+
+    Leaving out one of few cohorts leaves trees much worse than the model's own. So one time in as
+    many as there are cohorts, the logits `at_home`, of ordinary cross-validation, take their place.
+    """
     sizes, n_classes = np.bincount(cohorts), model.ensemble.n_classes
     folds = (np.argsort(np.argsort(-sizes, kind="stable")) % _FOLDS)[cohorts]
     # Half of a cohort plays the local samples, and the other half the patients.
@@ -138,7 +145,9 @@ def _for_other_cohorts(
             trials = _with_masked_copy(values[cohorts == name], rng)
             means = ensemble.logits(trials, training.n_threads).mean(axis=1)
             logits = centred(model.calibration.logits(means, np.isnan(trials).mean(axis=1)))
-            parts.append(LeftOut(trials, logits, codes[cohorts == name], linear))
+            home = at_home[:, cohorts == name].reshape(logits.shape)
+            both = np.array([logits, np.where(np.isnan(home), logits, home)])
+            parts.append(LeftOut(trials, both, codes[cohorts == name], linear))
             distances.append(ensemble.imputer.ranks.complete(trials)[1])
     if not parts:
         note(
@@ -146,8 +155,10 @@ def _for_other_cohorts(
             "samples or more, with several classes in them"
         )
         return model
+    home_share = 1 / is_large.sum()
+    away, home = np.hstack([part.logits for part in parts])
     caution = Caution.fit(
-        np.vstack([part.logits for part in parts]),
+        np.where(rng.random((len(home), 1)) < home_share, home, away),
         np.hstack(distances),
         np.hstack([np.tile(part.codes, 2) for part in parts]),
         start,
@@ -157,4 +168,4 @@ def _for_other_cohorts(
         for part, own in zip(parts, distances, strict=True)
     ]
     linear = LinearModel.fit(panel_values(table, model.panel), codes, cohorts, n_classes)
-    return replace(model, caution=caution, localizer=Localizer.fit(linear, parts, rng))
+    return replace(model, caution=caution, localizer=Localizer.fit(linear, parts, home_share, rng))
