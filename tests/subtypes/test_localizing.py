@@ -9,6 +9,7 @@ from reference_data import DATA
 from sklearn.linear_model import LogisticRegression
 
 from setwise import SubtypeClassifier, evaluate
+from setwise.subtypes.calibration import Caution
 from setwise.subtypes.laboratory import Scale, _regression
 from setwise.subtypes.wording import feature_in_words
 
@@ -50,6 +51,30 @@ def test_local_samples_mend_the_calls_and_probabilities_hold(model):
     assert one_class[0] > plain[0] - 0.05
     assert abs(mixed[0] - mixed[1]) < 0.05
     assert abs(plain[0] - plain[1]) < 0.1
+
+
+def two_classes(seed, size, prevalence):
+    rng = np.random.default_rng(seed)
+    codes = (rng.random(size) < prevalence).astype(int)
+    values = rng.normal(8, 1, (size, 12)) + rng.normal(0, 1, 12)
+    return pd.DataFrame(values + 1.5 * (np.arange(12) // 6 == codes[:, None]), columns=GENES), codes
+
+
+@pytest.mark.parametrize("seed", [0, 20, 40])
+def test_two_cohorts_and_five_local_samples_do_no_harm_at_any_prevalence(seed):
+    values, codes = zip(two_classes(seed, 100, 0.8), two_classes(seed + 1, 100, 0.5), strict=True)
+    table, rows = pd.concat(values, ignore_index=True), []
+    model = SubtypeClassifier(**QUICK).fit(table, np.hstack(codes), np.arange(200) // 100)
+    for number, prevalence in enumerate(np.linspace(0.3, 0.84, 10)):
+        new, truth = two_classes(10 + number, 200, prevalence)
+        rows.append([m.score(new[5:], truth[5:]) for m in (model, model.localize(new[:5]))])
+    plain, localized = np.mean(rows, axis=0)
+    assert localized > plain - 0.01
+
+
+def test_caution_never_adds_confidence():
+    scales = Caution(factor=2, start=1, power=1).scale(np.array([0.5, 2, 4]))
+    assert_allclose(scales, [1, 1, 0.5])
 
 
 def test_noise_gives_no_confidence():
