@@ -114,7 +114,7 @@ class Model:
             warnings.warn(
                 f"these samples' genes lie {shift:.1f} standard deviations from the local means; "
                 "unless they are of one subtype, they are in other units or normalised in another "
-                "way, and the calls are wrong: localize on samples like these",
+                "way, and calls may be wrong: localize on samples like these",
                 stacklevel=3,
             )
         probabilities, votes, reasons = (

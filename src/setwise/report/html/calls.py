@@ -92,7 +92,7 @@ def listed_calls(
         Column("Margin", "percent", calls["margin"], "Its probability less the next class's"),
         Column("Agreement", "percent", calls["agreement"], "Submodels that make the same call"),
         Column("Genes missing", "percent", calls["share_missing"], "Of the panel"),
-        Column("Remark", "text", remarks, "Unusual samples are unlike the training samples"),
+        Column("Remark", "text", remarks, "Unusual samples are unlike those the model knows"),
     ]
     n_rows = min(
         room.n_rows(columns), room.n_details(np.full(len(calls), 2 * ROUNDED_BYTES * len(classes)))
