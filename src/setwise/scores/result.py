@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 P_VALUE_LAYER = "p_values"
+USUAL_EMBEDDINGS = ("X_umap", "X_tsne", "spatial", "X_pca")
 
 
 def _no_rows(*columns: str) -> Any:

@@ -19,13 +19,12 @@ from setwise.report.figures.legends import ColorBar, Legend, draw_legends, strip
 from setwise.report.figures.sheet import DPI, GAP, LINE, Sheet
 from setwise.report.findings import scores_name
 from setwise.report.wording import listed, readable_names
-from setwise.scores.result import PathwayScores
+from setwise.scores.result import USUAL_EMBEDDINGS, PathwayScores
 from setwise.validation import whole_number
 
 _SIDE, _BAR_WIDTH = 144.0, 52.0
 _PIXELS = round(_SIDE / 72 * DPI)
 _MOST_PANELS = 48
-_USUAL_EMBEDDINGS = ("X_umap", "X_tsne", "spatial", "X_pca")
 # Lighter than the grey of a missing value elsewhere, as it may be most of the cells.
 _UNSCORED_COLOR = "#BBBBBB"
 # Cells at 0 must show on white.
@@ -116,7 +115,7 @@ def plot_embedding(
 def _coordinates(scores: PathwayScores, embedding: Any) -> tuple[str, NDArray[np.float64]]:
     name, own = "the embedding", scores.embeddings
     if embedding is None or isinstance(embedding, str):
-        wanted = [*_USUAL_EMBEDDINGS, *own] if embedding is None else [embedding, f"X_{embedding}"]
+        wanted = [*USUAL_EMBEDDINGS, *own] if embedding is None else [embedding, f"X_{embedding}"]
         if not (found := [key for key in wanted if key in own]):
             held = f"only {format_list(own, 12)}" if own else "no embedding"
             raise KeyError(

@@ -1,6 +1,7 @@
 """What several views share: the samples drawn and their groups, and the table of sets."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -27,6 +28,7 @@ Places = NDArray[np.intp]
 _MOST_GROUPINGS, _MOST_LEVELS = 8, 40
 HEATMAP_ROWS = 30
 _SETS_NAMED = 3
+_GENE_VALUE_BYTES, _MARK_BYTES = 17, 2
 
 
 def grouping_columns(table: pd.DataFrame, first: str | None = None) -> list[pd.Series]:
@@ -98,8 +100,15 @@ def set_details(
     samples: Places,
     room: Room,
     differences: pd.Series | None = None,
+    *,
+    gene_columns: Sequence[tuple[Column, pd.Series]] = (),
+    marks: NDArray[np.bool_] | None = None,
+    mark_label: str = "",
 ) -> SetDetails:
-    """Keep as many sets as fit, in that order. `layers` are all samples x all sets."""
+    """Keep as many sets as fit, in that order. `layers` and `marks` are all samples x all sets.
+
+    Each of `gene_columns` is an empty column, and its values by gene.
+    """
     sizes = sets.sizes[order]
     offsets = np.r_[0, np.cumsum(sizes)]
     places = np.arange(offsets[-1]) + np.repeat(sets.offsets[order] - offsets[:-1], sizes)
@@ -107,10 +116,10 @@ def set_details(
     genes = sets.vocabulary[used]
     # Genes are numbered as they first occur, so the first sets need only the first genes.
     n_genes = np.r_[0, np.maximum.accumulate(members) + 1][offsets]
-    gene_bytes = np.cumsum([0, *(len(gene) + ROUNDED_BYTES for gene in genes)])[n_genes]
-    n_sets = room.n_details(
-        np.diff(gene_bytes) + INDEX_BYTES * sizes + ROUNDED_BYTES * len(layers) * len(samples)
-    )
+    per_gene = ROUNDED_BYTES + _GENE_VALUE_BYTES * len(gene_columns)
+    gene_bytes = np.cumsum([0, *(len(gene) + per_gene for gene in genes)])[n_genes]
+    per_sample = ROUNDED_BYTES * len(layers) + (0 if marks is None else _MARK_BYTES)
+    n_sets = room.n_details(np.diff(gene_bytes) + INDEX_BYTES * sizes + per_sample * len(samples))
     kept, genes = np.ix_(samples, order[:n_sets]), genes[: n_genes[n_sets]]
     return SetDetails(
         {label: rounded(values[kept].T) for label, values in layers.items()},
@@ -118,6 +127,9 @@ def set_details(
         members[: offsets[n_sets]],
         offsets[: n_sets + 1],
         None if differences is None else rounded(differences.reindex(genes)),
+        [replace(column, values=values.reindex(genes)) for column, values in gene_columns],
+        None if marks is None else np.ascontiguousarray(marks[kept].T, dtype=np.uint8),
+        mark_label,
     )
 
 
@@ -134,4 +146,5 @@ def set_table(
         limits.append(f"holds the {noun}s and genes of the top {n_detailed:,} of {n_sets:,} sets")
     if limits:
         caption += f" To stay small, this page {', and '.join(limits)}."
+        caption += " A search, a figure or a saved file has no more than that."
     return Table("set", [one.first(n_rows) for one in columns], caption)

@@ -83,7 +83,14 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
     }
     differences = projection.axis_shares.drop_duplicates("gene_id").set_index("gene_id")
     details = set_details(
-        projection.gene_sets, order[:n_rows], layers, drawn, room, differences["difference"]
+        projection.gene_sets,
+        order[:n_rows],
+        layers,
+        drawn,
+        room,
+        differences["difference"],
+        marks=like_neither(projection),
+        mark_label=NEITHER,
     )
     held = is_neither[drawn, : len(details.offsets) - 1]
     strays = [np.flatnonzero(own).tolist() for own in held.T]

@@ -1,6 +1,7 @@
 """The view of pathway scores, alone or with a test of them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,8 @@ from setwise.report.findings import (
     scores_name,
     tested_factor,
 )
+from setwise.report.html.cells import clusters_first, embedding_of, markers_of
+from setwise.report.html.contrast import by_contrast, gene_columns
 from setwise.report.html.headlines import gap_findings, headline_and_findings
 from setwise.report.html.left_out import left_out_of, missing_scores
 from setwise.report.html.methods import scoring_methods, testing_methods
@@ -73,6 +76,11 @@ from setwise.workflows.comparison import (
 )
 
 _LEAST_WIDTHS = {"Set": 200, "Theme": 170, "Leading genes": 330}
+_MENUS: dict[str, dict[str, Any]] = {
+    "effect": {"neutral": 0},
+    "theme": {"menu": "levels"},
+    "leading_genes": {"menu": ""},
+}
 # The label, style and hint of each column of a test, in the order shown.
 _TEST_COLUMNS: dict[str, tuple[str, Style, str]] = {
     "effect": ("Effect", "number", "The estimated difference in score"),
@@ -123,8 +131,16 @@ def scores_view(
 ) -> View:
     table = scored_samples(scores, samples)
     n_observed, means, deviations = _moments(scores.scores)
+    markers = None
     if test is None:
         ranking, groups = _by_variability(scores, means, deviations), grouping_columns(table)
+        if scores.is_cells and groups:
+            groups = clusters_first(groups)
+            markers = markers_of(scores, groups[0])
+            rule = f"how well they mark each {groups[0].name} in turn"
+            ranking = _Ranking(
+                markers.order, rule, markers.columns, ranking.headline, markers.findings
+            )
     else:
         test = _ranked_test(test)
         ranking = _by_test(scores, test, comparison)
@@ -134,23 +150,44 @@ def scores_view(
     if test is not None and is_specific(test):
         theme_sizes = _theme_rows(scores, test, n_rows)
         top = ranking.order[theme_sizes.index]
+    marked = np.empty(0, np.intp) if markers is None else markers.rows[markers.rows < n_rows]
+    if len(marked):
+        top = ranking.order[marked]
 
     drawn = evenly_drawn(len(table), room.n_samples, groups)
     values, label = scores.scores[np.ix_(drawn, top)], score_name(scores.method)
     is_relative = scores.method in METHODS and METHODS[scores.method].is_relative
     # Other methods give each set its own baseline, which would hide the differences of a test.
-    from_zero = test is None and is_non_negative(scores)
-    if not (is_relative or from_zero) and len(table) > 1:
+    from_zero = test is None and is_non_negative(scores) and not len(marked)
+    listed, shifts = ranking.order[:n_rows], {}
+    if len(marked):
+        # Or the sets with the widest scores would set the scale for all.
+        spreads = np.where(deviations > 0, deviations, 1)
+        values, label = (values - means[top]) / spreads[top], "SDs from the set's mean"
+        shifts = {"centers": rounded(means[listed]), "spreads": rounded(spreads[listed])}
+    elif not (is_relative or from_zero) and len(table) > 1:
         values, label = values - means[top], f"{label} minus the set's mean"
+        shifts = {"centers": means[listed].astype(np.float32)}
     alike = by_similarity(values).places
-    drawn, figures = drawn[alike], list[Heatmap | Plot]()
-    scale = _scale(label, values, from_zero)
-    figures.append(_heatmap(values[alike].T, scale, scores.noun, ranking, test, theme_sizes))
+    drawn, values, scale = drawn[alike], values[alike].T, _scale(label, values, from_zero)
+    if len(marked):
+        heatmap = _marker_heatmap(values, scale, ranking, marked)
+    else:
+        heatmap = _heatmap(values, scale, scores.noun, ranking, test, theme_sizes)
+    figures: list[Heatmap | Plot] = [
+        replace(heatmap, centers=shifts.get("centers"), spreads=shifts.get("spreads"))
+    ]
     if test is not None and "effect" in test:
-        figures.append(_volcano(test, n_rows))
+        figures.append(_volcano(test, n_rows, theme_sizes))
 
     layers = {score_name(scores.method): scores.scores}
-    details = set_details(scores.gene_sets, ranking.order[:n_rows], layers, drawn, room)
+    genes = gene_columns(comparison) if comparison is not None else []
+    details = set_details(scores.gene_sets, listed, layers, drawn, room, gene_columns=genes)
+    shown = replace(shown_samples(table.index, groups, drawn), noun=scores.noun)
+    if comparison is not None:
+        shown = by_contrast(shown, comparison)
+    elif scores.is_cells:
+        shown = replace(shown, embedding=embedding_of(scores, drawn))
     cautions = subset_notice(len(drawn), len(table), scores.noun)
     cautions += missing_scores(scores, n_observed)
     return View(
@@ -162,7 +199,7 @@ def scores_view(
         methods=scoring_methods(scores)
         + ([] if test is None else testing_methods(test, comparison)),
         settings={"method": scores.method, **scores.settings},
-        samples=replace(shown_samples(table.index, groups, drawn), noun=scores.noun),
+        samples=shown,
         details=details,
         cautions=cautions,
         left_out=left_out_of(scores),
@@ -217,7 +254,7 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame, comparison: Comparison |
     labels = pd.Series(columns[0].values, test.index, dtype=object)
     shown = test.assign(theme=test["theme"].map(labels)) if "theme" in test else test
     columns += [
-        Column(label, style, shown[name], hint)
+        Column(label, style, shown[name], hint, **_MENUS.get(name, {}))
         for name, (label, style, hint) in _TEST_COLUMNS.items()
         if name in test
     ]
@@ -282,7 +319,23 @@ def _heatmap(
     )
 
 
-def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
+def _marker_heatmap(
+    values: NDArray[np.float64], scale: Scale, ranking: _Ranking, rows: Places
+) -> Heatmap:
+    columns = {column.label: column for column in ranking.columns}
+    names, marked = (np.array(columns[one].values, object)[rows] for one in ("Set", "Marker of"))
+    return Heatmap(
+        "Markers of each group",
+        f"Each group's best sets by AUC. {THEME_RULE} Cells get no p-values.",
+        rounded(values),
+        scale,
+        names.tolist(),
+        row_links=rows.tolist(),
+        notes=Column("Marker of", "text", marked),
+    )
+
+
+def _volcano(test: pd.DataFrame, n_rows: int, theme_sizes: pd.Series | None) -> Plot:
     listed = test.iloc[:n_rows]
     effects = listed["effect"].to_numpy()
     heights = -np.log10(np.maximum(ranking_p(listed).to_numpy(), np.finfo(float).tiny))
@@ -305,6 +358,9 @@ def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
     reach = float(np.abs(effects[is_drawn]).max(initial=0)) or 1
     # The axis reaches Bonferroni's bound at least, so that noise stays low on it.
     ceiling = float(heights[is_drawn].max(initial=np.log10(len(test) / FALSE_DISCOVERY_RATE)))
+    named = np.flatnonzero(up | down)[:_THEMES_NAMED]
+    if theme_sizes is not None:
+        named = theme_sizes.index[theme_sizes > 0].to_numpy()
     which = "each set" if n_rows == len(test) else f"each of the top {n_rows:,} sets only"
     return Plot(
         "Effect and evidence",
@@ -315,4 +371,5 @@ def _volcano(test: pd.DataFrame, n_rows: int) -> Plot:
         (-reach, reach),
         (0, ceiling),
         series,
+        named=named.tolist(),
     )

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 Style = Literal["text", "count", "number", "p", "percent"]
 Floats = NDArray[np.float32]
 _DIGITS = 4
+_MOST_MENU_LEVELS = 40
 # The rest of 10 MB is for the scripts, the prose and what estimates miss.
 _PAGE_BYTES = 8_500_000
 _TABLE_SHARE, _DETAILS_SHARE = 0.35, 0.45
@@ -36,6 +37,8 @@ class Column:
     """`hint` says what the column means. Missing numbers are NaN, and missing text is empty.
 
     `least_width`, in pixels, keeps a wide table from squeezing long texts into many lines.
+    `menu` filters the rows. Unless it is given, adjusted p-values have one, and so have texts with
+    a few repeated levels. `neutral` is the value of no change, for a menu of directions.
     """
 
     label: str
@@ -43,6 +46,8 @@ class Column:
     values: Any
     hint: str = ""
     least_width: int = 0
+    menu: Literal["significance", "levels", ""] | None = None
+    neutral: float | None = None
 
     def __post_init__(self) -> None:
         if self.style == "text":
@@ -51,6 +56,14 @@ class Column:
         else:
             # Only p-values need the range of doubles.
             self.values = np.array(self.values, np.float64 if self.style == "p" else np.float32)
+        if self.menu is None:
+            self.menu = self._usual_menu()
+
+    def _usual_menu(self) -> Literal["significance", "levels", ""]:
+        if self.style == "text":
+            most = min(_MOST_MENU_LEVELS, len(self.values) - 1)
+            return "levels" if 1 < len(set(self.values)) <= most else ""
+        return "significance" if self.style == "p" and self.label.startswith("Adjusted") else ""
 
     def first(self, n_rows: int) -> "Column":
         return replace(self, values=self.values[:n_rows])
@@ -66,6 +79,24 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Pairs:
+    """`codes` gives each sample's subject in the column `name`, or -1."""
+
+    name: str
+    codes: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Each sample's place on a UMAP or the like. `colors` run from low scores to high."""
+
+    label: str
+    x: Floats
+    y: Floats
+    colors: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Grouping:
     """`codes` gives each sample's place in `levels` and `colors`."""
 
@@ -73,6 +104,7 @@ class Grouping:
     levels: Sequence[str]
     colors: Sequence[str]
     codes: Sequence[int]
+    pairs: Pairs | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +114,7 @@ class Samples:
     ids: Sequence[str]
     groupings: Sequence[Grouping]
     noun: str = "sample"
+    embedding: Embedding | None = None
 
 
 @dataclass(frozen=True)
@@ -106,6 +139,8 @@ class Heatmap:
         notes: Text beside each row.
         marks: Rows x columns, 1 for a cell with a dot, which means `mark_label`.
         cell_texts: Rows x columns, to write in the cells.
+        centers: A filtered table has its own sets drawn, from the first layer of the details. For
+            each of its rows, this is subtracted, and the rest divided by `spreads`.
     """
 
     title: str
@@ -120,6 +155,8 @@ class Heatmap:
     marks: NDArray[np.uint8] | None = None
     mark_label: str = ""
     cell_texts: Sequence[Sequence[str]] | None = None
+    centers: Floats | None = None
+    spreads: Floats | None = None
     kind: str = "heatmap"
 
 
@@ -142,7 +179,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Plot:
-    """`guide` is a dashed line between two points."""
+    """`guide` is a dashed line between two points, and `named` the table's rows to name."""
 
     title: str
     caption: str
@@ -152,6 +189,7 @@ class Plot:
     y_range: tuple[float, float]
     series: Sequence[Points]
     guide: Sequence[tuple[float, float]] | None = None
+    named: Sequence[int] | None = None
     kind: str = "plot"
 
 
@@ -163,7 +201,8 @@ class SetDetails:
         layers: Sets x samples, by label.
         members: The sets' genes end to end, as places in `genes`, and cut at `offsets`.
         differences: For each of `genes`, in a projection.
-        strays: For each set of a projection, the places of the samples like neither class.
+        gene_columns: For each of `genes`, in a comparison. They are listed by the first.
+        marks: Sets x samples, 1 for a sample with a ring, which means `mark_label`.
     """
 
     layers: Mapping[str, Floats]
@@ -171,7 +210,9 @@ class SetDetails:
     members: NDArray[np.intp]
     offsets: NDArray[np.int64]
     differences: Floats | None = None
-    strays: Sequence[Sequence[int]] | None = None
+    gene_columns: Sequence[Column] = ()
+    marks: NDArray[np.uint8] | None = None
+    mark_label: str = ""
     kind: str = "set"
 
 

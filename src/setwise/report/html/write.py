@@ -37,7 +37,7 @@ Result: TypeAlias = (
     "| Survival"
 )
 _ASSETS = Path(__file__).parent / "assets"
-_SCRIPTS = ("text.js", "table.js", "canvas.js", "heatmap.js", "plot.js", "details.js", "page.js")
+_SCRIPTS = ("text", "filters", "table", "canvas", "export", "heatmap", "plot", "details", "page")
 _WARNING = "warning: "
 
 
@@ -233,7 +233,8 @@ def _template() -> Template:
     def read(name: str) -> str:
         return (_ASSETS / name).read_text(encoding="utf-8")
 
-    style, script = read("page.css"), '"use strict";\n' + "\n".join(map(read, _SCRIPTS))
+    style = read("page.css")
+    script = "\n".join(['"use strict";', *(read(f"{name}.js") for name in _SCRIPTS)])
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"

@@ -4,6 +4,8 @@ const INK = "#1d2733";
 const QUIET = "#5a6675";
 const GRID = "#e6eaee";
 const MISSING = "#999999";
+const LINE = 13;
+const MOST_LINES = 4;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 function shortened(context, text, width) {
@@ -11,6 +13,18 @@ function shortened(context, text, width) {
   const letters = [...text].slice(0, 120);
   while (letters.length && context.measureText(`${letters.join("")}…`).width > width) letters.pop();
   return `${letters.join("")}…`;
+}
+
+// Breaks at spaces, and after the underscores of a name such as HALLMARK_HYPOXIA.
+function wrapped(context, text, width) {
+  const lines = [""];
+  for (const word of text.match(/[^ _]*[ _]|[^ _]+/g) ?? []) {
+    if (lines.at(-1) && context.measureText((lines.at(-1) + word).trim()).width > width) lines.push("");
+    lines[lines.length - 1] += word;
+  }
+  return [...lines.slice(0, MOST_LINES - 1), lines.slice(MOST_LINES - 1).join("")]
+    .filter(Boolean)
+    .map((line) => shortened(context, line.trim(), width));
 }
 
 const widest = (context, texts) => largestSize(texts.map((text) => context.measureText(text).width));
@@ -39,6 +53,9 @@ function dot(context, x, y, radius, color) {
   context.fill();
 }
 
+let isPrinting = false;
+const redrawAll = (holder, ...size) => holder.querySelectorAll("canvas").forEach((canvas) => canvas.redraw(...size));
+
 // `draw(context, width, setHeight)` paints, and gives the means to find things in the picture:
 // `at(x, y)`, and `step(spot, across, down)` from a spot or from null. A spot has a `box`, the
 // `lines` of its tip, and perhaps a `link` to a row of the table, which goes to `open`.
@@ -47,13 +64,12 @@ function drawing(label, draw, open) {
   const cursor = element("div", { class: "cursor", hidden: "" });
   const tip = element("div", { class: "tip", role: "status", hidden: "" });
   const context = canvas.getContext("2d");
-  let finder, width;
+  let finder, width, scale;
   let spot = null;
 
   function setHeight(height) {
-    canvas.style.height = `${height}px`;
-    [canvas.width, canvas.height] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-    context.scale(devicePixelRatio, devicePixelRatio);
+    [canvas.width, canvas.height] = [width, height].map((size) => Math.round(size * scale));
+    context.scale(scale, scale);
     context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
     context.textBaseline = "middle";
   }
@@ -85,6 +101,7 @@ function drawing(label, draw, open) {
     point(event);
     follow();
   };
+  canvas.hideTip = () => show(null);
   canvas.onkeydown = (event) => {
     if (event.key in ARROWS) show(finder.step(spot, ...ARROWS[event.key]));
     else if (event.key === "Enter") follow();
@@ -93,12 +110,13 @@ function drawing(label, draw, open) {
   };
   // Drawing sets the height, which must not happen to the element that is observed.
   const ruler = element("div", {});
-  new ResizeObserver(() => {
-    width = ruler.clientWidth;
+  canvas.redraw = (across = ruler.clientWidth, sharpness = devicePixelRatio) => {
+    [width, scale] = [across, sharpness];
     if (!width) return;
     setHeight(1);
     finder = draw(context, width, setHeight);
-  }).observe(ruler);
+  };
+  new ResizeObserver(() => isPrinting || canvas.redraw()).observe(ruler);
   return element("div", { class: "drawing" }, ruler, canvas, cursor, tip);
 }
 
@@ -109,5 +127,17 @@ function legend(title, labels, colors) {
 }
 
 function figureOf({ title, caption }, ...parts) {
-  return element("figure", {}, element("h3", {}, title), ...parts, element("figcaption", {}, caption));
+  const save = parts.length ? button("Save figure", () => savePicture(figure, title)) : null;
+  const heading = element("div", { class: "heading" }, element("h3", {}, title), save);
+  const figure = element("figure", {}, heading, ...parts, element("figcaption", {}, caption));
+  return figure;
 }
+
+// Escape closes a tip first, and only then the dialog under it.
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  for (const tip of document.querySelectorAll(".tip:not([hidden])")) {
+    if (tip.getClientRects().length) event.preventDefault();
+    tip.parentNode.querySelector("canvas").hideTip();
+  }
+});

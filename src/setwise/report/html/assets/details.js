@@ -7,12 +7,29 @@ function listPanel(title, noun, columns) {
   return element("figure", {}, tableOf({ noun, columns }, element("h3", {}, title), DETAIL_ROWS));
 }
 
-function genePanel({ genes, members, offsets, differences }, row) {
+// A comparison's genes: those that rise and those that fall, each by the size of the change.
+function changePanels(own, genes, columns) {
+  function panel(title, kept) {
+    const cut = [{ label: "Gene", style: "text", values: genes }, ...columns].map((column) => {
+      return { ...column, menu: "", neutral: null, values: kept.map((gene) => column.values[gene]) };
+    });
+    return listPanel(`${title} (${STYLES.count(kept.length)})`, "gene", cut);
+  }
+  const [{ values, neutral }] = columns;
+  const order = sortedRows({ values: own.map((gene) => values[gene]) }, -1).map((place) => own[place]);
+  if (neutral === null) return [panel("Genes", order)];
+  const [up, down] = [order.filter((gene) => values[gene] > 0), order.filter((gene) => values[gene] < 0).reverse()];
+  const rest = order.filter((gene) => !values[gene]);
+  return [panel("Genes up", up), panel("Genes down", down), rest.length ? panel("Genes without a change", rest) : null];
+}
+
+function genePanel({ genes, members, offsets, differences, gene_columns }, row) {
   const own = members.slice(offsets[row], offsets[row + 1]);
   const title = `Genes (${STYLES.count(own.length)})`;
+  if (gene_columns.length) return changePanels(own, genes, gene_columns);
   if (!differences) {
     const names = own.map((gene) => genes[gene]).sort(READING_ORDER.compare);
-    return figureOf({ title, caption: "" }, element("p", { class: "genes" }, names.join(", ")));
+    return element("figure", {}, element("h3", {}, title), element("p", { class: "genes" }, names.join(", ")));
   }
   own.sort((a, b) => Math.abs(differences[b]) - Math.abs(differences[a]));
   const total = own.reduce((sum, gene) => sum + differences[gene] ** 2, 0);
@@ -32,13 +49,8 @@ function genePanel({ genes, members, offsets, differences }, row) {
   ]);
 }
 
-// A sample far off the axis still falls somewhere on it, so such samples get a band of their own.
-function withStrays({ levels, colors, codes }, strays) {
-  const own = codes.map((code, sample) => (strays?.includes(sample) ? levels.length : code));
-  return { levels: [...levels, "like neither class"], colors: [...colors, INK], codes: own };
-}
-
-function setDetails({ details, samples, grouping }, row) {
+function setDetails(view, row) {
+  const { details, samples, grouping } = view;
   const [held, { noun }] = [details.offsets.length - 1, samples];
   if (row >= held) {
     return [remark(`To stay small, this page holds the ${noun}s and genes of the top ${STYLES.count(held)} sets only.`)];
@@ -47,14 +59,24 @@ function setDetails({ details, samples, grouping }, row) {
   const groups = grouping ?? { levels: [`all ${noun}s`], colors: ["#0072B2"], codes: samples.ids.map(() => 0) };
   const levels = groups.codes.map((code) => groups.levels[code]);
   const order = range(levels.length).sort((a, b) => groups.codes[a] - groups.codes[b]);
+  const marks = details.marks && { flags: details.marks[row], label: details.mark_label };
   const columns = [
     { label: capitalized(noun), style: "text", values: samples.ids },
     ...(grouping ? [{ label: grouping.name, style: "text", values: levels }] : []),
     ...layers,
+    ...(marks?.flags.includes(1) ? [{ label: "Remark", style: "text", values: marks.flags.map((flag) => (flag ? marks.label : "")) }] : []),
   ].map((column) => ({ ...column, values: order.map((sample) => column.values[sample]) }));
+  const strips = layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, groups, marks));
+  const chooser = groupingChooser(view, () => {
+    showFigures(view);
+    openRow(view, row);
+    document.querySelector("dialog select").focus();
+  });
   return [
-    panels(layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, withStrays(groups, details.strays?.[row])))),
-    panels(listPanel(`${capitalized(noun)}s`, noun, columns), genePanel(details, row)),
+    chooser,
+    panels(strips, samples.embedding ? scoreMap(layers[0].label, layers[0].values, samples) : null),
+    panels(genePanel(details, row)),
+    panels(listPanel(`${capitalized(noun)}s`, noun, columns)),
   ];
 }
 
@@ -88,5 +110,5 @@ function openRow(view, row) {
   dialog.onclick = (event) => {
     if (event.target === dialog) dialog.close();
   };
-  dialog.showModal();
+  if (!dialog.open) dialog.showModal();
 }

@@ -1,6 +1,7 @@
 // Points and lines on two axes: volcano, ROC, calibration, and one set's samples by group.
 
 const REACH = 14;
+const MOST_NAMED = 8;
 
 function roundTicks([low, high]) {
   const rough = (high - low) / 7;
@@ -15,6 +16,10 @@ function padded([low, high]) {
   return [low - margin, high + margin];
 }
 
+function ring(context, x, y, radius) {
+  stroke(context, range(25).map((step) => [x + radius * Math.cos((step * Math.PI) / 12), y + radius * Math.sin((step * Math.PI) / 12)]), INK, 1.5);
+}
+
 // Draws the grid and labels, and gives the function from values to pixels.
 function axes(context, figure, width, height) {
   const [xRange, yRange] = [padded(figure.x_range), padded(figure.y_range)];
@@ -23,17 +28,33 @@ function axes(context, figure, width, height) {
   const [left, right, top, bottom] = [labelWidth + (figure.y_label ? 30 : 10), width - 12, 4, height - 40];
   const toX = (x) => left + ((right - left) * (x - xRange[0])) / (xRange[1] - xRange[0]);
   const toY = (y) => bottom - ((bottom - top) * (y - yRange[0])) / (yRange[1] - yRange[0]);
-  for (const [x, label] of roundTicks(xRange)) {
+  for (const [x, label] of figure.x_ticks ?? roundTicks(xRange)) {
     stroke(context, [[toX(x), top], [toX(x), bottom]], GRID);
     write(context, label, toX(x), bottom + 12, "center", QUIET);
   }
   for (const [y, label] of yTicks) {
     stroke(context, [[left, toY(y)], [right, toY(y)]], GRID);
-    write(context, shortened(context, label, labelWidth), left - 7, toY(y), "right", QUIET);
+    wrapped(context, label, labelWidth + 1).forEach((line, place, { length }) => {
+      write(context, line, left - 7, toY(y) + LINE * (place - (length - 1) / 2), "right", QUIET);
+    });
   }
   write(context, figure.x_label, (left + right) / 2, height - 9, "center");
   write(context, figure.y_label, 8, (top + bottom) / 2, "center", INK, -Math.PI / 2);
   return (x, y) => [toX(x), toY(y)];
+}
+
+// Writes each point's number at the nearest place that no other number takes.
+function numberPoints(context, points, width) {
+  const taken = [...points];
+  points.forEach(({ x, y }, place) => {
+    const around = range(48).map((step) => ({ x: x + (14 + step) * Math.cos(0.9 * step), y: y - (14 + step) * Math.sin(0.9 * step) }));
+    const isFree = (at) => at.y > 8 && at.x < width - 8 && taken.every((other) => Math.hypot(other.x - at.x, other.y - at.y) > 13);
+    const at = around.find(isFree) ?? around[0];
+    taken.push(at);
+    stroke(context, [[x, y], [at.x, at.y]], QUIET, 0.7);
+    dot(context, at.x, at.y, 6.5, "white");
+    write(context, String(place + 1), at.x, at.y + 0.5, "center");
+  });
 }
 
 // `describe(series, place)` gives the lines of a point's tip.
@@ -43,16 +64,20 @@ function plotDrawing(figure, describe, open) {
     setHeight(height);
     const toPixels = axes(context, figure, width, height);
     if (figure.guide) stroke(context, figure.guide.map((end) => toPixels(...end)), QUIET, 1, [4, 4]);
+    for (const line of figure.lines ?? []) stroke(context, line.map((end) => toPixels(...end)), "#a9b2bd");
     const radius = figure.series.reduce((sum, one) => sum + one.x.length, 0) > 300 ? 2 : 4;
     const points = figure.series.flatMap((series) => {
       const pixels = series.x.map((x, place) => toPixels(x, series.y[place]));
       if (series.has_line) stroke(context, pixels, series.color, 2);
       series.intervals?.forEach((ends, place) => stroke(context, ends.map((y) => toPixels(series.x[place], y)), series.color));
       context.globalAlpha = series.has_line ? 1 : 0.7;
-      if (series.has_dots) for (const [x, y] of pixels) dot(context, x, y, radius, series.color);
+      if (series.has_dots) pixels.forEach(([x, y], place) => dot(context, x, y, radius, series.colors?.[place] ?? series.color));
       context.globalAlpha = 1;
+      pixels.forEach(([x, y], place) => series.rings?.[place] && ring(context, x, y, radius + 3));
       return pixels.map(([x, y], place) => ({ x, y, series, place }));
     });
+    const pointOf = (row) => points.find(({ series, place }) => series.links?.[place] === row);
+    numberPoints(context, (figure.named ?? []).map(pointOf), width);
     // The arrow keys go through the table's order, where points have one.
     points.sort((a, b) => (a.series.links ? a.series.links[a.place] - b.series.links[b.place] : 0));
 
@@ -73,7 +98,22 @@ function plotDrawing(figure, describe, open) {
   return drawing(figure.title, draw, open);
 }
 
-function plotOf(figure, { table, open }) {
+// The points of the table's matching rows, on the same axes.
+function ofFoundPoints(figure, { found, choice }) {
+  const matching = new Set(found);
+  const series = figure.series.map((one) => {
+    const kept = (values) => values?.filter((_, place) => !one.links || matching.has(one.links[place]));
+    return { ...one, ...Object.fromEntries(["x", "y", "links", "notes", "intervals"].map((name) => [name, kept(one[name])])) };
+  });
+  return { ...figure, series, named: figure.named && found, caption: `${figure.caption} Only those that match the table (${choice}).` };
+}
+
+function plotOf(given, view) {
+  const { table, open } = view;
+  const figure = view.choice && given.series.some((one) => one.links) ? ofFoundPoints(given, view) : { ...given };
+  const drawn = new Set(figure.series.flatMap((one) => one.links ?? []));
+  figure.named = (figure.named ?? []).filter((row) => drawn.has(row)).slice(0, MOST_NAMED);
+  const names = figure.named.map((row, place) => element("div", {}, element("b", {}, `${place + 1} `), table.columns[0].values[row]));
   function describe({ label, links, notes, x, y }, place) {
     const [name, pairs] = links
       ? [table.columns[0].values[links[place]], facts(table, links[place])]
@@ -81,11 +121,50 @@ function plotOf(figure, { table, open }) {
     return [name, ...pairs.map((pair) => pair.join(": ")), ...(notes ? [notes[place]] : [])];
   }
   const keys = legend("", figure.series.map((one) => one.label), figure.series.map((one) => one.color));
-  return figureOf(figure, keys, plotDrawing(figure, describe, open));
+  return figureOf(figure, keys, plotDrawing(figure, describe, open), element("div", { class: "named" }, names));
+}
+
+// The samples on their embedding. `layers` are groups of them, each with a `color` or `colors`.
+function mapOf({ title, caption }, { ids, embedding: { label, x, y } }, layers, keys, tell) {
+  const ends = (values) => [Math.min(...values), Math.max(...values)];
+  const series = layers.map((one) => ({ ...one, x: one.members.map((at) => x[at]), y: one.members.map((at) => y[at]), has_dots: true }));
+  const axes = { x_label: `${label} 1`, y_label: `${label} 2`, x_range: ends(x), y_range: ends(y), x_ticks: [], y_ticks: [] };
+  const describe = ({ members }, place) => [ids[members[place]], tell(members[place])];
+  return figureOf({ title, caption }, keys, plotDrawing({ title, series, ...axes }, describe));
+}
+
+const placed = ({ ids, embedding: { x, y } }) => range(ids.length).filter((at) => x[at] !== null && y[at] !== null);
+
+function groupMap(samples, { name, levels, colors, codes }) {
+  const layers = colors.map((color, code) => ({ color, members: placed(samples).filter((at) => codes[at] === code) }));
+  const words = { title: `${capitalized(samples.noun)}s by ${name}`, caption: "Open a set to see its scores here." };
+  return mapOf(words, samples, layers, legend("", levels, colors), (at) => levels[codes[at]]);
+}
+
+function scoreMap(label, values, samples) {
+  const members = placed(samples).filter((at) => values[at] !== null).sort((a, b) => values[a] - values[b]);
+  if (!members.length) return null;
+  // A few extreme scores must not set the scale.
+  const [low, high] = [0.01, 0.99].map((share) => values[members[Math.round(share * (members.length - 1))]]);
+  const ticks = [low, high > low ? high : low + 1].map((end) => [end, spelled(end)]);
+  const scale = { label, colors: samples.embedding.colors, ticks };
+  const colors = members.map((at) => values[at]).map(shading(scale));
+  const words = { title: `${label} on the ${samples.embedding.label}`, caption: "The highest scores are drawn on top." };
+  return mapOf(words, samples, [{ members, colors }], scaleLegend({ scale, values: [] }), (at) => `${label}: ${spelled(values[at])}`);
+}
+
+// The line of each subject's samples, in the order of the bands.
+function pairLines(series, subjects) {
+  const lines = new Map();
+  for (const { members = [], x, y } of series) {
+    members.forEach((sample, place) => lines.set(subjects[sample], [...(lines.get(subjects[sample]) ?? []), [x[place], y[place]]]));
+  }
+  lines.delete(-1);
+  return [...lines.values()];
 }
 
 // A band of points for each group, with a bar at its median.
-function stripsOf(title, values, { ids, noun }, { levels, colors, codes }) {
+function stripsOf(title, values, { ids, noun }, { levels, colors, codes, pairs }, marks) {
   const observed = range(ids.length).filter((sample) => values[sample] !== null);
   if (!observed.length) return figureOf({ title, caption: `No ${noun} has a value.` });
   observed.sort((a, b) => values[a] - values[b]);
@@ -95,16 +174,20 @@ function stripsOf(title, values, { ids, noun }, { levels, colors, codes }) {
   const series = bands.flatMap(({ label, color, members }, band) => {
     const x = members.map((sample) => values[sample]);
     // Steps of the golden ratio spread neighbours apart, and the same way every time.
-    const y = members.map((_, place) => -band + 0.6 * (((0.5 + 0.618 * place) % 1) - 0.5));
+    const y = members.map((sample, place) => -band + 0.6 * (((0.5 + 0.618 * (pairs ? pairs.codes[sample] + 1 : place)) % 1) - 0.5));
     const median = (x[(x.length - 1) >> 1] + x[x.length >> 1]) / 2;
     return [
-      { label, color, x, y, names: members.map((sample) => ids[sample]), has_dots: true },
+      { label, color, x, y, members, rings: members.map((sample) => marks?.flags[sample]), has_dots: true },
       { label, color: INK, x: [median, median], y: [-band - 0.38, -band + 0.38], has_line: true },
     ];
   });
   const figure = {
     title,
-    caption: `A point for each ${noun}, and a bar at the median.`,
+    caption:
+      `A point for each ${noun}, and a bar at the median.` +
+      (pairs ? ` Lines join the ${noun}s of one ${pairs.name}.` : "") +
+      (marks?.flags.includes(1) ? ` Ringed: ${marks.label}.` : ""),
+    lines: pairs && pairLines(series, pairs.codes),
     x_label: title,
     y_label: "",
     x_range: [values[observed[0]], values[observed.at(-1)]],
@@ -113,6 +196,11 @@ function stripsOf(title, values, { ids, noun }, { levels, colors, codes }) {
     height: 50 + bands.length * clamp(220 / bands.length, 26, 64),
     series,
   };
-  const describe = ({ label, names, x }, place) => [names?.[place] ?? "Median", label, `${title}: ${spelled(x[place])}`];
+  const describe = ({ label, members, rings, x }, place) => [
+    members ? ids[members[place]] : "Median",
+    label,
+    `${title}: ${spelled(x[place])}`,
+    ...(rings?.[place] ? [marks.label] : []),
+  ];
   return figureOf(figure, plotDrawing(figure, describe));
 }

@@ -1,7 +1,7 @@
-// A table to search and sort. Only one page of it is in the document, whatever its length.
+// A table to filter, sort and export. Only one page of it is in the document, whatever its length.
 
-const READING_ORDER = new Intl.Collator("en", { numeric: true });
-const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+// A table with more columns is printed as a paragraph for each row.
+const MOST_PRINTED_COLUMNS = 8;
 
 function sortedRows({ style, values }, sign) {
   const compare = style === "text" ? READING_ORDER.compare : (a, b) => a - b;
@@ -11,20 +11,35 @@ function sortedRows({ style, values }, sign) {
   });
 }
 
-// `open`, if given, is called with the row that the reader chooses.
-function tableOf({ noun, columns }, heading, pageSize, open) {
+function glossary(columns) {
+  const entries = columns.filter(({ hint }) => hint).map(({ label, hint }) => element("li", {}, element("b", {}, label), `: ${hint}`));
+  const summary = element("summary", {}, "What the columns mean");
+  return entries.length ? element("details", { class: "quiet glossary" }, summary, element("ul", {}, entries)) : null;
+}
+
+// `open` is called with the row that the reader chooses, and `onchange` with the rows that match
+// and the words for that choice.
+function tableOf({ noun, columns }, heading, pageSize, { open, onchange, rowsWithGene } = {}) {
   const total = columns[0].values.length;
-  const texts = columns.filter((column) => column.style === "text");
   let order = range(total);
   let found = order;
   let start = 0;
-  let searchable;
+  let sorting = [];
 
   function filter() {
-    searchable ??= range(total).map((row) => folded(texts.map((c) => c.values[row]).join(" ")));
-    const words = folded(search.value).split(/\s+/);
-    found = order.filter((row) => words.every((word) => searchable[row].includes(word)));
+    const { tests, words } = filters.chosen();
+    found = order.filter((row) => tests.every((test) => test(row)));
+    const choice = [...words, ...sorting].join("; ");
+    printed.textContent = choice;
+    told.textContent = "";
     showFrom(0);
+    onchange?.(found, choice);
+  }
+
+  async function copy() {
+    told.textContent = "The browser refused to copy";
+    await navigator.clipboard.writeText(tabbed(gridOf(columns, found)));
+    told.textContent = `Copied ${STYLES.count(found.length)} of ${STYLES.count(total)}`;
   }
 
   function sortBy(place) {
@@ -32,13 +47,14 @@ function tableOf({ noun, columns }, heading, pageSize, open) {
     for (const header of headers) header.removeAttribute("aria-sort");
     headers[place].setAttribute("aria-sort", isDescending ? "descending" : "ascending");
     order = sortedRows(columns[place], isDescending ? -1 : 1);
+    sorting = [`by ${columns[place].label}, ${isDescending ? "descending" : "ascending"}`];
     filter();
   }
 
   function line(row) {
     const cells = columns.map((column, place) => {
       const text = cellText(column, row);
-      return element("td", { class: column.style }, open && !place ? button(text, null) : text);
+      return element("td", { class: column.style, "data-label": column.label }, open && !place ? button(text, null) : text);
     });
     return element("tr", { onclick: open ? () => open(row) : null }, cells);
   }
@@ -56,8 +72,10 @@ function tableOf({ noun, columns }, heading, pageSize, open) {
     previous.hidden = next.hidden = total <= pageSize;
   }
 
-  const prompt = `Search ${noun}s`;
-  const search = element("input", { type: "search", placeholder: prompt, "aria-label": prompt, oninput: filter });
+  const filters = filtersOf({ noun, columns }, filter, rowsWithGene);
+  const printed = element("p", { class: "quiet printed" });
+  const told = element("span", { class: "quiet", "aria-live": "polite" });
+  const save = () => download(heading.textContent, "xlsx", workbook(gridOf(columns, found)));
   const headers = columns.map(({ label, style, hint = "", least_width: width = 0 }, place) => {
     const attributes = { class: style, scope: "col", title: hint, style: { minWidth: `${width}px` } };
     return element("th", attributes, button(label, () => sortBy(place)));
@@ -67,10 +85,14 @@ function tableOf({ noun, columns }, heading, pageSize, open) {
   const previous = button("Previous", () => showFrom(start - pageSize));
   const next = button("Next", () => showFrom(start + pageSize));
   showFrom(0);
-  const table = element("table", {}, element("thead", {}, element("tr", {}, headers)), body);
+  const shape = columns.length > MOST_PRINTED_COLUMNS ? "broad" : columns.length > 3 ? "middling" : "";
+  const table = element("table", { class: shape }, element("thead", {}, element("tr", {}, headers)), body);
   return [
-    element("div", { class: "bar" }, heading, search),
+    element("div", { class: "bar" }, heading, filters.search),
+    element("div", { class: "filters" }, filters.menus),
+    printed,
     element("div", { class: "scroller" }, table),
-    element("div", { class: "bar" }, status, previous, next),
-  ];
+    element("div", { class: "bar" }, status, told, button("Copy rows", copy), button("Save rows", save), previous, next),
+    glossary(columns),
+  ].filter(Boolean);
 }

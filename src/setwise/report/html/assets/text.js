@@ -12,6 +12,13 @@ function element(tag, attributes, ...children) {
 }
 
 const button = (label, onclick) => element("button", { type: "button", onclick }, label);
+// Without `autocomplete`, Back would restore a choice without telling the page.
+function menuOf(label, texts, chosen, onchange) {
+  const options = texts.map((text) => element("option", {}, text));
+  const select = element("select", { autocomplete: "off", "aria-label": label, onchange }, options);
+  return Object.assign(select, { selectedIndex: chosen });
+}
+
 const remark = (text) => element("p", { class: "quiet" }, text);
 const range = (length) => Array.from({ length }, (_, place) => place);
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
