@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
 from html import unescape
 
@@ -58,6 +59,19 @@ def given_scores(values, method="gsva", genes_per_set=3, **annotations):
     descriptions = {name: f"regulation of the process with the number {name[3:]}" for name in sets}
     samples = pd.DataFrame({"sample_id": [f"s{n}" for n in range(n_samples)], **annotations})
     return setwise.PathwayScores(values, samples, setwise.GeneSets(sets, descriptions), method, {})
+
+
+def cells():
+    """Three types. The sets 0 and 3 mark B, 1 marks NK and has wide scores, and none marks T."""
+    random = np.random.default_rng(0)
+    kinds, values = np.array(["B", "NK", "T"] * 100), random.normal(size=(300, 8))
+    values[kinds == "B", 0] += 4
+    values[kinds == "B", 3] += 2
+    values[kinds == "NK", 1] += 3
+    values[:, 1] *= 50
+    scored = given_scores(values, "module_scores", arm=["x", "y"] * 150, cell_type=kinds)
+    embeddings = {"proteins": np.full((300, 2), 7.654), "X_umap": random.normal(size=(300, 2))}
+    return replace(scored, is_cells=True, embeddings=embeddings)
 
 
 class Page:

@@ -1,23 +1,13 @@
-import os
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from reported import ODD, classified, contrast_table, given_scores, pipelines, scores
 
 import setwise
 
-CHROMIUM = shutil.which("chromium")
-if not (CHROMIUM or os.environ.get("SETWISE_NEEDS_BROWSER")):
-    pytest.skip(
-        "the reports were not tested in a browser: there is no chromium on PATH",
-        allow_module_level=True,
-    )
-# Playwright adds those that stop Chromium's own traffic.
-FLAGS = ["--disable-gpu", "--disable-quic"]
 # For each kind: the result with its options, a row's name, a column of numbers, and what opens.
 KINDS = {
     "scores": lambda: (scores(), {}, ODD, "Mean", "G41"),
@@ -34,33 +24,6 @@ KINDS = {
     "calls": lambda: (classified()[0], {"values": classified()[1]}, "p61", "Margin", "than g"),
     "evaluation": lambda: (setwise.evaluate(*classified()), {}, "p61", "Margin", "Probabilities"),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "there is no chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a report. Any error, alert or request but for the file itself fails the test."""
-    path, page, troubles, requests = tmp_path / "report.html", browser.new_page(), [], []
-    page.on("console", lambda message: troubles.append(message.text))
-    page.on("pageerror", troubles.append)
-    page.on("dialog", lambda alert: (troubles.append(alert.message), alert.dismiss()))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def visit(result, **options):
-        setwise.write_report(path, result, **options)
-        page.goto(path.as_uri())
-        return page
-
-    yield visit
-    n_images = page.locator("img").count()
-    page.close()
-    assert (troubles, requests, n_images) == ([], [path.as_uri()], 0)
 
 
 def drawn(canvas):
@@ -127,7 +90,7 @@ def test_a_heatmap_cell_tells_its_own_score_and_opens_its_set(visit):
 def test_the_keyboard_alone_opens_and_closes_a_set(visit):
     page, best = visit(scores(), test=contrast_table()), contrast_table()["p_value"].idxmin()
     volcano = drawn(page.locator("#figures canvas").last)
-    for key in ("Tab", "Tab", "ArrowRight", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("dialog h2")).to_have_text(best)
     page.keyboard.press("Escape")

@@ -190,7 +190,8 @@ def test_the_page_names_no_folder_and_no_address(tmp_path):
     assert "private" not in page.source
     assert "read counts.tsv" in page.text
     assert "default-src &#39;none&#39;" in page.source
-    assert not re.search(r"https?:|url\(", page.source)
+    # The one address names the XML of a workbook, and is never asked for.
+    assert not re.search(r"https?:(?!//schemas.openxmlformats.org)|url\(", page.source)
 
 
 def test_the_file_is_written_whole_or_not_at_all(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from setwise.messages import counted
 from setwise.report.colors import SEQUENTIAL
 from setwise.report.compared import best_of_themes
 from setwise.report.html.parts import HEATMAP_ROWS, Places, naming_columns
@@ -17,6 +18,7 @@ from setwise.workflows.markers import find_markers
 
 _NAMES_OF_CLUSTERS = re.compile("cell.?type|cluster|leiden|louvain|annot", re.IGNORECASE)
 _LEAST_AUC, _MARKERS_NAMED = 0.6, 3
+_NAME_WIDTH = 240
 
 
 @dataclass(frozen=True)
@@ -46,41 +48,53 @@ def markers_of(scores: PathwayScores, grouping: pd.Series) -> Markers:
     )
     best = np.nan_to_num(aucs).argmax(axis=1)
     auc = aucs[np.arange(len(names)), best]
-    turns = pd.Series(auc).groupby(best).rank(method="first", ascending=False)
-    order = np.lexsort([best, turns, ~(auc >= _LEAST_AUC)])
-    best, auc, ranked = best[order], auc[order], pd.Index(names, dtype=object)[order]
-    is_marker, labels = auc >= _LEAST_AUC, np.array(list(map(level_name, levels)), dtype=object)
+    ranked = pd.Series(auc, pd.Index(names, dtype=object)).sort_values(
+        ascending=False, kind="stable"
+    )
+    places = pd.Series(np.arange(len(names)), names)
+    n_drawn, distinct = max(HEATMAP_ROWS // len(levels), 1), []
+    for code in range(len(levels)):
+        ranked_own = ranked.index[(ranked >= _LEAST_AUC) & (best[places[ranked.index]] == code)]
+        themes = best_of_themes(scores.gene_sets, list(ranked_own), 0, max(n_drawn, _MARKERS_NAMED))
+        distinct.append(places[themes.index].to_numpy())
 
-    columns = naming_columns(scores.gene_sets, order)
-    rows, findings = list[int](), []
-    for code, label in enumerate(labels):
-        own = list(ranked[is_marker & (best == code)])
-        n_drawn = max(HEATMAP_ROWS // len(levels), 1)
-        distinct = best_of_themes(scores.gene_sets, own, 0, max(n_drawn, _MARKERS_NAMED))
-        places = ranked.get_indexer(distinct.index)
-        rows += places[:n_drawn].tolist()
-        named = [f"{columns[0].values[row]} (AUC {auc[row]:.2f})" for row in places]
-        listed = "; ".join(named[:_MARKERS_NAMED])
+    # The distinct markers lead, so that a large page still holds their cells.
+    is_marker, is_distinct = auc >= _LEAST_AUC, np.isin(places, np.concatenate(distinct))
+    turns = pd.Series(auc).groupby([best, is_distinct]).rank(method="first", ascending=False)
+    order = np.lexsort([best, turns, ~is_marker, ~is_distinct])
+    row_of, columns = np.argsort(order), naming_columns(scores.gene_sets, order)
+    labels, findings = np.array(list(map(level_name, levels)), dtype=object), []
+    for label, own in zip(labels, distinct, strict=True):
+        listed = "; ".join(
+            f"{columns[0].values[row_of[place]]} "
+            f"({counted(scores.n_genes[place], 'gene')}, AUC {auc[place]:.2f})"
+            for place in own[:_MARKERS_NAMED]
+        )
         findings.append(
             f"Highest in {label}: {listed}."
             if listed
             else f"No set is highest in {label} with an AUC of {_LEAST_AUC} or more."
         )
+    columns[0].least_width = _NAME_WIDTH
     columns += [
         Column(
             "Marker of",
             "text",
-            np.where(is_marker, labels[best], ""),
+            np.where(is_marker, labels[best], "")[order],
             f"The {grouping.name} with the highest AUC, if that is {_LEAST_AUC} or more",
             menu="levels",
         ),
-        Column("AUC", "number", auc, "The chance that a cell of that group scores above another"),
+        Column(
+            "AUC", "number", auc[order], "The chance that a cell of that group scores above another"
+        ),
         *(
             Column(f"Mean in {label}", "number", means[order, code])
             for code, label in enumerate(labels)
         ),
     ]
-    return Markers(order, columns, np.array(rows, dtype=np.intp), findings)
+    return Markers(
+        order, columns, row_of[np.concatenate([own[:n_drawn] for own in distinct])], findings
+    )
 
 
 def embedding_of(scores: PathwayScores, drawn: Places) -> Embedding | None:

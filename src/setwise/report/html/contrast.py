@@ -35,7 +35,8 @@ def by_contrast(shown: Samples, comparison: Comparison) -> Samples:
         tested = replace(tested, colors=[own[level] for level in tested.levels])
     for name in design[1:]:
         subjects = table[name]
-        if subjects.duplicated().any() and not table.duplicated([name, factor]).any():
+        is_shared = subjects.duplicated(keep=False).mean() > 0.5
+        if is_shared and not table.duplicated([name, factor]).any():
             tested = replace(tested, pairs=Pairs(name, pd.factorize(subjects)[0].tolist()))
             break
     return replace(shown, groupings=[tested, *shown.groupings[1:]])

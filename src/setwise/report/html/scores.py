@@ -137,7 +137,7 @@ def scores_view(
         if scores.is_cells and groups:
             groups = clusters_first(groups)
             markers = markers_of(scores, groups[0])
-            rule = f"how well they mark each {groups[0].name} in turn"
+            rule = f"how well they mark each {groups[0].name} in turn, distinct sets first"
             ranking = _Ranking(
                 markers.order, rule, markers.columns, ranking.headline, markers.findings
             )

@@ -4,7 +4,11 @@ const SAVED_WIDTH = 900;
 const SAVED_SCALE = 3;
 const SAVED_MARGIN = 16;
 
-function download(name, suffix, blob) {
+// The chosen result and the opened row, which a saved file must name itself.
+const subjects = () => [...document.querySelectorAll('#choices [aria-pressed="true"] b, dialog[open] h2')].map((node) => node.textContent);
+
+function download(title, suffix, blob) {
+  const name = [...subjects(), title].join(" ").slice(-120);
   const file = `${name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "")}.${suffix}`;
   element("a", { href: URL.createObjectURL(blob), download: file }).click();
 }
@@ -100,7 +104,9 @@ function paint(context, node) {
 }
 
 function savePicture(figure, title) {
-  Object.assign(figure.style, { flex: "none", width: `${SAVED_WIDTH}px` });
+  const subject = element("b", {}, subjects().join(": "));
+  figure.prepend(subject);
+  Object.assign(figure.style, { flex: "none", maxWidth: "none", width: `${SAVED_WIDTH}px` });
   redrawAll(figure, SAVED_WIDTH, SAVED_SCALE);
   const { x, y, width, height } = figure.getBoundingClientRect();
   const sized = (size) => Math.ceil((size + 2 * SAVED_MARGIN) * SAVED_SCALE);
@@ -110,7 +116,8 @@ function savePicture(figure, title) {
   context.scale(SAVED_SCALE, SAVED_SCALE);
   context.translate(SAVED_MARGIN - x, SAVED_MARGIN - y);
   paint(context, figure);
-  Object.assign(figure.style, { flex: "", width: "" });
+  subject.remove();
+  figure.removeAttribute("style");
   redrawAll(figure);
   picture.toBlob((blob) => download(title, "png", blob));
 }

@@ -40,9 +40,11 @@ function ofFoundRows(figure, { table, details, found, choice }) {
     figure.notes &&
     (table.columns.find(({ label }) => label === figure.notes.label) ?? table.columns.find(({ menu }) => menu === "significance"));
   const lack = found.some((row) => row >= layer.length) ? ` The page holds the scores of the top ${STYLES.count(layer.length)} sets only.` : "";
+  const isTested = table.columns.some(({ menu }) => menu === "significance");
+  const caution = isTested ? " Even on noise, sets chosen by a test would seem to differ." : "";
   return {
     ...figure,
-    caption: `${rows.length} of the ${STYLES.count(found.length)} sets that match the table (${choice}), in its order.${lack}`,
+    caption: `${rows.length} of the ${STYLES.count(found.length)} sets that match the table (${choice}), in its order.${lack}${caution}`,
     values: rows.map((row) => layer[row].map(shifted(row))),
     row_labels: rows.map((row) => table.columns[0].values[row]),
     row_links: rows,

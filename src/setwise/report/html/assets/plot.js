@@ -130,14 +130,15 @@ function mapOf({ title, caption }, { ids, embedding: { label, x, y } }, layers, 
   const series = layers.map((one) => ({ ...one, x: one.members.map((at) => x[at]), y: one.members.map((at) => y[at]), has_dots: true }));
   const axes = { x_label: `${label} 1`, y_label: `${label} 2`, x_range: ends(x), y_range: ends(y), x_ticks: [], y_ticks: [] };
   const describe = ({ members }, place) => [ids[members[place]], tell(members[place])];
-  return figureOf({ title, caption }, keys, plotDrawing({ title, series, ...axes }, describe));
+  const made = figureOf({ title, caption }, keys, plotDrawing({ title, series, ...axes }, describe));
+  return Object.assign(made, { className: "map" });
 }
 
 const placed = ({ ids, embedding: { x, y } }) => range(ids.length).filter((at) => x[at] !== null && y[at] !== null);
 
 function groupMap(samples, { name, levels, colors, codes }) {
   const layers = colors.map((color, code) => ({ color, members: placed(samples).filter((at) => codes[at] === code) }));
-  const words = { title: `${capitalized(samples.noun)}s by ${name}`, caption: "Open a set to see its scores here." };
+  const words = { title: `${capitalized(samples.noun)}s by ${name}`, caption: `A point for each ${samples.noun}. An opened set shows its scores on these axes.` };
   return mapOf(words, samples, layers, legend("", levels, colors), (at) => levels[codes[at]]);
 }
 
