@@ -1,50 +1,52 @@
-"""A browser to open reports in: Chromium, unless a test names another `program`."""
+"""The browsers that open reports."""
 
 import os
 import shutil
-from functools import cache
 
 import pytest
+from firefox import running
 
 import setwise
 
-# Playwright adds the flags that stop a browser's own traffic. It drives Firefox by WebDriver BiDi.
-LAUNCHES = {
-    "chromium": ("chromium", {"args": ["--disable-gpu", "--disable-quic"]}),
-    "firefox-esr": ("firefox", {"channel": "moz-firefox"}),
-}
+# Playwright adds those that stop Chromium's own traffic.
+FLAGS = ["--disable-gpu", "--disable-quic"]
+
+
+def installed(program):
+    if not (path := shutil.which(program)):
+        give_up = pytest.fail if os.environ.get("SETWISE_NEEDS_BROWSER") else pytest.skip
+        give_up(f"the reports were not tested with {program}: it is not on PATH")
+    return path
 
 
 @pytest.fixture(scope="module")
-def launch():
+def chromium():
     from playwright.sync_api import sync_playwright
 
-    @cache
-    def launch(program):
-        if not (path := shutil.which(program)):
-            give_up = pytest.fail if os.environ.get("SETWISE_NEEDS_BROWSER") else pytest.skip
-            give_up(f"the reports were not tested in {program}: it is not on PATH")
-        kind, options = LAUNCHES[program]
-        return getattr(playwright, kind).launch(executable_path=path, **options)
-
+    path = installed("chromium")
     with sync_playwright() as playwright:
-        yield launch
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with running(installed("firefox-esr"), tmp_path_factory.mktemp("profile")) as browser:
+        yield browser
 
 
 @pytest.fixture
-def program():
-    return "chromium"
+def pdf_tools():
+    installed("pdftotext")
 
 
 @pytest.fixture
-def visit(launch, program, tmp_path):
-    """Open a report. Any error, alert or request but for a local page fails the test."""
-    path, page, troubles = tmp_path / "report.html", launch(program).new_page(), []
+def visit(chromium, tmp_path):
+    """Open a report. Any error, alert or request but for the file itself fails the test."""
+    path, page, troubles, requests = tmp_path / "report.html", chromium.new_page(), [], set()
     page.on("console", lambda message: troubles.append(message.text))
-    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("pageerror", troubles.append)
     page.on("dialog", lambda alert: (troubles.append(alert.message), alert.dismiss()))
-    own = (path.as_uri(), "data:", "blob:")
-    page.on("request", lambda asked: asked.url.startswith(own) or troubles.append(asked.url))
+    page.on("request", lambda request: requests.add(request.url.partition("?")[0]))
 
     def visit(result, **options):
         setwise.write_report(path, result, **options)
@@ -54,4 +56,4 @@ def visit(launch, program, tmp_path):
     yield visit
     n_images = page.locator("img").count()
     page.close()
-    assert (troubles, n_images) == ([], 0)
+    assert (troubles, requests, n_images) == ([], {path.as_uri()}, 0)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from dataclasses import replace
 from functools import cache
 from html import unescape
@@ -72,6 +73,15 @@ def cells():
     scored = given_scores(values, "module_scores", arm=["x", "y"] * 150, cell_type=kinds)
     embeddings = {"proteins": np.full((300, 2), 7.654), "X_umap": random.normal(size=(300, 2))}
     return replace(scored, is_cells=True, embeddings=embeddings)
+
+
+def check_printed(path, numbers):
+    """The PDF has these numbers whole and in order, no control and no empty page."""
+    text = subprocess.check_output(["pdftotext", "-raw", path, "-"], text=True)
+    words = iter(text.split())
+    assert numbers and [word for word in " ".join(numbers).split() if word not in words] == []
+    assert all(len(sheet.split()) > 5 for sheet in text.split("\f")[:-1])
+    assert not re.search("Save|Copy|Search|Previous|Point at", text)
 
 
 class Page:

@@ -1,7 +1,7 @@
 from copy import copy
 from dataclasses import replace
 
-from compared import comparison, most_shared, with_absent_genes, with_none_called
+from compared import SAMPLES, comparison, most_shared, with_absent_genes, with_none_called
 from numpy.testing import assert_allclose
 from reported import Page
 
@@ -61,3 +61,14 @@ def test_the_page_holds_only_scores_and_the_designs_columns():
     assert list(page.view["details"]["layers"]) == ["GSVA score"]
     assert [one["name"] for one in page.view["samples"]["groupings"]] == ["arm", "donor"]
     assert "north" not in page.source
+    assert [one["label"] for one in page.view["details"]["gene_columns"]] == ["F", "Adjusted p"]
+
+
+def test_the_reference_comes_first_and_donors_pair_the_samples():
+    samples = Page(comparison()).view["samples"]
+    arm, donor = samples["groupings"]
+    assert arm["levels"] == ["placebo", "drug", "low"]
+    known = SAMPLES.loc[samples["ids"]]
+    assert [arm["levels"][code] for code in arm["codes"]] == list(known["arm"])
+    assert len(set(zip(arm["pairs"]["codes"], known["donor"], strict=True))) == 5
+    assert len(set(arm["pairs"]["codes"])) == 5 and donor["pairs"] is None

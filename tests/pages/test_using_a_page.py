@@ -14,11 +14,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
-from reported import ODD, cells, classified, given_scores, pipelines
+from reported import ODD, cells, check_printed, classified, given_scores, pipelines
 
 import setwise
 
-in_both_browsers = pytest.mark.parametrize("program", ["chromium", "firefox-esr"])
 RISKY = ["=1+1", "+A1", "-x", "@SUM(1)", '"=2"', "SEPT2", "0012", "1E5", "TRUE", ODD]
 KINDS = {
     "comparison": lambda: (comparison(), {}),
@@ -62,11 +61,12 @@ def saved(page, button):
     return io.BytesIO(base64.b64decode(page.evaluate("offered").split(",")[1]))
 
 
-@in_both_browsers
 def test_menus_filter_the_table_its_figures_and_its_file(visit):
     page, table = visit(comparison()), comparison().table
     page.get_by_label("Direction").select_option("Effect below 0")
-    sheet = pd.read_excel(saved(page, page.get_by_role("button", name="Save rows")))
+    sheet = pd.read_excel(
+        saved(page, page.get_by_role("button", name="Save rows")), engine="calamine"
+    )
     down = table[table["effect"] < 0]
     assert len(down) > 20 and list(sheet["Set"]) == list(down.index)
     assert_allclose(sheet["Effect"], down["effect"], rtol=1e-6)
@@ -103,7 +103,6 @@ def test_calls_are_filtered_by_class(visit):
     expect(page.locator(".tip")).to_contain_text("(hot)")
 
 
-@in_both_browsers
 def test_search_goes_by_whole_words_and_finds_genes(visit):
     names = ["PAD-I", "PAD-II", "PAD-III", *(f"other_{letter}" for letter in "abcdefgh")]
     page = visit(named_sets(names))
@@ -114,15 +113,13 @@ def test_search_goes_by_whole_words_and_finds_genes(visit):
 
 
 def test_a_saved_file_keeps_names_as_text_and_numbers_as_numbers(visit):
-    from openpyxl import load_workbook
-
     page = visit(named_sets(RISKY))
     with page.expect_download() as download:
         page.get_by_role("button", name="Save rows").click()
     assert download.value.suggested_filename == "sets.xlsx"
-    _, *rows = load_workbook(io.BytesIO(download.value.path().read_bytes())).active
-    assert [(row[0].value, row[0].data_type) for row in rows] == [(name, "s") for name in RISKY]
-    assert [row[-1].value for row in rows] == list(named_sets(RISKY).scores[0])
+    sheet = pd.read_excel(download.value.path(), engine="calamine", dtype=object)
+    assert list(sheet["Set"]) == RISKY
+    assert list(sheet["Score"]) == list(named_sets(RISKY).scores[0])
 
 
 def test_copied_names_stay_text_and_numbers_have_a_plain_minus(visit):
@@ -136,7 +133,6 @@ def test_copied_names_stay_text_and_numbers_have_a_plain_minus(visit):
     assert [float(row[-1]) for row in rows] == list(named_sets(RISKY).scores[0])
 
 
-@in_both_browsers
 def test_a_saved_figure_is_opaque_and_has_its_keys(visit):
     page = visit(comparison())
     page.evaluate(RECORD_TEXTS)
@@ -159,7 +155,7 @@ def test_an_opened_set_has_its_genes_by_change_and_its_pairs(visit):
         panel = page.locator("dialog figure", has_text=f"Genes {title} ({len(own)})")
         expect(panel.locator("td:first-child")).to_have_text(list(own.nlargest(8).index))
     expect(page.locator("dialog")).to_contain_text("Lines join the samples of one donor")
-    page.locator("dialog select").select_option("donor")
+    page.locator("dialog").get_by_label("Group samples by").select_option("donor")
     expect(page.locator("dialog")).not_to_contain_text("Lines join")
     expect(page.locator("#figures select")).to_have_value("donor")
 
@@ -176,7 +172,6 @@ def test_an_opened_set_of_cells_is_on_the_embedding(visit):
     expect(figure.locator(".tip div").first).to_have_text(lowest)
 
 
-@in_both_browsers
 def test_escape_closes_a_tip_before_its_dialog(visit):
     page = visit(comparison())
     names_listed(page).first.click()
@@ -189,7 +184,6 @@ def test_escape_closes_a_tip_before_its_dialog(visit):
     expect(page.locator("dialog")).to_be_hidden()
 
 
-@in_both_browsers
 def test_after_back_the_controls_and_the_page_agree(visit):
     page, best = visit(comparison()), comparison().table.index[0]
     page.get_by_label("Group samples by").select_option("donor")
@@ -206,7 +200,6 @@ def test_after_back_the_controls_and_the_page_agree(visit):
     assert (query.input_value() == "") == (direction.input_value() == "all") == is_whole
 
 
-@in_both_browsers
 @pytest.mark.parametrize("kind", ["comparison", "cells"])
 def test_a_phone_shows_whole_names_and_every_number(visit, kind):
     result, options = KINDS[kind]()
@@ -228,26 +221,21 @@ def test_a_phone_shows_whole_names_and_every_number(visit, kind):
 @pytest.mark.parametrize(
     ("kind", "paper"), [*((kind, "A4") for kind in KINDS), ("comparison", "Letter")]
 )
-def test_paper_has_every_number_and_no_control(visit, tmp_path, kind, paper):
+def test_paper_has_every_number_and_no_control(visit, pdf_tools, tmp_path, kind, paper):
     result, options = KINDS[kind]()
     page, path = visit(result, **options), tmp_path / "report.pdf"
     numbers = page.locator("#table td:not(.text)").all_inner_texts()
     page.pdf(path=path, format=paper)
-    text = subprocess.check_output(["pdftotext", "-raw", path, "-"], text=True)
-    # In the table's order, and each one whole.
-    words = iter(text.split())
-    assert [word for word in " ".join(numbers).split() if word not in words] == []
-    assert all(len(sheet.split()) > 5 for sheet in text.split("\f")[:-1])
-    assert not re.search("Save|Copy|Search|Previous|Point at", text)
-
-    images = subprocess.check_output(["pdfimages", "-list", path], text=True).splitlines()[2:]
-    assert images
-    for image in images:
-        across, down = map(int, image.split()[-4:-2])
-        assert across == pytest.approx(down, rel=0.01)
+    check_printed(path, numbers)
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    stretches = page.locator("canvas").evaluate_all(
+        "(all) => all.map((one) => one.clientWidth / one.width / (one.clientHeight / one.height))"
+    )
+    assert_allclose(stretches, 1, rtol=0.01)
 
 
-def test_keys_keep_their_colours_on_paper(visit, tmp_path):
+def test_keys_keep_their_colours_on_paper(visit, pdf_tools, tmp_path):
     page = visit(comparison())
     page.locator("canvas").evaluate_all("(nodes) => nodes.forEach((node) => (node.hidden = true))")
     page.pdf(path=tmp_path / "report.pdf", page_ranges="1")

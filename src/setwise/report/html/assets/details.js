@@ -62,7 +62,7 @@ function setDetails(view, row) {
   const marks = details.marks && { flags: details.marks[row], label: details.mark_label };
   const columns = [
     { label: capitalized(noun), style: "text", values: samples.ids },
-    ...(grouping ? [{ label: grouping.name, style: "text", values: levels }] : []),
+    ...(grouping ? [{ label: grouping.name, style: "text", menu: "levels", values: levels }] : []),
     ...layers,
     ...(marks?.flags.includes(1) ? [{ label: "Remark", style: "text", values: marks.flags.map((flag) => (flag ? marks.label : "")) }] : []),
   ].map((column) => ({ ...column, values: order.map((sample) => column.values[sample]) }));
