@@ -84,7 +84,13 @@ def _with_sets(view: View, result: Survival, room: Room) -> View:
     columns = [
         Column("Set", "text", labels),
         *([Column("Id", "text", table.index)] if labels != table.index.tolist() else []),
-        Column("Hazard ratio", "number", table["hazard_ratio"], "Per SD; above 1 is a higher risk"),
+        Column(
+            "Hazard ratio",
+            "number",
+            table["hazard_ratio"],
+            "Per SD; above 1 is a higher risk",
+            neutral=1,
+        ),
         Column("From", "number", table["low"], "The low end of the 95% interval"),
         Column("To", "number", table["high"], "The high end of the 95% interval"),
         Column("p", "p", table["p_value"], "Wald's test"),
