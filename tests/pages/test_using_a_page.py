@@ -24,6 +24,7 @@ KINDS = {
     "cells": lambda: (cells(), {}),
     "projection": lambda: (pipelines(), {}),
     "calls": lambda: (classified()[0], {"values": classified()[1]}),
+    "survival": lambda: (survived(), {}),
     "evaluation": lambda: (setwise.evaluate(*classified()), {}),
 }
 # Keeps what is written on canvases.
@@ -41,6 +42,14 @@ def named_sets(names):
     values = -np.arange(1, len(names) + 1)[np.newaxis, ::-1] / 8
     sets = setwise.GeneSets({name: [f"IL{n}", "ACTB"] for n, name in enumerate(names)})
     return replace(given_scores(values), gene_sets=sets)
+
+
+def survived():
+    values = np.random.default_rng(0).normal(size=(60, 12))
+    scores = given_scores(
+        values, months=np.exp(-values[:, 0]) + np.arange(60) / 30, dead=np.arange(60) % 5 > 0
+    )
+    return setwise.survival(scores, time="months", event="dead")
 
 
 def names_listed(page):
@@ -101,6 +110,38 @@ def test_calls_are_filtered_by_class(visit):
     assert set(names_listed(page).all_inner_texts()) == set(calls.index[calls == "hot"])
     page.locator("canvas").press("ArrowRight")
     expect(page.locator(".tip")).to_contain_text("(hot)")
+
+
+def test_hazard_ratios_have_their_direction_from_one(visit):
+    page = visit(survived())
+    page.get_by_label("Direction").select_option("Hazard ratio below 1")
+    expect(names_listed(page)).to_have_count(int((survived().table["hazard_ratio"] < 1).sum()))
+
+
+@pytest.mark.parametrize("kind", ["cells", "projection"])
+def test_a_filtered_heatmap_keeps_its_values_and_marks(visit, kind):
+    page = visit(KINDS[kind]()[0])
+
+    def first_row():
+        tips = []
+        for _ in range(12):
+            page.locator("#figures canvas").first.press("ArrowRight")
+            tips.append(page.locator("#figures .tip").first.inner_text())
+        return tips
+
+    before = first_row()
+    page.locator("#table input").fill(before[0].splitlines()[0])
+    expect(page.locator("figcaption").first).to_contain_text("match the table")
+    for old, new in zip(before, first_row(), strict=True):
+        (*old_words, old_value), (*new_words, new_value) = (
+            sorted(tip.replace("\N{MINUS SIGN}", "-").splitlines(), key=lambda line: ": " in line)
+            for tip in (old, new)
+        )
+        assert new_words == old_words
+        assert float(new_value.split()[-1]) == pytest.approx(
+            float(old_value.split()[-1]), abs=0.005
+        )
+    assert ("like neither" in "".join(before)) == (kind == "projection")
 
 
 def test_search_goes_by_whole_words_and_finds_genes(visit):

@@ -130,7 +130,7 @@ function heatmapOf(given, view) {
     if (across < LEAST_LABELLED) {
       const noun = figure.column_labels ? "columns" : `${samples.noun}s`;
       const loss = across * sharpness < 1 ? " (too many to draw each)" : "";
-      write(context, `${STYLES.count(order.length)} ${noun}${loss}`, (left + end) / 2, bottom + 12, "center", QUIET);
+      write(context, `${STYLES.count(order.length)} ${noun}${loss}`, left, bottom + 12, "left", QUIET);
     }
     if (groups && !isStacked) write(context, shortened(context, groups.name, left - 9), left - 8, 7, "right", QUIET);
     if (notes) write(context, notes.label, end + 8, 7, "left", QUIET);

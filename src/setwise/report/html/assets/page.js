@@ -25,7 +25,8 @@ function showFigures(view) {
     holder.replaceChildren(...figures);
     redrawAll(holder);
   }
-  const hint = element("span", { class: "quiet hint" }, "Point at a figure for its values. Filter the table to draw other rows.");
+  const follows = view.figures.some((one) => one.row_links ?? one.column_links ?? one.series?.some(({ links }) => links));
+  const hint = element("span", { class: "quiet hint" }, "Point at a figure for its values.", follows ? " It follows the table's filters." : null);
   const heading = element("div", { class: "bar" }, element("h2", {}, "Figures"), hint, groupingChooser(view, draw));
   document.getElementById("figures").replaceChildren(...(view.figures.length ? [heading, holder] : []));
   draw();
