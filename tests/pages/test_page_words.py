@@ -82,8 +82,9 @@ def test_strays_and_samples_of_a_third_kind_are_placed():
     assert "are like neither class" in page.text
     assert all("s13, s14" in names for names in page.table()["Like neither"])
     ids = np.array(page.view["samples"]["ids"])
-    assert all({"s13", "s14"} <= set(ids[own]) for own in page.view["details"]["strays"])
-    assert not any("s12" in ids[own] for own in page.view["details"]["strays"])
+    marks = np.array(page.view["details"]["marks"], bool)
+    assert all({"s13", "s14"} <= set(ids[own]) for own in marks)
+    assert not any("s12" in ids[own] for own in marks)
     others = page.view["figures"][1]["series"][1]
     assert dict(zip(others["notes"], others["y"], strict=True))["s13"] == 100
     assert "best separates ill from well (held-out accuracy 100%" in page.text

@@ -144,6 +144,15 @@ def test_a_filtered_heatmap_keeps_its_values_and_marks(visit, kind):
     assert ("like neither" in "".join(before)) == (kind == "projection")
 
 
+def test_samples_like_neither_class_have_their_own_band(visit):
+    page = visit(pipelines())
+    page.evaluate(RECORD_TEXTS)
+    names_listed(page).first.click()
+    expect(page.locator("dialog td", has_text="like neither class")).to_have_count(4)
+    page.evaluate("redrawAll(document)")
+    assert "like neither class (4)" in " ".join(page.evaluate("written"))
+
+
 def test_search_goes_by_whole_words_and_finds_genes(visit):
     names = ["PAD-I", "PAD-II", "PAD-III", *(f"other_{letter}" for letter in "abcdefgh")]
     page = visit(named_sets(names))

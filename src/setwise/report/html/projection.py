@@ -1,7 +1,5 @@
 """The view of a projection, alone or as the pipeline's result."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -64,9 +62,9 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
     projection = result.projection if isinstance(result, GsepdResult) else result
     ranked = projection.ranked_sets
     order = projection.alpha.columns.get_indexer(ranked)
-    is_neither = like_neither(projection)[:, order]
+    is_neither = like_neither(projection)
     columns = _columns(projection, pipeline, order)
-    columns.append(_strays(projection, is_neither))
+    columns.append(_strays(projection, is_neither[:, order]))
     n_rows, labels = room.n_rows(columns), columns[0].values
     rows = _distinct_rows(projection, ranked[:n_rows])
 
@@ -89,11 +87,9 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
         drawn,
         room,
         differences["difference"],
-        marks=like_neither(projection),
+        marks=is_neither,
         mark_label=NEITHER,
     )
-    held = is_neither[drawn, : len(details.offsets) - 1]
-    strays = [np.flatnonzero(own).tolist() for own in held.T]
     ends = _ends(projection)
     headline, findings = _summary(projection, pipeline), []
     figures: list[Heatmap | Plot] = []
@@ -115,7 +111,7 @@ def projection_view(result: GsepdResult | Projection, room: Room) -> View:
         methods=projection_methods(projection, pipeline),
         settings={**result.settings, "outlier_thresholds": projection.outlier_thresholds},
         samples=shown_samples(projection.alpha.index, [classes], drawn, colors),
-        details=replace(details, strays=strays),
+        details=details,
         cautions=[
             *_doubt(projection),
             *(pipeline.advice if pipeline else []),
@@ -184,7 +180,9 @@ def _doubt(projection: Projection) -> list[str]:
 def _strays(projection: Projection, is_neither: NDArray[np.bool_]) -> Column:
     ids = projection.alpha.index.astype(str).to_numpy()
     names = [in_a_row(ids[own], _STRAYS_NAMED) for own in is_neither.T]
-    return Column("Like neither", "text", names, "Samples far from both classes and all between")
+    return Column(
+        "Like neither", "text", names, "Samples far from both classes and all between", menu=""
+    )
 
 
 def _verdict(projection: Projection) -> list[str]:

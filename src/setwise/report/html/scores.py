@@ -75,6 +75,7 @@ from setwise.workflows.comparison import (
     stands_out,
 )
 
+_SETS_NAMED = 8
 _LEAST_WIDTHS = {"Set": 200, "Theme": 170, "Leading genes": 330}
 _MENUS: dict[str, dict[str, Any]] = {
     "effect": {"neutral": 0},
@@ -358,7 +359,7 @@ def _volcano(test: pd.DataFrame, n_rows: int, theme_sizes: pd.Series | None) -> 
     reach = float(np.abs(effects[is_drawn]).max(initial=0)) or 1
     # The axis reaches Bonferroni's bound at least, so that noise stays low on it.
     ceiling = float(heights[is_drawn].max(initial=np.log10(len(test) / FALSE_DISCOVERY_RATE)))
-    named = np.flatnonzero(up | down)[:_THEMES_NAMED]
+    named = np.flatnonzero(up | down)[:_SETS_NAMED]
     if theme_sizes is not None:
         named = theme_sizes.index[theme_sizes > 0].to_numpy()
     which = "each set" if n_rows == len(test) else f"each of the top {n_rows:,} sets only"

@@ -202,7 +202,7 @@ class SetDetails:
         members: The sets' genes end to end, as places in `genes`, and cut at `offsets`.
         differences: For each of `genes`, in a projection.
         gene_columns: For each of `genes`, in a comparison. They are listed by the first.
-        marks: Sets x samples, 1 for a sample with a ring, which means `mark_label`.
+        marks: Sets x samples, 1 for a sample to set apart as `mark_label`.
     """
 
     layers: Mapping[str, Floats]

@@ -49,6 +49,12 @@ function genePanel({ genes, members, offsets, differences, gene_columns }, row) 
   ]);
 }
 
+// A sample far off the axis still falls somewhere on it, so such samples get a band of their own.
+function withMarked({ levels, colors, codes }, { flags, label }) {
+  const own = codes.map((code, sample) => (flags[sample] ? levels.length : code));
+  return { levels: [...levels, label], colors: [...colors, INK], codes: own };
+}
+
 function setDetails(view, row) {
   const { details, samples, grouping } = view;
   const [held, { noun }] = [details.offsets.length - 1, samples];
@@ -66,7 +72,7 @@ function setDetails(view, row) {
     ...layers,
     ...(marks?.flags.includes(1) ? [{ label: "Remark", style: "text", values: marks.flags.map((flag) => (flag ? marks.label : "")) }] : []),
   ].map((column) => ({ ...column, values: order.map((sample) => column.values[sample]) }));
-  const strips = layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, groups, marks));
+  const strips = layers.slice(0, 2).map(({ label, values }) => stripsOf(label, values, samples, marks ? withMarked(groups, marks) : groups));
   const chooser = groupingChooser(view, () => {
     showFigures(view);
     openRow(view, row);

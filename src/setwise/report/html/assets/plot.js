@@ -16,10 +16,6 @@ function padded([low, high]) {
   return [low - margin, high + margin];
 }
 
-function ring(context, x, y, radius) {
-  stroke(context, range(25).map((step) => [x + radius * Math.cos((step * Math.PI) / 12), y + radius * Math.sin((step * Math.PI) / 12)]), INK, 1.5);
-}
-
 // Draws the grid and labels, and gives the function from values to pixels.
 function axes(context, figure, width, height) {
   const [xRange, yRange] = [padded(figure.x_range), padded(figure.y_range)];
@@ -73,7 +69,6 @@ function plotDrawing(figure, describe, open) {
       context.globalAlpha = series.has_line ? 1 : 0.7;
       if (series.has_dots) pixels.forEach(([x, y], place) => dot(context, x, y, radius, series.colors?.[place] ?? series.color));
       context.globalAlpha = 1;
-      pixels.forEach(([x, y], place) => series.rings?.[place] && ring(context, x, y, radius + 3));
       return pixels.map(([x, y], place) => ({ x, y, series, place }));
     });
     const pointOf = (row) => points.find(({ series, place }) => series.links?.[place] === row);
@@ -165,7 +160,7 @@ function pairLines(series, subjects) {
 }
 
 // A band of points for each group, with a bar at its median.
-function stripsOf(title, values, { ids, noun }, { levels, colors, codes, pairs }, marks) {
+function stripsOf(title, values, { ids, noun }, { levels, colors, codes, pairs }) {
   const observed = range(ids.length).filter((sample) => values[sample] !== null);
   if (!observed.length) return figureOf({ title, caption: `No ${noun} has a value.` });
   observed.sort((a, b) => values[a] - values[b]);
@@ -178,16 +173,13 @@ function stripsOf(title, values, { ids, noun }, { levels, colors, codes, pairs }
     const y = members.map((sample, place) => -band + 0.6 * (((0.5 + 0.618 * (pairs ? pairs.codes[sample] + 1 : place)) % 1) - 0.5));
     const median = (x[(x.length - 1) >> 1] + x[x.length >> 1]) / 2;
     return [
-      { label, color, x, y, members, rings: members.map((sample) => marks?.flags[sample]), has_dots: true },
+      { label, color, x, y, members, has_dots: true },
       { label, color: INK, x: [median, median], y: [-band - 0.38, -band + 0.38], has_line: true },
     ];
   });
   const figure = {
     title,
-    caption:
-      `A point for each ${noun}, and a bar at the median.` +
-      (pairs ? ` Lines join the ${noun}s of one ${pairs.name}.` : "") +
-      (marks?.flags.includes(1) ? ` Ringed: ${marks.label}.` : ""),
+    caption: `A point for each ${noun}, and a bar at the median.${pairs ? ` Lines join the ${noun}s of one ${pairs.name}.` : ""}`,
     lines: pairs && pairLines(series, pairs.codes),
     x_label: title,
     y_label: "",
@@ -197,11 +189,6 @@ function stripsOf(title, values, { ids, noun }, { levels, colors, codes, pairs }
     height: 50 + bands.length * clamp(220 / bands.length, 26, 64),
     series,
   };
-  const describe = ({ label, members, rings, x }, place) => [
-    members ? ids[members[place]] : "Median",
-    label,
-    `${title}: ${spelled(x[place])}`,
-    ...(rings?.[place] ? [marks.label] : []),
-  ];
+  const describe = ({ label, members, x }, place) => [members ? ids[members[place]] : "Median", label, `${title}: ${spelled(x[place])}`];
   return figureOf(figure, plotDrawing(figure, describe));
 }
