@@ -291,3 +291,11 @@ def test_keys_keep_their_colours_on_paper(visit, pdf_tools, tmp_path):
     page.pdf(path=tmp_path / "report.pdf", page_ranges="1")
     picture = subprocess.check_output(["pdftoppm", "-png", "-r", "60", tmp_path / "report.pdf"])
     assert np.isclose(imread(io.BytesIO(picture)), to_rgb("#E69F00"), atol=0.01).all(axis=2).any()
+
+
+def test_an_opened_set_is_printed_whole(visit, pdf_tools, tmp_path):
+    page = visit(comparison())
+    names_listed(page).first.click()
+    texts = page.locator("dialog :is(h2, dd, td)").all_inner_texts()
+    page.pdf(path=tmp_path / "set.pdf", format="A5")
+    check_printed(tmp_path / "set.pdf", texts)
