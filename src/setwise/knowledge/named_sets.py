@@ -47,6 +47,8 @@ def _in_ids_of_data(sets: GeneSets, ids: list[str], species: str) -> GeneSets:
         if symbol and symbol != id_ and n_rows[symbol] == 1
     }
     shared = {symbol for symbol, count in n_rows.items() if count > 1}.difference(ids)
+    if not own_ids and not shared:
+        return sets
     note(
         f"the ids are {species}; {counted(len(own_ids), 'id')} of the data matched through the "
         f"included tables, {symbols.count(None):,} name no gene or several, and "
