@@ -22,7 +22,9 @@ def kernel(function: Function, **options: Any) -> Function:
 
     Threads come from a pool outside: numba's own layers do not survive a fork or two callers.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     # With nowhere to write, each process compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = CheckedCache(function)
@@ -32,7 +34,8 @@ def kernel(function: Function, **options: Any) -> Function:
 # For sums whose last bits decide no tie, so that they may be added in vector order.
 reordering_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 # For small helpers of a hot loop, whose vectors would otherwise be passed through memory.
-inlined = partial(kernel, forceinline=True)
+# Only compiled code may call them: the wrapper for Python takes longer to compile than they do.
+inlined = partial(kernel, forceinline=True, no_cpython_wrapper=True)
 
 
 def read_only(values: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
