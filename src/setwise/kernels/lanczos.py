@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel, reordering_kernel
+from setwise.kernels.jit import inlined, kernel, reordering_kernel
+from setwise.kernels.lanes import LANES, add_product, aligned, lane_sum, load, spread, store
 
 Vector = NDArray[np.float64]
 
 _RESIDUAL = 1e-14
-_STEPS_BETWEEN_CHECKS = 3
+_FIRST_CHECK = 5
 
 
 @reordering_kernel
@@ -111,32 +112,81 @@ def _top_of_tridiagonal(diagonal: Vector, beside: Vector, vector: Vector, pivots
     return shift
 
 
+@inlined
+def _combination(
+    tile: NDArray[Any], first: int, stride: int, weights: NDArray[Any], row: int, count: int
+) -> Any:
+    """Sum every `stride`th vector times a row's weights. `count` is rounded up to fours."""
+    a = b = c = d = spread(0.0)
+    for quarter in range((count + 3) // 4):
+        at, line = 4 * quarter, np.uintp(row)
+        place = first + at * stride
+        a = add_product(a, load(tile, place), spread(weights[line, at]))
+        b = add_product(b, load(tile, place + stride), spread(weights[line, at + 1]))
+        c = add_product(c, load(tile, place + 2 * stride), spread(weights[line, at + 2]))
+        d = add_product(d, load(tile, place + 3 * stride), spread(weights[line, at + 3]))
+    return (a + b) + (c + d)
+
+
+@inlined
+def _dot(basis: NDArray[Any], one: int, other: int) -> float:
+    total, n_tiles = spread(0.0), basis.shape[1] // LANES
+    for at in range(n_tiles):
+        total = add_product(
+            total, load(basis, one * n_tiles + at), load(basis, other * n_tiles + at)
+        )
+    return lane_sum(total)
+
+
 @kernel
 def leading_eigenvector(gram: NDArray[Any], start: Vector, eigenvector: Vector) -> None:
-    """Fill `eigenvector`, given a start of at least its size that is not orthogonal to it."""
-    size = len(gram)
-    basis, rows, scratch = np.empty((size + 1, size)), np.empty(size, np.int32), np.empty(size)
-    diagonal, beside = np.empty(size), np.empty(size + 1)
-    overlaps, ritz = np.empty(size), np.empty(size)
+    """Fill `eigenvector`, given a start of at least its size that is not orthogonal to it.
+
+    `gram` is a tile for every 8 columns, end to end, with zeros to fill rows and columns up.
+    """
+    size = len(eigenvector)
+    n_tiles = (size + LANES - 1) // LANES
+    width = n_tiles * LANES
+    basis, overlaps = aligned(np.zeros((width + 3, width))), np.zeros((1, width))
+    diagonal, beside, ritz, pivots = (
+        np.empty(size),
+        np.zeros(size + 1),
+        np.empty(size),
+        np.empty(size),
+    )
     for at in range(size):
-        basis[0, at], rows[at] = start[at], at
+        basis[0, at] = start[at]
     normalise(basis[0])
-    beside[0] = 0.0
+    next_check = _FIRST_CHECK
     for step in range(size):
-        taken, following = rows[: step + 1], basis[step + 1]
-        row_combination(gram, rows, basis[step], following)
+        following = (step + 1) * n_tiles
+        for at in range(n_tiles):
+            store(basis, following + at, _combination(gram, at * width, 1, basis, step, size))
         # The three-term recurrence, then once more against every earlier vector.
         diagonal[step] = 0.0
         for first in (max(step - 1, 0), 0):
-            row_products(basis, taken[first:], following, overlaps)
-            row_combination(basis, taken[first:], overlaps, scratch)
-            diagonal[step] += overlaps[step - first]
-            for at in range(size):
-                following[at] -= scratch[at]
-        beside[step + 1] = normalise(following)
-        is_last = step + 1 == size or beside[step + 1] <= _RESIDUAL * max(gram[0, 0], diagonal[0])
-        if is_last or (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
-            top = _top_of_tridiagonal(diagonal, beside, ritz[: step + 1], overlaps)
-            if is_last or beside[step + 1] * ritz[step] <= _RESIDUAL * top:
-                row_combination(basis, taken, ritz, eigenvector)
+            count = step + 1 - first
+            for at in range(count):
+                overlaps[0, at] = _dot(basis, first + at, step + 1)
+            for at in range(count, (count + 3) // 4 * 4):
+                overlaps[0, at] = 0.0
+            diagonal[step] += overlaps[0, count - 1]
+            for at in range(n_tiles):
+                shared = _combination(basis, first * n_tiles + at, n_tiles, overlaps, 0, count)
+                store(basis, following + at, load(basis, following + at) - shared)
+        beside[step + 1] = length = math.sqrt(_dot(basis, step + 1, step + 1))
+        for at in range(following, following + n_tiles):
+            store(basis, at, load(basis, at) * spread(1 / length))
+        is_last = step + 1 == size or length <= _RESIDUAL * max(gram[0, 0], diagonal[0])
+        if is_last or step == next_check:
+            top = _top_of_tridiagonal(diagonal, beside, ritz[: step + 1], pivots)
+            excess = length * ritz[step] / (_RESIDUAL * top)
+            if is_last or excess <= 1:
+                for at in range(size):
+                    eigenvector[at] = 0.0
+                for row in range(step + 1):
+                    for at in range(size):
+                        eigenvector[at] += ritz[row] * basis[row, at]
                 return
+            # A check costs several steps, and a step seldom gains more than a digit.
+            next_check += 1 + int(math.log10(excess))

@@ -13,7 +13,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 # Wider vectors of doubles would not leave AVX2 enough registers for the running sums.
@@ -96,6 +99,18 @@ def is_any(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
+def lane_sum(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, width = arguments[0], LANES
+        while width := width // 2:
+            partners = ir.VectorType(_INDEX, LANES)([lane ^ width for lane in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
+        return builder.extract_element(sums, _INDEX(0))
+
+    return types.float64(_vector), emit
+
+
+@intrinsic
 def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
     """total + left * right, in one instruction where there is one."""
 
@@ -167,6 +182,26 @@ def look_up(typing: Any, table: Any, centre: Any, places: Any) -> Any:
         return values
 
     return _vector(table, types.intp, _vector), emit
+
+
+@intrinsic
+def aligned(typing: Any, room: Any) -> Any:
+    """Give a new array of doubles less its last row, moved up to the start of a cache line.
+
+    numba aligns to half a line, and a vector that lies across two takes twice as long to read.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(room)(context, builder, arguments[0])
+        address = builder.ptrtoint(array.data, cgutils.intp_t)
+        gap = builder.and_(builder.neg(address), address.type(8 * LANES - 1))
+        n_rows, *others = cgutils.unpack_tuple(builder, array.shape)
+        shape = [builder.sub(n_rows, n_rows.type(1)), *others]
+        data = builder.inttoptr(builder.add(address, gap), array.data.type)
+        populate_array(array, data, shape, array.strides, array.itemsize, array.meminfo)
+        return impl_ret_borrowed(context, builder, room, array._getvalue())
+
+    return room(room), emit
 
 
 def empty_tile(n_rows: int) -> NDArray[np.float64]:

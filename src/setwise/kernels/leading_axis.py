@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel
+from setwise.kernels.jit import inlined, kernel
 from setwise.kernels.lanczos import (
     Vector,
     leading_eigenvector,
@@ -17,7 +17,7 @@ from setwise.kernels.lanczos import (
     row_combination,
     row_products,
 )
-from setwise.kernels.lanes import LANES, add_product, load, spread, store
+from setwise.kernels.lanes import LANES, add_product, aligned, load, spread, store
 
 # Loadings have length one, and what is smaller than this in them is rounding.
 _NEGLIGIBLE = 1e-9
@@ -32,53 +32,55 @@ def _gram(standardised: NDArray[Any], genes: NDArray[np.int32], by_gene: bool) -
     if not by_gene:
         size, depth = depth, size
     n_tiles = (size + LANES - 1) // LANES
-    tiles = np.empty((n_tiles, min(depth, _DEPTH), LANES))
-    # Products of the tile's lanes with each earlier line.
-    products = np.empty((n_tiles, n_tiles * LANES, LANES))
+    width = n_tiles * LANES
+    tiles = aligned(np.empty((n_tiles + 1, min(depth, _DEPTH), LANES)))
+    gram = aligned(np.zeros((n_tiles * width + 1, LANES)))
     for done in range(0, depth, _DEPTH):
         n_rows = min(_DEPTH, depth - done)
         for which in range(n_tiles):
             tile, first = tiles[which], which * LANES
+            n_lanes = min(LANES, size - first)
+            for row in range(n_rows):
+                store(tile, row, spread(0.0))
             if by_gene:
-                for lane in range(LANES):
-                    values = standardised[genes[min(first + lane, size - 1)], done:]
+                for lane in range(n_lanes):
+                    values = standardised[genes[first + lane], done:]
                     for row in range(n_rows):
                         tile[row, lane] = values[row]
             else:
                 for row in range(n_rows):
                     gene = np.uintp(genes[done + row])
-                    for lane in range(LANES):
-                        tile[row, lane] = standardised[gene, np.uintp(min(first + lane, size - 1))]
-            _add_products(tiles, which, n_rows, done == 0, products[which])
-    gram = np.empty((size, size))
-    for line in range(size):
-        for other in range(line + 1):
-            gram[line, other] = gram[other, line] = products[line // LANES, other, line % LANES]
+                    for lane in range(n_lanes):
+                        tile[row, lane] = standardised[gene, np.uintp(first + lane)]
+            for other in range(which + 1):
+                _add_products(tile, tiles[other], n_rows, gram, which * width + other * LANES)
+    for which in range(n_tiles):
+        for other in range(which):
+            source, target = which * width + other * LANES, other * width + which * LANES
+            for line in range(LANES):
+                for lane in range(LANES):
+                    gram[np.uintp(target + line), lane] = gram[np.uintp(source + lane), line]
     return gram
 
 
-@kernel
+@inlined
 def _add_products(
-    tiles: NDArray[Any], which: int, n_rows: int, is_first: bool, sums: NDArray[Any]
+    tile: NDArray[Any], other: NDArray[Any], n_rows: int, sums: NDArray[Any], first: int
 ) -> None:
-    """Multiply one tile's lanes with all lines up to its last, four lines at a time."""
-    tile = tiles[which]
-    for line in range(0, (which + 1) * LANES, 4):
-        other, lane = line // LANES, line % LANES
-        a = b = c = d = spread(0.0)
-        if not is_first:
-            a, b = load(sums, line), load(sums, line + 1)
-            c, d = load(sums, line + 2), load(sums, line + 3)
-        for row in range(n_rows):
-            lanes = load(tile, row)
-            a = add_product(a, lanes, spread(tiles[other, row, lane]))
-            b = add_product(b, lanes, spread(tiles[other, row, lane + 1]))
-            c = add_product(c, lanes, spread(tiles[other, row, lane + 2]))
-            d = add_product(d, lanes, spread(tiles[other, row, lane + 3]))
-        store(sums, line, a)
-        store(sums, line + 1, b)
-        store(sums, line + 2, c)
-        store(sums, line + 3, d)
+    """Add the products of one tile's lanes with each lane of another to 8 rows of `sums`."""
+    a = b = c = d = e = f = g = h = spread(0.0)
+    for row in range(n_rows):
+        lanes = load(tile, row)
+        a = add_product(a, lanes, spread(other[row, 0]))
+        b = add_product(b, lanes, spread(other[row, 1]))
+        c = add_product(c, lanes, spread(other[row, 2]))
+        d = add_product(d, lanes, spread(other[row, 3]))
+        e = add_product(e, lanes, spread(other[row, 4]))
+        f = add_product(f, lanes, spread(other[row, 5]))
+        g = add_product(g, lanes, spread(other[row, 6]))
+        h = add_product(h, lanes, spread(other[row, 7]))
+    for line, total in enumerate((a, b, c, d, e, f, g, h)):
+        store(sums, first + line, load(sums, first + line) + total)
 
 
 @kernel
