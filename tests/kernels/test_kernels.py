@@ -65,6 +65,16 @@ def test_poisson_probabilities_on_both_sides_of_every_limit(level):
     np.testing.assert_allclose(sums[:, 0], special.pdtr(counts, level + 0.5), rtol=0, atol=5e-14)
 
 
+@pytest.mark.parametrize("level", [512, 1536, 30_000, 5_000_000])
+def test_small_poisson_probabilities_keep_their_digits(level):
+    counts = np.unique(np.round(level - np.linspace(0, 9, 101) * level**0.5))
+    block, sums = read_only(counts[:, None]), np.empty((len(counts), 1))
+    cohort = read_only([[float(level)]])
+    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), new_memory(), sums)
+    # The expansion's own error is largest far below a count of 512: 5e-11 of the value.
+    np.testing.assert_allclose(sums[:, 0], special.pdtr(counts, level + 0.5), rtol=1e-10)
+
+
 @pytest.mark.parametrize("shape", [(300, 270), (270, 300), (17, 600), (600, 17), (40, 2)])
 @pytest.mark.parametrize("gap", [0.5, 1e-4])
 def test_the_leading_axis_is_told_from_a_close_second(shape, gap):

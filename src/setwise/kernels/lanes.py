@@ -121,6 +121,19 @@ def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
     return _vector(_vector, _vector, _vector), emit
 
 
+@intrinsic
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """The same for single numbers. It rounds alike inside and outside a vectorised loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        kind = ir.FunctionType(double, [double] * 3)
+        function = builder.module.declare_intrinsic("llvm.fmuladd", [double], kind)
+        return builder.call(function, arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), emit
+
+
 def row_pointer(
     context: Any, builder: Any, tile_type: Any, tile: Any, row: Any, width: int = LANES
 ) -> Any:

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel
+from setwise.kernels.jit import inlined, kernel
+from setwise.kernels.lanes import LANES, multiply_add
 
 # Small counts are looked up. Beyond them the expansion below is as exact as a double.
 _TABULATED = 512
@@ -22,6 +23,13 @@ _C1 = (-1 / 540, -1 / 288, 1 / 378, -77 / 77760, 1 / 4860, -1 / 2488320, -2743 /
 _C2 = (25 / 6048, -139 / 51840, 1 / 1296, 1 / 497664, -6199 / 57736800)
 _C3 = (101 / 155520, 571 / 2488320, -54179 / 115473600)
 _C4 = -3184811 / 3695155200
+# (atanh(s) - s) / s^3 in powers of s^2. Within a count's band, s stays under 0.27.
+_ATANH = tuple(1 / odd for odd in range(3, 29, 2))
+
+_REACH, _STEPS = 12.0, 64
+_GRID = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 1) / _STEPS
+_TAILS = np.array([math.erfc(z / math.sqrt(2)) / 2 for z in _GRID.tolist()])
+_DENSITIES = np.array([math.exp(-z * z / 2) / math.sqrt(2 * math.pi) for z in _GRID.tolist()])
 
 
 @cache
@@ -38,27 +46,44 @@ def new_memory() -> NDArray[np.float64]:
     return np.zeros((_REMEMBERED, 2 * _WIDEST_BAND))
 
 
-@kernel
+@inlined
 def _series(coefficients: tuple[float, ...], x: float) -> float:
     total = 0.0
     for power in range(len(coefficients) - 1, -1, -1):
-        total = total * x + coefficients[power]
+        total = multiply_add(total, x, coefficients[power])
     return total
 
 
-@kernel
-def large_count_cdf(count: float, rate: float) -> float:
+@inlined
+def _normal_tail(z: float) -> tuple[float, float]:
+    """The upper tail and the density, by Taylor's series from the nearest point of the grid.
+
+    A loop that called erfc or exp would not be vectorised.
+    """
+    place = np.uint32(np.int32(min(max(z, -_REACH), _REACH) * _STEPS + (_REACH * _STEPS + 0.5)))
+    x = place / _STEPS - _REACH
+    d = x - min(max(z, -_REACH), _REACH)
+    # The density's terms are Hermite polynomials times d^n / n!, each from the two before it.
+    before, term, density, area = 0.0, 1.0, 1.0, 1.0
+    for n in range(1, 7):
+        before, term = term, (x * term - d * before) * (d * (1 / n))
+        density, area = density + term, area + term * (1 / (n + 1))
+    return _TAILS[place] + _DENSITIES[place] * area * d, _DENSITIES[place] * density
+
+
+@inlined
+def _large_count_cdf(count: float, rate: float) -> float:
     """P(Y <= count) for Y ~ Poisson(rate), where one of the two is 512 or more."""
     shape = count + 1
-    gap = rate - shape
-    ratio = gap / shape
-    half_square = ratio - math.log1p(ratio)
-    eta = math.copysign(math.sqrt(2 * half_square), gap)
-    inverse = 1 / shape
+    gap, inverse = rate - shape, 1 / shape
+    # This is r - log(1 + r) for r = gap / shape.
+    s = gap / (rate + shape)
+    half_square = s * (gap * inverse - 2 * s * s * _series(_ATANH, s * s))
+    eta, root = math.copysign(math.sqrt(2 * half_square), gap), math.sqrt(shape)
     terms = _series(_C2, eta) + (_series(_C3, eta) + _C4 * inverse) * inverse
     terms = _series(_C0, eta) + (_series(_C1, eta) + terms * inverse) * inverse
-    remainder = math.exp(-shape * half_square) * terms * math.sqrt(inverse / (2 * math.pi))
-    return math.erfc(eta * math.sqrt(shape / 2)) / 2 + remainder
+    tail, density = _normal_tail(eta * root)
+    return tail + density * terms * root * inverse
 
 
 @kernel
@@ -74,7 +99,7 @@ def poisson_sums(
 
     Both are samples x genes. `order` has a row per gene: the block's samples from the top down.
     """
-    distinct, totals = np.empty(len(block), np.int64), np.empty(len(block))
+    distinct, totals = np.zeros(len(block) + LANES, np.int64), np.zeros(len(block) + LANES)
     place_of = np.zeros(len(block), np.intp)
     for gene in range(block.shape[1]):
         n_distinct = 0
@@ -96,16 +121,22 @@ def poisson_sums(
                 n_reached += distinct[place] >= y - reach
             for place in range(n_above):
                 totals[place] += 1.0
+            if y >= _REMEMBERED:
+                # Whole vectors, since a few counts left over would take as long as all others.
+                counts, own, n_inside = distinct[n_above:], totals[n_above:], n_reached - n_above
+                for place in range((n_inside + LANES - 1) // LANES * LANES):
+                    is_inside = place < n_inside
+                    x = y + (counts[place] - y) * is_inside
+                    own[place] += _large_count_cdf(float(x), y + 0.5) * is_inside
+                continue
             for place in range(np.uintp(n_above), np.uintp(n_reached)):
                 x = distinct[place]
                 if max(x, y) < _TABULATED:
                     totals[place] += table[np.uintp(y), np.uintp(x)]
-                elif y < _REMEMBERED:
+                else:
                     slot = np.uintp(y), np.uintp(x - y + _WIDEST_BAND)
                     if memory[slot] == 0:
-                        memory[slot] = large_count_cdf(float(x), y + 0.5)
+                        memory[slot] = _large_count_cdf(float(x), y + 0.5)
                     totals[place] += memory[slot]
-                else:
-                    totals[place] += large_count_cdf(float(x), y + 0.5)
         for row in range(len(block)):
             sums[row, gene] = totals[place_of[row]]
