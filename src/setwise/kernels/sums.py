@@ -1,5 +1,7 @@
 """Scores that are sums over a set's members, for 8 samples at a time."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,26 +10,56 @@ from setwise.kernels.lanes import LANES, least, load, spread, store
 
 
 @kernel
-def standardised_sums(
+def standardise_dense(
     block: NDArray[np.float64],
     mean: NDArray[np.float64],
     sd: NDArray[np.float64],
+    tile: NDArray[np.float64],
+) -> None:
+    """Fill a tile with the standardised values of up to 8 samples."""
+    for gene in range(len(tile)):
+        for lane in range(len(block)):
+            tile[gene, lane] = block[lane, gene]
+    for gene in range(len(tile)):
+        store(tile, gene, (load(tile, gene) - spread(mean[gene])) / spread(sd[gene]))
+
+
+@kernel
+def standardise_sparse(
+    values: NDArray[Any],
+    columns: NDArray[Any],
+    starts: NDArray[np.int64],
+    gene_of: NDArray[np.int32],
+    mean: NDArray[np.float64],
+    sd: NDArray[np.float64],
+    tile: NDArray[np.float64],
+) -> None:
+    """The same from CSR arrays. Columns with a gene of -1 go to a spare last row."""
+    for gene in range(len(tile)):
+        store(tile, gene, spread(0.0))
+    for lane in range(len(starts) - 1):
+        for at in range(np.uintp(starts[lane]), np.uintp(starts[lane + 1])):
+            tile[gene_of[np.uintp(columns[at])], lane] = values[at]
+    for gene in range(len(mean)):
+        store(tile, gene, (load(tile, gene) - spread(mean[gene])) / spread(sd[gene]))
+
+
+@kernel
+def weighted_sums(
+    tile: NDArray[np.float64],
     members: NDArray[np.int32],
     offsets: NDArray[np.int64],
     weights: NDArray[np.float64],
     scores: NDArray[np.float64],
 ) -> None:
-    """Fill `scores` with each set's sum of standardised values, each member with its weight."""
-    tile, sums = np.zeros((block.shape[1], LANES)), np.empty((1, LANES))
-    for gene in range(len(tile)):
-        for lane in range(len(block)):
-            tile[gene, lane] = (block[lane, gene] - mean[gene]) / sd[gene]
+    """Fill `scores` with each set's sum over a tile, each member with its weight."""
+    sums = np.empty((1, LANES))
     for index in range(len(offsets) - 1):
         total = spread(0.0)
         for member in range(np.uintp(offsets[index]), np.uintp(offsets[index + 1])):
             total = total + load(tile, members[member]) * spread(weights[member])
         store(sums, 0, total)
-        for lane in range(len(block)):
+        for lane in range(len(scores)):
             scores[lane, index] = sums[0, lane]
 
 

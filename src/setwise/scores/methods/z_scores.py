@@ -1,6 +1,6 @@
 """Combined z-scores (Lee et al. 2008)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.docstrings import SCORING, shared_args
+from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
-from setwise.kernels.sums import standardised_sums
+from setwise.kernels.lanes import LANES, empty_tile
+from setwise.kernels.sums import standardise_dense, standardise_sparse, weighted_sums
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values, tiles
+from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,10 +62,25 @@ class WeightedSums(Fitted):
         return self.all_means
 
     def score(self, block: Block, out: Output) -> None:
-        fitted = self.mean, self.sd, self.members, self.offsets, self.weights
-        for samples, values in replace(block, columns=block.columns[self.genes]).dense():
-            for tile in tiles(values):
-                standardised_sums(values[tile], *fitted, out.scores[samples][tile])
+        sets = self.members, self.offsets, self.weights
+        for samples, tile in self._standardised(replace(block, columns=block.columns[self.genes])):
+            weighted_sums(tile, *sets, out.scores[samples])
+
+    def _standardised(self, block: Block) -> Iterator[tuple[slice, Values]]:
+        """Give one tile after another, in the same memory."""
+        tile, scale = empty_tile(len(self.genes) + 1), (self.mean, self.sd)
+        tile[:] = 0
+        if isinstance(block.stored, np.ndarray):
+            for samples, values in block.dense():
+                for own in slices(len(values), LANES):
+                    standardise_dense(values[own], *scale, tile[:-1])
+                    yield slice(samples.start + own.start, samples.start + own.stop), tile
+            return
+        _, (values, columns, starts, gene_of) = next(block.entries())
+        for samples in slices(len(starts) - 1, LANES):
+            bounds = starts[samples.start : samples.stop + 1]
+            standardise_sparse(values, columns, bounds, gene_of, *scale, tile)
+            yield samples, tile
 
 
 @shared_args(SCORING)
