@@ -81,3 +81,20 @@ def test_logs_bulk_and_declared_counts_are_scored(method):
 
 def test_the_poisson_kernel_takes_counts_of_cells():
     assert setwise.gsva(labelled(COUNTS), SETS, kernel="poisson").settings["kernel"] == "poisson"
+
+
+@pytest.mark.parametrize("ties", ["order", "average"])
+def test_ssgsea_ranks_full_arrays_as_it_does_sparse_ones(ties):
+    rng = np.random.default_rng(0)
+    values = rng.integers(-3, 9, (21, 60)) * rng.choice(
+        [1, -1.0, np.nan], (21, 60), p=[0.8, 0.1, 0.1]
+    )
+    values[5] = np.nan
+    genes = [f"g{number}" for number in range(60)]
+    sets = {"first": genes[:9], "third": genes[::3]}
+    full, thin = (
+        setwise.ssgsea(form, sets, gene_ids=genes, ties=ties).scores
+        for form in (values, sparse.csr_array(values))
+    )
+    assert_array_equal(full, thin)
+    assert np.isfinite(full).sum() == 40

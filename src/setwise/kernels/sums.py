@@ -64,6 +64,42 @@ def weighted_sums(
 
 
 @kernel
+def place_in_order(
+    values: NDArray[np.float64],
+    order: NDArray[np.int64],
+    is_average: bool,
+    rank_weights: NDArray[np.float64],
+    heights: NDArray[np.uint32],
+    weights: NDArray[np.float64],
+    n_observed: NDArray[np.float64],
+) -> float:
+    """Fill the tiles of `summed_walks` from up to 8 samples and their genes' order from the top.
+
+    Gives the largest magnitude among the values.
+    """
+    largest = 0.0
+    for lane in range(len(values)):
+        own, genes, count = values[lane], order[lane], values.shape[1]
+        while count and np.isnan(own[genes[count - 1]]):
+            count -= 1
+            heights[genes[count], lane] = weights[genes[count], lane] = 0
+        if count:
+            largest = max(largest, own[genes[0]], -own[genes[count - 1]])
+        n_observed[0, lane], first = count, 0
+        while first < count:
+            value, stop = own[np.uintp(genes[np.uintp(first)])], first + 1
+            while stop < count and own[np.uintp(genes[np.uintp(stop)])] == value:
+                stop += 1
+            average = 2 * count + 1 - first - stop
+            while first < stop:
+                gene = np.uintp(genes[np.uintp(first)])
+                heights[gene, lane] = average if is_average else 2 * (count - first)
+                weights[gene, lane] = rank_weights[np.uintp(average >> 1)]
+                first += 1
+    return largest
+
+
+@kernel
 def summed_walks(
     heights: NDArray[np.uint32],
     weights: NDArray[np.float64],

@@ -1,6 +1,6 @@
 """Single-sample gene set enrichment analysis (Barbie et al. 2009)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange
+from setwise.data.summary import is_infinite, refuse_infinite
 from setwise.docstrings import SCORING, shared_args
 from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
-from setwise.kernels.lanes import LANES
+from setwise.kernels.lanes import LANES, empty_tile
 from setwise.kernels.ranking import descending_order, rank_powers
-from setwise.kernels.sums import summed_walks
+from setwise.kernels.sums import place_in_order, summed_walks
 from setwise.messages import note
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.scores.ranks import Ranks, ranked
@@ -73,20 +74,37 @@ class FittedSsgsea(Fitted):
     score_range: float | None
 
     def score(self, block: Block, out: Output) -> None:
-        shape, (members, offsets, _) = (len(block.columns), LANES), self.sets
-        heights, weights = np.empty(shape, np.uint32), np.empty(shape)
+        n_genes, (members, offsets, _) = len(block.columns), self.sets
+        tiles = np.empty((n_genes, LANES), np.uint32), empty_tile(n_genes), np.zeros((1, LANES))
+        # Both ways give the same tiles. Grouping equal values first pays where most are zeros.
+        stored = block.stored
+        is_full = isinstance(stored, np.ndarray) and 2 * np.count_nonzero(stored[0]) > n_genes
+        for scores in (self._by_sorting if is_full else self._by_groups)(block, out, *tiles):
+            summed_walks(*tiles, members, offsets, scores)
+
+    def _by_sorting(self, block: Block, out: Output, *tiles: NDArray[Any]) -> Iterator[Values]:
+        """Fill the tiles for 8 samples at a time, and give those samples' rows of the scores."""
+        is_average = self.scorer.ties == "average"
+        for samples, values in block.dense():
+            for tile in slices(len(values), LANES):
+                order = descending_order(values[tile])
+                largest = place_in_order(values[tile], order, is_average, self.rank_weights, *tiles)
+                if is_infinite(np.array(largest), np.array(0.0)):
+                    refuse_infinite(self.sets.gene_ids[is_infinite(values, values).any(axis=0)])
+                yield out.scores[samples][tile]
+
+    def _by_groups(self, block: Block, out: Output, *tiles: NDArray[Any]) -> Iterator[Values]:
+        is_average, (heights, weights, n_observed) = self.scorer.ties == "average", tiles
         for samples, ranks in ranked(block, self.sets.gene_ids):
-            is_average = self.scorer.ties == "average"
             tops = 2 * (ranks.below + ranks.sizes) * (ranks.sizes > 0)
             by_group = (ranks.doubled if is_average else tops).astype(np.uint32)
             place = ranks.spread if is_average else ranks.count_down
-            group_weights, own = self._group_weights(ranks), out.scores[samples]
+            group_weights = self._group_weights(ranks)
             for tile in ranks.tiles:
                 place(by_group, tile, heights)
                 ranks.spread(group_weights, tile, weights)
-                n_observed = np.zeros((1, LANES))
                 n_observed[0, : tile.stop - tile.start] = ranks.n_observed[tile]
-                summed_walks(heights, weights, n_observed, members, offsets, own[tile])
+                yield out.scores[samples][tile]
 
     def _group_weights(self, ranks: Ranks) -> Values:
         """Equal values weigh their average rank, truncated."""
