@@ -1,6 +1,6 @@
 """Two classes among the samples, and each set's axis from one's centroid to the other's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -38,6 +38,11 @@ class Axes:
         """By set, NaN where the centroids coincide."""
         squares = np.add.reduceat(np.square(self.difference)[self.members], self.offsets[:-1])
         return np.where(squares > _NEGLIGIBLE**2, squares, np.nan)
+
+    def of_sets(self, sets: slice) -> "Axes":
+        offsets = self.offsets[sets.start : sets.stop + 1]
+        members = self.members[offsets[0] : offsets[-1]]
+        return replace(self, members=members, offsets=offsets - offsets[0])
 
     def place(self, block: Array, alpha: Array, off_axis: Array) -> None:
         """Fill in a block's place along each axis, and its squared distance from that line."""
@@ -129,7 +134,14 @@ class TwoClasses(NamedTuple):
         needed = 8 * used.n_samples * (2 * used.n_genes + 9 * len(match.gene_sets))
         require_memory(needed, f"projecting {counted(used.n_samples, 'sample')}")
         by_gene = used.by_gene(np.float64, n_threads)
-        origin, end = (by_gene.mean(axis=1, where=mask) for mask in _masks(labels, levels))
+        masks, bands = _masks(labels, levels), cached_slices(*by_gene.shape)
+        origin, end = np.hstack(
+            map_blocks(
+                lambda band: [by_gene[band].mean(axis=1, where=mask) for mask in masks],
+                bands,
+                n_threads,
+            )
+        )
         axes = Axes(origin, sd, (end - origin) / sd, members, match.offsets)
         return cls(dataset, summary, match, labels, levels, genes, by_gene, axes)
 

@@ -11,7 +11,7 @@ from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.docstrings import SCORING, shared_args
-from setwise.engine.blocks import map_sets, thread_count
+from setwise.engine.blocks import cached_slices, map_blocks, map_sets, slices, thread_count
 from setwise.kernels.axis import Array
 from setwise.kernels.lanes import LANES
 from setwise.kernels.two_means import MOST_ROUNDS, split_in_two
@@ -25,6 +25,8 @@ from setwise.validation import real_number
 Mask = NDArray[np.bool_]
 OUTLIER_THRESHOLDS = (2, 3)
 MIN_VARIANCE = 0.05
+_MATRICES = "alpha", "held_out_alpha", "beta", "beta_z", "distance_to_reference", "distance_to_test"
+_SETS_AT_ONCE = 64
 
 
 @shared_args(SCORING)
@@ -114,7 +116,7 @@ def project_expression(
     dataset, summary, match, labels, levels, genes, by_gene, axes = cohort
     in_reference, in_test = cohort.masks
     used, mean, sd = dataset.select(genes), summary.mean[genes], summary.sd[genes]
-    matrices = _matrices(axes, used, in_reference, in_test, threads)
+    matrices, statistics = _measured(axes, used, in_reference, in_test, threads)
 
     in_either = in_reference | in_test
     clusters = two_clusters(
@@ -127,7 +129,7 @@ def project_expression(
         "v_measure": v_measures,
         "p_value": p_values,
         "adjusted_p_value": benjamini_hochberg(p_values),
-        **_class_statistics(matrices, in_reference, in_test),
+        **statistics,
     }
     by_gene -= mean[:, None]
     by_gene /= sd[:, None]
@@ -148,10 +150,29 @@ def project_expression(
     )
 
 
-def _matrices(
+def _measured(
     axes: Axes, dataset: Dataset, in_reference: Mask, in_test: Mask, threads: int
-) -> dict[str, Array]:
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Give the samples x sets matrices, and each set's statistics of the two classes."""
     alpha, off_axis = axes.place_all(dataset, threads)
+    # The squared distances are used up as `beta` takes their place.
+    matrices = {name: np.empty_like(alpha) for name in _MATRICES}
+    matrices |= {"alpha": alpha, "beta": off_axis}
+
+    def fill(sets: slice) -> dict[str, Array]:
+        placed = alpha[:, sets].copy(), off_axis[:, sets].copy()
+        own = _matrices(axes.of_sets(sets), *placed, in_reference, in_test)
+        for name, values in own.items():
+            matrices[name][:, sets] = values
+        return _class_statistics(own, in_reference, in_test)
+
+    parts = map_blocks(fill, slices(alpha.shape[1], _SETS_AT_ONCE), threads)
+    return matrices, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _matrices(
+    axes: Axes, alpha: Array, off_axis: Array, in_reference: Mask, in_test: Mask
+) -> dict[str, Array]:
     beta = axes.beta(off_axis)
     centre, spread = centre_and_spread(beta)
     to_reference, to_test = axes.squared_distances(alpha, off_axis)
@@ -197,10 +218,15 @@ def two_clusters(
     Genes x samples `values` are standardised in place, over these samples alone. Those that vary
     too little become zeros, as standardising would blow their noise up to a signal's size.
     """
-    variance = values.var(axis=1, ddof=1)
-    varies = (variance > min_variance) & (np.ptp(values, axis=1) > 0)
-    values -= values.mean(axis=1, keepdims=True)
-    values *= (varies / np.sqrt(np.where(varies, variance, 1)))[:, None]
+
+    def standardise(genes: slice) -> None:
+        own = values[genes]
+        variance = own.var(axis=1, ddof=1)
+        varies = (variance > min_variance) & (np.ptp(own, axis=1) > 0)
+        own -= own.mean(axis=1, keepdims=True)
+        own *= (varies / np.sqrt(np.where(varies, variance, 1)))[:, None]
+
+    map_blocks(standardise, cached_slices(*values.shape), threads)
     draws = np.random.default_rng(0).integers(values.shape[1], size=(MOST_ROUNDS, LANES, 2))
     clusters = np.empty((len(offsets) - 1, values.shape[1]), bool)
     map_sets(
