@@ -13,6 +13,7 @@ from benchmarks import (
     networks,
     projection,
     quality,
+    release,
     report,
     scores,
     subtypes,
@@ -31,6 +32,7 @@ SUITES = {
     "networks": networks,
     "files": files,
     "features": features,
+    "release": release,
 }
 
 

@@ -58,12 +58,17 @@ class ToolFailed(RuntimeError):
     """A measured process ended with an error."""
 
 
-def measure(prepare: Callable[..., Job], *arguments: Any, threads: int = 1) -> Measurement:
-    """Measure the job that `prepare(*arguments)`, a module's function, makes in a new process."""
+def measure(
+    prepare: Callable[..., Job], *arguments: Any, threads: int = 1, source: Path | None = None
+) -> Measurement:
+    """Measure the job that `prepare(*arguments)`, a module's function, makes in a new process.
+
+    `source` is a folder from which to import setwise instead.
+    """
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "exchange.pickle")
         exchange.write_bytes(pickle.dumps((prepare, arguments)))
-        _run([sys.executable, "-m", "benchmarks.worker", str(exchange)], _pinned(threads))
+        _run([sys.executable, "-m", "benchmarks.worker", str(exchange)], _pinned(threads, source))
         return pickle.loads(exchange.read_bytes())
 
 
@@ -94,9 +99,9 @@ def time_command(arguments: Sequence[str], variables: Mapping[str, str]) -> floa
     return time.perf_counter() - start
 
 
-def measure_process(command: Sequence[str]) -> Measurement:
+def measure_process(command: Sequence[str], source: Path | None = None) -> Measurement:
     """Measure a whole process on one thread. Its memory is all that it ever held, on Linux."""
-    environment = {**_pinned(1), "PYTHONDONTWRITEBYTECODE": ""}
+    environment = {**_pinned(1, source), "PYTHONDONTWRITEBYTECODE": ""}
     # A process inherits its parent's peak of memory, so a small one must start it.
     launcher = [sys.executable, "-S", str(FOLDER / "launcher.py"), *command]
     ended = subprocess.run(launcher, env=environment, capture_output=True, text=True)
@@ -117,8 +122,9 @@ def installed_version(tool: str) -> str | None:
     return subprocess.run(command, capture_output=True, text=True).stdout or None
 
 
-def _pinned(threads: int) -> dict[str, str]:
-    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(threads))}
+def _pinned(threads: int, source: Path | None = None) -> dict[str, str]:
+    path = {"PYTHONPATH": str(source)} if source else {}
+    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, str(threads)), **path}
 
 
 def _run(command: Sequence[str], environment: Mapping[str, str]) -> None:
