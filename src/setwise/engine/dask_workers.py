@@ -15,6 +15,7 @@ class DaskWorkers(Workers):
 
     # Every pair of a block of samples and a block of genes is a task, so blocks must be few.
     favoured_values = 1 << 25
+    shares_memory = False
     _persisted: tuple[Any, ...] = ()
 
     def results(

@@ -41,11 +41,13 @@ class Block:
         stored: An array, or a CSR matrix with sorted and distinct columns.
         columns: The stored column of each gene in use, in increasing order.
         precomputed: What an earlier pass over all samples found for these ones.
+        samples: Their rows in the whole matrix.
     """
 
     stored: Any
     columns: NDArray[np.intp]
     precomputed: Any = None
+    samples: Any = None
 
     def dense(self, size: int = RANK_LANES) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """Give samples x genes doubles, for `size` samples at a time or as many as fit a cache."""
@@ -146,15 +148,15 @@ def map_samples(
         rows = _array_rows(len(matrix), len(columns), favoured_samples, workers)
         handles = [matrix[samples] for samples in rows]
     precomputed = precompute(rows) if precompute else [None] * len(rows)
-    jobs = list(zip(handles, precomputed, strict=True))
+    jobs = list(zip(handles, precomputed, rows, strict=True))
     on_block = partial(_on_block, work, columns)
     return zip(rows, workers.results(on_block, jobs, task, 8 * width * rows[0].stop), strict=True)
 
 
 def _on_block(
-    work: Callable[[Block], Result], columns: NDArray[np.intp], stored: Any, precomputed: Any
+    work: Callable[[Block], Result], columns: NDArray[np.intp], stored: Any, *more: Any
 ) -> Result:
-    return work(Block(stored, columns, precomputed))
+    return work(Block(stored, columns, *more))
 
 
 def _array_rows(n_samples: int, n_genes: int, favoured: int, workers: Workers) -> list[slice]:

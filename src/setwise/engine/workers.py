@@ -33,6 +33,7 @@ class Workers:
 
     # Blocks of about this many values work best here, since they stay in the processor's cache.
     favoured_values = 1 << 21
+    shares_memory = True
 
     def __init__(self, n_threads: int | None, memory_gb: float = MEMORY_GB) -> None:
         self.n_threads = thread_count(n_threads)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
 from setwise.data.summary import summarise, summarise_by_gene, summarise_by_tally, varying_genes
@@ -102,15 +104,20 @@ def fit(scorer: Scorer, cohort: Cohort, result_bytes: float) -> Fitted:
 
 def fill(fitted: Fitted, cohort: Cohort, out: Output) -> None:
     """Score the cohort into `out`, which may be on disk."""
-    for samples, part in scored_blocks(fitted, cohort):
-        out.put(samples, part)
+    # Threads write their own rows, which spares a copy that only one of them could make.
+    is_shared = cohort.workers.shares_memory and isinstance(out.scores, np.ndarray)
+    for samples, part in scored_blocks(fitted, cohort, out if is_shared else None):
+        if not is_shared:
+            out.put(samples, part)
     fitted.finish(out)
 
 
-def scored_blocks(fitted: Fitted, cohort: Cohort) -> Iterator[tuple[slice, Output]]:
+def scored_blocks(
+    fitted: Fitted, cohort: Cohort, whole: Output | None = None
+) -> Iterator[tuple[slice, Output]]:
     n_sets = len(cohort.match.gene_sets)
     return map_samples(
-        partial(_scored, fitted, n_sets),
+        partial(_scored, fitted, n_sets, whole),
         cohort.dataset.matrix,
         cohort.dataset.columns,
         cohort.workers,
@@ -122,8 +129,9 @@ def scored_blocks(fitted: Fitted, cohort: Cohort) -> Iterator[tuple[slice, Outpu
     )
 
 
-def _scored(fitted: Fitted, n_sets: int, block: Block) -> Output:
-    out = Output.empty(fitted.scorer.method, (block.stored.shape[0], n_sets))
+def _scored(fitted: Fitted, n_sets: int, whole: Output | None, block: Block) -> Output:
+    shape = block.stored.shape[0], n_sets
+    out = Output.empty(fitted.scorer.method, shape) if whole is None else whole.rows(block.samples)
     fitted.score(block, out)
     return out
 
