@@ -15,7 +15,8 @@ def test_the_table_has_each_types_markers_and_means():
     means = cells().to_frame().groupby(cells().samples["cell_type"].to_numpy()).mean()
     for kind, own in means.iterrows():
         assert_allclose(table[f"Mean in {kind}"], own[table.index], rtol=1e-5)
-    best = setwise.find_markers(cells(), "cell_type").groupby("gene_set")["auc"].max()
+    found = setwise.find_markers(cells(), "cell_type")
+    best = found.sort_values("mean").groupby("gene_set")["auc"].last()
     assert_allclose(table["AUC"], best[table.index], rtol=1e-6)
     assert "No set is highest in T" in page.text
 
@@ -44,3 +45,15 @@ def test_noise_and_missing_values_give_no_markers():
     table = cells().samples.assign(cell_type=["B", "T"] * 149 + [None] * 2)
     page = Page(replace(cells(), scores=values, samples=table))
     assert set(page.table()["Marker of"]) == {""}
+
+
+def test_a_large_group_that_comes_second_is_not_called_highest():
+    kinds = np.repeat(["B", "NK", "T"], [30, 120, 150])
+    values = np.random.default_rng(0).normal(size=(300, 8))
+    values[:, 0] += np.repeat([6.5, 0, 6], [30, 120, 150])
+    scores = replace(cells(), scores=values, samples=cells().samples.assign(cell_type=kinds))
+    found = setwise.find_markers(scores, "cell_type").query("gene_set == 'GO:0000000'")
+    assert found.set_index("group")["auc"].idxmax() == "T"
+    page = Page(scores)
+    assert page.table().set_index("Id").loc["GO:0000000", "Marker of"] == "B"
+    assert "a marker of the cell_type in which its mean score was highest" in page.text

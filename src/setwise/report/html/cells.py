@@ -46,7 +46,8 @@ def markers_of(scores: PathwayScores, grouping: pd.Series) -> Markers:
         table.pivot(index="gene_set", columns="group", values=name).loc[names].to_numpy()
         for name in ("auc", "mean")
     )
-    best = np.nan_to_num(aucs).argmax(axis=1)
+    # Not by AUC: a large group that comes second has fewer rivals, and so can have the best AUC.
+    best = np.nan_to_num(means, nan=-np.inf).argmax(axis=1)
     auc = aucs[np.arange(len(names)), best]
     ranked = pd.Series(auc, pd.Index(names, dtype=object)).sort_values(
         ascending=False, kind="stable"
@@ -81,7 +82,7 @@ def markers_of(scores: PathwayScores, grouping: pd.Series) -> Markers:
             "Marker of",
             "text",
             np.where(is_marker, labels[best], "")[order],
-            f"The {grouping.name} with the highest AUC, if that is {_LEAST_AUC} or more",
+            f"The {grouping.name} with the highest mean, if its AUC is {_LEAST_AUC} or more",
             menu="levels",
         ),
         Column(
@@ -94,6 +95,14 @@ def markers_of(scores: PathwayScores, grouping: pd.Series) -> Markers:
     ]
     return Markers(
         order, columns, row_of[np.concatenate([own[:n_drawn] for own in distinct])], findings
+    )
+
+
+def marker_methods(grouping: pd.Series) -> str:
+    return (
+        f"A set was taken as a marker of the {grouping.name} in which its mean score was highest, "
+        f"if the area under the ROC curve (AUC) of those cells against all others was {_LEAST_AUC} "
+        "or more."
     )
 
 

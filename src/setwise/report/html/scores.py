@@ -37,7 +37,7 @@ from setwise.report.findings import (
     scores_name,
     tested_factor,
 )
-from setwise.report.html.cells import clusters_first, embedding_of, markers_of
+from setwise.report.html.cells import clusters_first, embedding_of, marker_methods, markers_of
 from setwise.report.html.contrast import by_contrast, gene_columns
 from setwise.report.html.headlines import gap_findings, headline_and_findings
 from setwise.report.html.left_out import left_out_of, missing_scores
@@ -198,6 +198,7 @@ def scores_view(
         table=set_table(ranking.columns, n_rows, details, ranking.rule, scores.noun),
         figures=figures,
         methods=scoring_methods(scores)
+        + ([] if markers is None else [marker_methods(groups[0])])
         + ([] if test is None else testing_methods(test, comparison)),
         settings={"method": scores.method, **scores.settings},
         samples=shown,
