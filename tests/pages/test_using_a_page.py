@@ -299,3 +299,10 @@ def test_an_opened_set_is_printed_whole(visit, pdf_tools, tmp_path):
     texts = page.locator("dialog :is(h2, dd, td)").all_inner_texts()
     page.pdf(path=tmp_path / "set.pdf", format="A5")
     check_printed(tmp_path / "set.pdf", texts)
+
+
+def test_a_table_has_its_header_on_every_sheet(visit, pdf_tools, tmp_path):
+    visit(survived()).pdf(path=tmp_path / "report.pdf", width="210mm", height="70mm")
+    text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "report.pdf", "-"], text=True)
+    sheets = [sheet for sheet in text.split("\f") if re.search(r"\d\.\d{3} 48$", sheet, re.M)]
+    assert len(sheets) > 1 and all("Concordance" in sheet for sheet in sheets)
