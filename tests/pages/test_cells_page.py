@@ -18,6 +18,7 @@ def test_the_table_has_each_types_markers_and_means():
     found = setwise.find_markers(cells(), "cell_type")
     best = found.sort_values("mean").groupby("gene_set")["auc"].last()
     assert_allclose(table["AUC"], best[table.index], rtol=1e-6)
+    assert page.table().columns[-1] == "Id"
     assert "No set is highest in T" in page.text
 
 

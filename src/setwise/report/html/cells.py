@@ -18,7 +18,6 @@ from setwise.workflows.markers import find_markers
 
 _NAMES_OF_CLUSTERS = re.compile("cell.?type|cluster|leiden|louvain|annot", re.IGNORECASE)
 _LEAST_AUC, _MARKERS_NAMED = 0.6, 3
-_NAME_WIDTH = 240
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,6 @@ def markers_of(scores: PathwayScores, grouping: pd.Series) -> Markers:
             if listed
             else f"No set is highest in {label} with an AUC of {_LEAST_AUC} or more."
         )
-    columns[0].least_width = _NAME_WIDTH
     columns += [
         Column(
             "Marker of",

@@ -28,6 +28,7 @@ Places = NDArray[np.intp]
 _MOST_GROUPINGS, _MOST_LEVELS = 8, 40
 HEATMAP_ROWS = 30
 _SETS_NAMED = 3
+_NAME_WIDTH = 240
 _GENE_VALUE_BYTES, _MARK_BYTES = 17, 2
 
 
@@ -83,7 +84,7 @@ def naming_columns(sets: GeneSets, order: Places) -> list[Column]:
     names = np.array(list(sets), dtype=object)[order].tolist()
     labels = readable_names(names, sets)
     return [
-        Column("Set", "text", labels),
+        Column("Set", "text", labels, least_width=_NAME_WIDTH),
         *([Column("Id", "text", names)] if labels != names else []),
         Column("Genes", "count", sets.sizes[order], "How many of the set's genes were used"),
     ]
@@ -147,4 +148,6 @@ def set_table(
     if limits:
         caption += f" To stay small, this page {', and '.join(limits)}."
         caption += " A search, a figure or a saved file has no more than that."
+    # Long ids would push the results out of sight.
+    columns = sorted(columns, key=lambda column: column.label == "Id")
     return Table("set", [one.first(n_rows) for one in columns], caption)
