@@ -223,3 +223,13 @@ def test_lists_levels_and_settings_as_text():
     assert [condition_name("day", level) for level in (7.0, "rest")] == ["day = 7", "rest"]
     settings = {"at": {}, "most": None, "seed": 0, "where": {"day": [0, 7]}}
     assert setting_texts(settings) == {"seed": "0", "where": "day: 0, 7"}
+
+
+def test_the_methods_count_the_calls_and_say_why_some_are_refused():
+    model, values, labels = classified()
+    text = Page(model, values=values).text
+    assert "called for 29 of 30 samples" in text and "training samples got no call" not in text
+    rare = setwise.SubtypeClassifier(**model.get_params())
+    with pytest.warns(UserWarning, match="too few to learn"):
+        rare.fit(values[1:], ["rare", *labels[2:]])
+    assert "under 4 training samples got no call" in Page(rare, values=values).text

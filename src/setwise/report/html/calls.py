@@ -67,7 +67,7 @@ def calls_view(model: SubtypeClassifier, values: Any, room: Room) -> View:
         figures=[_heatmap(calls, classes, drawn, n_rows)],
         methods=[
             software(),
-            f"Subtypes were called for {counted(len(calls), 'sample')}.",
+            f"Subtypes were called for {called.count():,} of {counted(len(calls), 'sample')}.",
             *classifier_methods(model),
         ],
         settings=settings,

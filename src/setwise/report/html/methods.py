@@ -237,9 +237,10 @@ def projection_methods(projection: "Projection", pipeline: "GsepdResult | None")
         "In a set of k genes, a sample was called like neither class if its distance from the "
         "segment between the centroids exceeded both 2 + 2/k times the classes' median distance "
         "from their centroids and a quarter of the segment's length.",
-        "An unsupervised two-means clustering was compared with the two classes by the V-measure "
-        "(Rosenberg and Hirschberg 2007), whose exact permutation p-value was adjusted "
-        f"{family}{_ADJUSTED}.",
+        "An unsupervised two-means clustering of the samples, over the set's genes with a variance "
+        f"above {settings.get('min_variance', 0):g}, was compared with the two classes by the "
+        "V-measure (Rosenberg and Hirschberg 2007), whose exact permutation p-value was "
+        f"adjusted {family}{_ADJUSTED}.",
     ]
 
 
@@ -264,6 +265,16 @@ def trained_on(classifier: "SubtypeClassifier") -> list[str]:
     return sentences
 
 
+def _unlearned(classifier: "SubtypeClassifier") -> list[str]:
+    from setwise.subtypes.model import FEWEST_TO_LEARN
+
+    if all(size >= FEWEST_TO_LEARN for size in classifier.model_.class_sizes or ()):
+        return []
+    return [
+        f"A sample most like a class with under {FEWEST_TO_LEARN} training samples got no call."
+    ]
+
+
 def classifier_methods(classifier: "SubtypeClassifier | None") -> list[str]:
     """The classifier may be unknown, or may only have lent its options."""
     size = "" if classifier is None else f"{classifier.n_submodels:,} "
@@ -279,6 +290,7 @@ def classifier_methods(classifier: "SubtypeClassifier | None") -> list[str]:
         sentences += trained_on(classifier) + _editions(classifier.model_.collections)
         if classifier.model_.laboratory:
             sentences.append("A linear model of those distances was blended with the ensemble.")
+        sentences += _unlearned(classifier)
     return [
         *sentences,
         f"Missing genes were {_IMPUTATIONS[classifier.impute or 'none']}, and a sample that lacked "

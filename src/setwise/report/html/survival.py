@@ -217,9 +217,9 @@ def _methods(result: Survival) -> list[str]:
     settings = result.settings
     sentences = scoring_methods(result.scores) if result.scores else [software()]
     sentences.append(
-        f"The analysis used {result.cohort()}. Follow-up was {settings['time']}; an event was "
-        f"{settings['event']} = {' or '.join(settings['event_values'])}, and other samples were "
-        "censored."
+        f"The analysis used {result.cohort()}. Time was read from the column "
+        f"{settings['time']}; an event was {settings['event']} = "
+        f"{' or '.join(settings['event_values'])}, and other samples were censored."
     )
     if result.table is not None:
         sentences += [
