@@ -35,7 +35,7 @@ def evaluation_view(result: Evaluation | Assessment, room: Room) -> View:
     order = np.lexsort([evaluation.calls["probability"].fillna(0), evaluation.is_right])
     calls, metrics = evaluation.calls.iloc[order], evaluation.metrics
     known = [
-        Column("Right", "text", np.where(evaluation.is_right.iloc[order], "right", "wrong")),
+        Column("Verdict", "text", np.where(evaluation.is_right.iloc[order], "right", "wrong")),
         Column("Label", "text", evaluation.truth.iloc[order].map(level_name)),
     ]
     if evaluation.cohorts is not None:

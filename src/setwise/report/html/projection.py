@@ -213,9 +213,14 @@ def _columns(projection: Projection, pipeline: GsepdResult | None, order: Places
     columns = naming_columns(projection.gene_sets, order)
     if pipeline:
         about = pipeline.ranking.loc[table.index]
+        # In a menu, "all" is every row.
+        lists = about["enriched_in"].astype(str).replace("all", "combined")
         columns += [
             Column(
-                "Enriched in", "text", about["enriched_in"], "Up, down or all differential genes"
+                "Enriched in",
+                "text",
+                lists,
+                "The differential genes: up, down, or the two combined",
             ),
             Column(
                 "Enrichment p", "p", about["enrichment_p"], "Adjusted within that list of genes"

@@ -167,7 +167,10 @@ def _ratios(result: Survival, top: int) -> list[Plot]:
             x, y, bars = map(rounded, (own + 1, ends[own, 0], ends[own, 1:]))
             series.append(Points(label, color, x, y, own.tolist(), intervals=bars))
     reach, ranks = float(np.abs(ends).max()), (0, len(rows) + 1)
-    caption = "The top sets, with 95% intervals. At 1 the risk doubles with each SD of the score."
+    caption = (
+        "The top sets, with 95% intervals. The axis is log₂: 0 is no effect, and +1 is twice the "
+        "hazard for each SD of the score."
+    )
     axes = "Rank by p-value", "log₂ hazard ratio"
     guide = [(rank, 0) for rank in ranks]
     return [Plot("Hazard ratios", caption, *axes, ranks, (-reach, reach), series, guide)]

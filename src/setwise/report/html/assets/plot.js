@@ -142,7 +142,7 @@ function scoreMap(label, values, samples) {
   if (!members.length) return null;
   // A few extreme scores must not set the scale.
   const [low, high] = [0.01, 0.99].map((share) => values[members[Math.round(share * (members.length - 1))]]);
-  const ticks = [low, high > low ? high : low + 1].map((end) => [end, spelled(end)]);
+  const ticks = [low, high > low ? high : low + 1].map((end) => [end, spelled(Number(end.toPrecision(3)))]);
   const scale = { label, colors: samples.embedding.colors, ticks };
   const colors = members.map((at) => values[at]).map(shading(scale));
   const words = { title: `${label} on the ${samples.embedding.label}`, caption: "The highest scores are drawn on top." };
