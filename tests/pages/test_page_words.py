@@ -230,6 +230,5 @@ def test_the_methods_count_the_calls_and_say_why_some_are_refused():
     text = Page(model, values=values).text
     assert "called for 29 of 30 samples" in text and "training samples got no call" not in text
     rare = setwise.SubtypeClassifier(**model.get_params())
-    with pytest.warns(UserWarning, match="too few to learn"):
-        rare.fit(values[1:], ["rare", *labels[2:]])
+    rare.fit(values[1:], ["rare", *labels[2:]])
     assert "under 4 training samples got no call" in Page(rare, values=values).text

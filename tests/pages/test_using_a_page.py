@@ -302,7 +302,8 @@ def test_an_opened_set_is_printed_whole(visit, pdf_tools, tmp_path):
 
 
 def test_a_table_has_its_header_on_every_sheet(visit, pdf_tools, tmp_path):
-    visit(survived()).pdf(path=tmp_path / "report.pdf", width="210mm", height="70mm")
+    result, options = KINDS["calls"]()
+    visit(result, **options).pdf(path=tmp_path / "report.pdf", width="210mm", height="100mm")
     text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "report.pdf", "-"], text=True)
-    sheets = [sheet for sheet in text.split("\f") if re.search(r"\d\.\d{3} 48$", sheet, re.M)]
-    assert len(sheets) > 1 and all("Concordance" in sheet for sheet in sheets)
+    sheets = [sheet for sheet in text.split("\f") if re.search(r"% 0\.0%", sheet)]
+    assert len(sheets) > 1 and all("Probability Margin" in sheet for sheet in sheets)

@@ -238,7 +238,7 @@ def projection_methods(projection: "Projection", pipeline: "GsepdResult | None")
         "segment between the centroids exceeded both 2 + 2/k times the classes' median distance "
         "from their centroids and a quarter of the segment's length.",
         "An unsupervised two-means clustering of the samples, over the set's genes with a variance "
-        f"above {settings.get('min_variance', 0):g}, was compared with the two classes by the "
+        f"above {settings['min_variance']:g}, was compared with the two classes by the "
         "V-measure (Rosenberg and Hirschberg 2007), whose exact permutation p-value was "
         f"adjusted {family}{_ADJUSTED}.",
     ]

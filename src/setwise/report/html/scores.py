@@ -76,7 +76,7 @@ from setwise.workflows.comparison import (
 )
 
 _SETS_NAMED = 8
-_LEAST_WIDTHS = {"Set": 200, "Theme": 170, "Leading genes": 330}
+_LEAST_WIDTHS = {"Theme": 170, "Leading genes": 330}
 _MENUS: dict[str, dict[str, Any]] = {
     "effect": {"neutral": 0},
     "theme": {"menu": "levels"},
@@ -261,7 +261,10 @@ def _by_test(scores: PathwayScores, test: pd.DataFrame, comparison: Comparison |
         if name in test
     ]
     if is_specific(test):
-        columns = [replace(one, least_width=_LEAST_WIDTHS.get(one.label, 0)) for one in columns]
+        columns = [
+            replace(one, least_width=_LEAST_WIDTHS.get(one.label, one.least_width))
+            for one in columns
+        ]
     size = counted(len(scores.samples), scores.noun)
     headline, findings = headline_and_findings(scores.gene_sets, test, labels, size, comparison)
     return _Ranking(order, f"{p_name(test)}-value", columns, headline, findings)
