@@ -240,7 +240,8 @@ def test_after_back_the_controls_and_the_page_agree(visit):
     page.get_by_label("Direction").select_option("Effect below 0")
     page.locator("#table input").fill(best)
     page.goto(f"{page.url}?elsewhere")
-    page.evaluate("history.back()")
+    # Deferred, or the page may be gone before the call returns.
+    page.evaluate("setTimeout(() => history.back(), 100)")
     page.wait_for_url(re.compile(r"html$"), wait_until="commit")
     # A browser may keep the page as it was, or load it again.
     grouping = page.get_by_label("Group samples by").input_value()
