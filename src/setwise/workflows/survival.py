@@ -147,13 +147,12 @@ def _listed(given: Any) -> list[Any]:
 
 def _joined(scores: Any, tables: list[Any], layout: Layout) -> tuple[Dataset, pd.Series]:
     """Give the scores with all tables' columns, and the sets' descriptions."""
+    laid_out = [(table, _layout_of(table, layout, len(tables))) for table in tables]
     if scores is None:
         if not tables:
             raise ValueError("give the table of times, events and subtypes as --samples (samples=)")
         # Often only some of a study's patients have a call.
-        ids = min(
-            (_ids_of(table, _layout_of(table, layout, len(tables))) for table in tables), key=len
-        )
+        ids = min((_ids_of(table, own) for table, own in laid_out), key=len)
         scores = pd.DataFrame({"none": 0.0}, ids)
     elif isinstance(scores, str | os.PathLike) and not is_store(scores):
         scores = read_expression(scores, layout=layout)
@@ -169,8 +168,8 @@ def _joined(scores: Any, tables: list[Any], layout: Layout) -> tuple[Dataset, pd
         names = format_list(scored.descriptions.index[is_infinite])
         raise ValueError(f"some scores of {names} are infinite; make those NaN")
     dataset = Dataset.of(scored.matrix, scored.descriptions.index.tolist(), scored.cells)
-    for table in tables:
-        dataset = with_sample_table(dataset, table, _layout_of(table, layout, len(tables)))
+    for table, own in laid_out:
+        dataset = with_sample_table(dataset, table, own)
     return dataset, scored.descriptions
 
 
