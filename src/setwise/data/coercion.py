@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import replace
+from operator import countOf
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ def with_distinct_genes(dataset: Dataset, merge_genes: str | None = None) -> Dat
         merged = dataset.with_genes(*merge_repeated_genes(dataset.matrix, ids, merge_genes))
         is_integer = dataset.is_integer and merge_genes != "mean"
         return replace(merged, is_integer=is_integer).with_settings(merge_genes=merge_genes)
-    if repeated := repeated_ids(ids[pd.notna(ids)]):
+    if repeated := [id_ for id_ in repeated_ids(ids.tolist()) if pd.notna(id_)]:
         raise ValueError(
             f"an id names two or more genes: {format_list(repeated)}; pass merge_genes='sum' for "
             "counts, or 'max' or 'mean' for log values"
@@ -246,41 +247,64 @@ def _frame_values(frame: pd.DataFrame) -> NDArray[Any]:
 def as_gene_ids(gene_ids: Any, shape: tuple[int, int]) -> NDArray[np.object_]:
     """Give a string for each gene, or None where it has no id."""
     ids = _listed("gene_ids", gene_ids, shape, axis=1)
-    ids[pd.isna(ids)] = None
-    if set(map(type, ids)) - {str, type(None)}:
+    if not _are_text(ids):
+        ids[pd.isna(ids)] = None
         if odd := [id_ for id_ in ids if not isinstance(id_, str | None)]:
             raise TypeError(
                 f"gene ids must be strings, not {type(odd[0]).__name__}: {format_list(odd)}; "
                 "convert numeric ids with .astype('Int64').astype('string')"
             )
         ids[:] = [id_ and str(id_) for id_ in ids]
-    ids[ids == ""] = None
+    if not ids.all():
+        ids[ids == ""] = None
     return ids
+
+
+def _are_text(ids: NDArray[np.object_]) -> bool:
+    """Whether all are plain strings, so that none is missing."""
+    return countOf(map(type, ids), str) == len(ids)
 
 
 def sample_table(
     sample_ids: Any, shape: tuple[int, int], annotations: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Give a row per sample: `sample_id` as text, then any annotations."""
-    given = range(1, shape[0] + 1) if sample_ids is None else sample_ids
-    listed = _listed("sample_ids", given, shape, axis=0)
-    if pd.isna(listed).any():
-        raise ValueError("every sample needs an id, but some sample ids are missing")
-    ids = list(map(str, listed))
-    if repeated := repeated_ids(ids):
-        raise ValueError(
-            f"an id names two or more samples: {format_list(repeated)}; pass distinct sample_ids"
-        )
+    ids = _sample_ids(sample_ids, shape)
     if annotations is None:
         return pd.DataFrame({"sample_id": ids})
     table = annotations.reset_index(drop=True)
     if "sample_id" in table:
         # Where rows are cells, such a column tells which sample each cell came from.
         theirs = table.pop("sample_id")
-        if theirs.astype(str).tolist() != ids:
+        if not np.array_equal(theirs.astype(str), ids):
             table.insert(0, unused_name("obs_sample_id", table), theirs)
     table.insert(0, "sample_id", ids)
     return table
+
+
+def _is_text_index(ids: Any) -> bool:
+    if not isinstance(ids, pd.Index) or ids.inferred_type != "string":
+        return False
+    # An index of a string type may have gaps, and one of objects may hold NumPy's strings.
+    return len(ids) > 0 and type(ids[0]) is str and (ids.dtype == object or not ids.hasnans)
+
+
+def _sample_ids(given: Any, shape: tuple[int, int]) -> NDArray[np.object_]:
+    if given is None:
+        return np.fromiter(map(str, range(1, shape[0] + 1)), object, shape[0])
+    # An index remembers both answers, and an AnnData has asked for them.
+    if _is_text_index(given) and given.is_unique and len(given) == shape[0]:
+        return given.to_numpy(object, copy=True)
+    ids = _listed("sample_ids", given, shape, axis=0)
+    if not _are_text(ids):
+        if pd.isna(ids).any():
+            raise ValueError("every sample needs an id, but some sample ids are missing")
+        ids = np.fromiter(map(str, ids), object, len(ids))
+    if repeated := repeated_ids(ids.tolist()):
+        raise ValueError(
+            f"an id names two or more samples: {format_list(repeated)}; pass distinct sample_ids"
+        )
+    return ids
 
 
 def _listed(name: str, ids: Any, shape: tuple[int, int], axis: int) -> NDArray[np.object_]:
@@ -288,7 +312,10 @@ def _listed(name: str, ids: Any, shape: tuple[int, int], axis: int) -> NDArray[n
     if isinstance(ids, str | bytes | Set | Mapping) or not isinstance(ids, Iterable):
         raise TypeError(f"{name} must be a list with one id per {line}, not {type(ids).__name__}")
     refuse_masked(name, ids)
-    listed = np.fromiter(ids.tolist() if hasattr(ids, "tolist") else ids, dtype=object)
+    if isinstance(ids, pd.Index | pd.Series) and ids.dtype.kind == "O":
+        listed = ids.to_numpy(object, copy=True)
+    else:
+        listed = np.fromiter(ids.tolist() if hasattr(ids, "tolist") else ids, dtype=object)
     if len(listed) != shape[axis]:
         hint = f"; {_LAYOUT}" if len(listed) == shape[1 - axis] else ""
         raise ValueError(
@@ -308,7 +335,8 @@ def features_table(var: pd.DataFrame) -> pd.DataFrame:
         theirs = features.pop("feature_id")
         if theirs.tolist() != var.index.tolist():
             features.insert(0, unused_name("var_feature_id", features), theirs)
-    features.insert(0, "feature_id", var.index.tolist())
+    ids = var.index.to_numpy(object, copy=True) if _is_text_index(var.index) else var.index.tolist()
+    features.insert(0, "feature_id", ids)
     return features
 
 

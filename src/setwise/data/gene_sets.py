@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from itertools import chain, compress, count
+from functools import cached_property
+from itertools import chain, compress, count, repeat
 from numbers import Real
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
@@ -85,7 +86,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         _require_strings(numbers)
         vocabulary = np.array(list(map(str, numbers)), dtype=object)
         weights = sets.weights if isinstance(sets, GeneSets) else _given_weights(sets, distinct)
-        about = descriptions or {}, source, sets.editions if isinstance(sets, GeneSets) else {}
+        described = {name: descriptions.get(name, "") for name in sets} if descriptions else {}
+        about = described, source, sets.editions if isinstance(sets, GeneSets) else {}
         self._hold(list(sets), vocabulary, members, offsets, weights, *about)
 
     @classmethod
@@ -118,15 +120,32 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         source: str | None,
         editions: Mapping[str, Edition],
     ) -> None:
-        self._numbers = {name: number for number, name in enumerate(names)}
-        self._descriptions = {name: descriptions.get(name, "") for name in names}
-        self._source = source
-        self._editions = {name: editions[name] for name in names if name in editions}
+        self._names, self._source = tuple(names), source
+        # These may tell of more sets, and are cut down only for whoever asks.
+        self._all_descriptions, self._all_editions = descriptions, editions
         self.vocabulary, self.members, self.offsets = vocabulary, members, offsets
         self.weights = weights
         for array in (vocabulary, members, offsets, weights):
             if array is not None:
                 array.flags.writeable = False
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self._names, count()))
+
+    @cached_property
+    def _descriptions(self) -> dict[str, str]:
+        return dict(zip(self, map(self._all_descriptions.get, self, repeat("")), strict=True))
+
+    @cached_property
+    def _editions(self) -> dict[str, Edition]:
+        editions = self._all_editions
+        return {name: editions[name] for name in self if name in editions} if editions else {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        arrays = "vocabulary", "members", "offsets", "weights"
+        about = "_numbers", "_descriptions", "_source", "_editions"
+        return {name: getattr(self, name) for name in (*arrays, *about)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickling drops the arrays' read-only flags."""
@@ -150,9 +169,13 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
             raise ValueError(f"there are {len(weights):,} weights for {len(members):,} members")
         other = object.__new__(GeneSets)
         weights = None if weights is None else np.asarray(weights, np.float64)
-        about = self._descriptions, self._source, self._editions
+        about = self._all_descriptions, self._source, self._all_editions
         other._hold(names, vocabulary, members, offsets, weights, *about)
         return other
+
+    def names_of(self, is_marked: NDArray[np.bool_]) -> list[str]:
+        """:meta private:"""
+        return list(compress(self._names, is_marked.tolist())) if is_marked.any() else []
 
     def selected(self, is_kept: NDArray[np.bool_]) -> "GeneSets":
         """Give the sets that are marked, with all their genes.
@@ -163,7 +186,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
             return self
         is_member = is_kept.repeat(self.sizes)
         return self.regrouped(
-            list(compress(self, is_kept)),
+            self.names_of(is_kept),
             self.vocabulary,
             self.members[is_member],
             np.r_[0, self.sizes[is_kept].cumsum()],
@@ -200,8 +223,11 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         new = list(map(new_ids, old) if callable(new_ids) else map(new_ids.get, old, old))
         if new == old:
             return self
-        _require_strings(gene for gene in new if gene is not None)
+        if set(map(type, new)) - {str, type(None)}:
+            _require_strings(gene for gene in new if gene is not None)
         codes, vocabulary = pd.factorize(np.array([gene or None for gene in new], dtype=object))
+        if len(vocabulary) == len(old):
+            return self.regrouped(self._names, vocabulary, self.members, self.offsets, self.weights)
         members, weights = codes.astype(np.int32)[self.members], self.weights
         is_kept = members >= 0
         # Only an id that several old ones share can repeat within a set.
@@ -216,7 +242,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
                 weights[places[firsts]] = np.bincount(groups, weights[places]) / np.bincount(groups)
         offsets = self.offsets - np.searchsorted(np.flatnonzero(~is_kept), self.offsets)
         weights = None if weights is None else weights[is_kept]
-        return self.regrouped(list(self), vocabulary, members[is_kept], offsets, weights)
+        return self.regrouped(self._names, vocabulary, members[is_kept], offsets, weights)
 
     def weights_of(self, name: str) -> dict[str, float]:
         """Give the weights of one set.
@@ -272,10 +298,10 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return name in self._numbers
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._numbers)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return len(self._names)
 
     def __repr__(self) -> str:
         source = f" from {self.source}" if self.source else ""

@@ -27,11 +27,13 @@ _RESPELLINGS: list[tuple[Callable[[str], str], str]] = [
 ]
 
 
-def check_overlap(
-    set_ids: Any, n_absent: int, data_ids: Sequence[str], sample_ids: Collection[str]
-) -> None:
+def check_overlap(set_ids: Any, n_absent: int, gene_ids: Any, sample_ids: Collection[str]) -> None:
     """Refuse a poor match that has a visible cause, or no match. Warn of any other poor one."""
     n_shared = len(set_ids) - n_absent
+    # Genes without an id count here, which spares a pass over the ids of a good match.
+    if n_shared and n_shared >= _LOOK_FOR_CAUSE_BELOW * min(len(set_ids), len(gene_ids)):
+        return
+    data_ids, sample_ids = [gene for gene in gene_ids if gene is not None], set(sample_ids)
     n_possible = min(len(set_ids), len(data_ids))
     if n_shared and n_shared >= _LOOK_FOR_CAUSE_BELOW * n_possible:
         return

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +13,8 @@ from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import GeneSets
 from setwise.data.id_mismatch import check_overlap
 from setwise.data.signatures import as_signatures
-from setwise.kernels.members import count_found, keep_found
+from setwise.kernels.jit import read_only
+from setwise.kernels.members import keep_found, place_members
 from setwise.messages import format_list, note
 from setwise.validation import whole_number
 
@@ -74,12 +74,12 @@ class Match:
             return self
         if is_left_out.all():
             raise ValueError(f"no set can be scored ({format_list(sets)}): {reason}")
-        every = pd.DataFrame({"gene_set": list(sets), "n_genes": sets.sizes, "reason": reason})
+        dropped = _sets_left_out(sets, is_left_out, sets.sizes, reason)
         return replace(
             self,
             gene_sets=sets.selected(~is_left_out),
             members=self.members[~is_left_out.repeat(sets.sizes)],
-            left_out_sets=pd.concat([self.left_out_sets, every[is_left_out]], ignore_index=True),
+            left_out_sets=pd.concat([self.left_out_sets, dropped], ignore_index=True),
         )
 
 
@@ -107,14 +107,29 @@ def check_runs(offsets: NDArray[Any], n_runs: int, n_values: int) -> NDArray[np.
 
 def compacted(members: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     """Give the genes that are in some set, and the members as places among those."""
-    is_used = np.zeros(members.max() + 1, bool)
-    is_used[members] = True
-    return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[members]
+    one_run, n_genes = np.array([0, len(members)]), members.max() + 1
+    placed, _, is_used = _placed(members, one_run, np.arange(n_genes, dtype=np.int32))
+    if not is_used.all():
+        placed = _placed(members, one_run, np.cumsum(is_used, dtype=np.int32) - 1, placed)[0]
+    return np.flatnonzero(is_used), placed
+
+
+def _placed(
+    members: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    places: NDArray[np.int32],
+    out: Any = None,
+) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.bool_]]:
+    """Give `places[members]`, how many of each run have one, and which genes are members."""
+    placed = np.empty(len(members), np.int32) if out is None else out
+    found = np.empty(len(offsets) - 1, np.int64), np.zeros(len(places), bool)
+    place_members(read_only(members, np.int32), read_only(offsets), places, placed, *found)
+    return placed, *found
 
 
 def match_sets(gene_sets: Any, dataset: Dataset, sizes: SizeRange) -> Match:
     """Match sets to the genes of expression values."""
-    sample_ids = set(dataset.samples["sample_id"])
+    sample_ids = dataset.samples["sample_id"]
     return match_ids(gene_sets, dataset.gene_ids, sizes, dataset.left_out, sample_ids)
 
 
@@ -132,14 +147,12 @@ def match_ids(
     sets = gene_sets if isinstance(gene_sets, GeneSets) else GeneSets(gene_sets)
     if not len(sets.members):
         raise ValueError("no gene of any set is among the genes: the sets are empty")
-    place_of = dict(zip(gene_ids.tolist(), range(len(gene_ids)), strict=True))
-    places = np.fromiter(map(place_of.get, sets.vocabulary, repeat(-1)), np.int32)
-    in_some_set = np.zeros(len(places), bool)
-    n_found = np.empty(len(sets), np.int64)
-    count_found(sets.members, sets.offsets, places, n_found, in_some_set)
-    dropped = {gene for genes in left_out.values() for gene in genes}
-    absent = [gene for gene in sets.vocabulary[in_some_set & (places < 0)] if gene not in dropped]
-    data_ids = [gene for gene in chain(gene_ids, *left_out.values()) if gene is not None]
+    places = _places(sets.vocabulary, gene_ids)
+    placed, n_found, in_some_set = _placed(sets.members, sets.offsets, places)
+    absent = sets.vocabulary[in_some_set & (places < 0)]
+    for genes in left_out.values():
+        absent = absent[~pd.Index(absent, dtype=object).isin(genes)]
+    data_ids = np.concatenate([gene_ids, *left_out.values()]) if left_out else gene_ids
     check_overlap(sets.vocabulary[in_some_set], len(absent), data_ids, sample_ids)
 
     if not n_found.any():
@@ -161,13 +174,6 @@ def match_ids(
             f"the sets have {n_found.min()} to {n_found.max()}"
         )
 
-    names = np.array(list(sets), dtype=object)
-    offsets = np.concatenate([[0], np.cumsum(n_found[is_kept])])
-    members = np.empty(offsets[-1], np.int32)
-    keep_found(sets.members, sets.offsets, places, is_kept, members)
-    weights = sets.weights
-    if weights is not None:
-        weights = weights[is_kept.repeat(sets.sizes) & (places >= 0)[sets.members]]
     reasons = {
         f"its genes were left out ({reason})": (n_found == 0) & sets.holding(genes)
         for reason, genes in (left_out.items() if not n_found.all() else ())
@@ -178,20 +184,55 @@ def match_ids(
             usual_least == least
         )
     reasons[SHRUNKEN] = is_shrunken
-    reason = np.select(list(reasons.values()), list(reasons), "more than max_size")
-    left_out_sets: dict[str, Any] = {"gene_set": names, "n_genes": n_found, "reason": reason}
-    left_out_genes = {**left_out, "not in the data": np.array(absent, dtype=object)}
+    reasons["more than max_size"] = too_many
+    first = np.argmax([applies[~is_kept] for applies in reasons.values()], axis=0)
+    left_out_genes = {**left_out, "not in the data": absent}
+    why_left_out = np.array(list(left_out_genes))
     return Match(
-        sets.regrouped(names[is_kept].tolist(), sets.vocabulary, members, offsets, weights),
-        places[members],
+        *_found_only(sets, placed, n_found, is_kept),
         pd.DataFrame(
             {
                 "gene_id": np.concatenate(list(left_out_genes.values())),
-                "reason": np.repeat(list(left_out_genes), list(map(len, left_out_genes.values()))),
+                "reason": why_left_out.repeat(list(map(len, left_out_genes.values()))),
             }
         ),
-        pd.DataFrame({name: column[~is_kept] for name, column in left_out_sets.items()}),
+        _sets_left_out(sets, ~is_kept, n_found, np.array(list(reasons))[first]),
     )
+
+
+def _places(genes: NDArray[np.object_], among: NDArray[np.object_]) -> NDArray[np.int32]:
+    """Give -1 for a gene that is not there."""
+    codes, distinct = pd.factorize(np.concatenate([among, genes]))
+    # The last entry is that of None, whose code is -1.
+    place_of = np.full(len(distinct) + 1, -1, np.int32)
+    place_of[codes[: len(among)]] = np.arange(len(among))
+    return place_of[codes[len(among) :]]
+
+
+def _found_only(
+    sets: GeneSets,
+    placed: NDArray[np.int32],
+    n_found: NDArray[np.int64],
+    is_kept: NDArray[np.bool_],
+) -> tuple[GeneSets, NDArray[np.int32]]:
+    """Give the kept sets with the members that have a place, and those places."""
+    offsets = np.concatenate([[0], np.cumsum(n_found[is_kept])])
+    if offsets[-1] == len(placed) and is_kept.all():
+        return sets, placed
+    weights = sets.weights
+    if weights is not None:
+        weights = weights[is_kept.repeat(sets.sizes) & (placed >= 0)]
+    members = np.empty(offsets[-1] + 1, np.int32)
+    keep_found(sets.members, sets.offsets, is_kept, placed, members)
+    kept = sets.regrouped(sets.names_of(is_kept), sets.vocabulary, members[:-1], offsets, weights)
+    return kept, placed[: offsets[-1]]
+
+
+def _sets_left_out(
+    sets: GeneSets, is_left_out: NDArray[np.bool_], n_genes: NDArray[np.int64], reason: Any
+) -> pd.DataFrame:
+    names = np.array(sets.names_of(is_left_out), dtype=object)
+    return pd.DataFrame({"gene_set": names, "n_genes": n_genes[is_left_out], "reason": reason})
 
 
 def _usual_least(sets: GeneSets) -> NDArray[np.int64]:
@@ -211,7 +252,7 @@ def has_down_genes(signatures: GeneSets, gene_ids: Any) -> bool:
 
 def without_signs(sets: GeneSets, gene_ids: Any, user: str, refusal: str | None = None) -> GeneSets:
     """Give plain sets to a `user` that reads no signs. With a `refusal`, down genes fail."""
-    signatures = as_signatures(sets, set(gene_ids), pair_sets=False)
+    signatures = as_signatures(sets, gene_ids, pair_sets=False)
     if has_down_genes(signatures, gene_ids):
         if refusal:
             raise ValueError(f"the sets have down genes, which {user} would take as up: {refusal}")

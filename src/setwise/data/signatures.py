@@ -19,7 +19,7 @@ def without_sign(gene: str) -> str:
 
 
 def as_signatures(
-    sets: GeneSets, gene_ids: Collection[str], pair_sets: bool, keeps_weights: bool = False
+    sets: GeneSets, gene_ids: Iterable[str], pair_sets: bool, keeps_weights: bool = False
 ) -> GeneSets:
     """Turn signs into weights: 1 for up genes, -1 for down genes, 0 for those listed as both.
 
@@ -27,9 +27,9 @@ def as_signatures(
     `gene_ids` as it is written has no suffix. Without down genes there are no weights.
     If it `keeps_weights`, those of the sets keep their sizes, and a repeated gene gets their sum.
     """
-    signs = [None if gene in gene_ids else _SIGNED.fullmatch(gene) for gene in sets.vocabulary]
+    signs = _signs(sets.vocabulary.tolist(), gene_ids)
     pairs = _pairs(sets) if pair_sets else {}
-    if not any(signs) and not pairs and (keeps_weights or sets.weights is None):
+    if not signs and not pairs and (keeps_weights or sets.weights is None):
         return sets
     if pairs:
         stems = dict.fromkeys(stem for stem, _ in pairs.values())
@@ -45,12 +45,14 @@ def as_signatures(
                 description = description.rpartition(" ")[0]
         descriptions.setdefault(name, description)
 
-    is_down = np.array([bool(sign and sign[3]) for sign in signs], bool)[sets.members]
+    plain, is_down = sets.vocabulary.copy(), np.zeros(len(sets.vocabulary), bool)
+    for place, sign in signs.items():
+        plain[place], is_down[place] = sign[1], bool(sign[3])
+    is_down = is_down[sets.members]
     is_down |= np.repeat(is_down_set, sets.sizes)
     if sets.weights is not None:
         is_down |= sets.weights < 0
-    plain = [sign[1] if sign else gene for gene, sign in zip(sets.vocabulary, signs, strict=True)]
-    genes, vocabulary = pd.factorize(np.array(plain, dtype=object))
+    genes, vocabulary = pd.factorize(plain)
     owners = pd.factorize(np.array(names, dtype=object))[0].repeat(sets.sizes)
     # A signature lists its up genes first, and each gene once.
     order = np.argsort(2 * owners + is_down, kind="stable")
@@ -66,6 +68,16 @@ def as_signatures(
     return GeneSets.from_arrays(descriptions, *arrays, sets.source, editions)
 
 
+def _signs(genes: list[str], gene_ids: Iterable[str]) -> dict[int, re.Match[str]]:
+    """By place, for the genes that end in a sign and are not among `gene_ids`."""
+    # One search of all ids is much faster than a pattern for each.
+    lines = "\n".join(genes) + "\n"
+    if ";" not in lines and "+" not in lines and "-\n" not in lines:
+        return {}
+    signs, known = enumerate(map(_SIGNED.fullmatch, genes)), set(gene_ids)
+    return {place: sign for place, sign in signs if sign and sign[0] not in known}
+
+
 def half_sizes(signatures: GeneSets) -> NDArray[np.int64]:
     """Give sets x 2: the numbers of up and of down genes."""
     if signatures.weights is None:
@@ -74,8 +86,11 @@ def half_sizes(signatures: GeneSets) -> NDArray[np.int64]:
     return np.column_stack([np.diff(np.r_[0, side.cumsum()][signatures.offsets]) for side in sides])
 
 
-def _pairs(names: Iterable[str]) -> dict[str, tuple[str, bool]]:
+def _pairs(names: Collection[str]) -> dict[str, tuple[str, bool]]:
     """For X_UP and X_DN, the name X and which is down. A set that is called X keeps them apart."""
+    lines = "\n".join(names).lower() + "\n"
+    if "dn\n" not in lines and "down\n" not in lines:
+        return {}
     by_stem: dict[str, list[tuple[str, bool]]] = {}
     for half in filter(None, map(_HALF.fullmatch, names)):
         by_stem.setdefault(half[1], []).append((half[0], bool(half[2])))

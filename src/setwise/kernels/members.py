@@ -9,19 +9,23 @@ Members = NDArray[np.int32]
 
 
 @kernel
-def count_found(
+def place_members(
     members: Members,
     offsets: NDArray[np.int64],
     places: Members,
+    placed: Members,
     n_found: NDArray[np.int64],
     is_member: NDArray[np.bool_],
 ) -> None:
-    """Count each set's members whose place is not negative, and mark every member."""
+    """Give each member its place and mark it. Count each set's places that are not negative."""
     for index in range(len(n_found)):
         count = 0
-        for member in members[offsets[index] : offsets[index + 1]]:
-            count += places[member] >= 0
-            is_member[member] = True
+        # Unsigned, so that no index is tested for counting from the end.
+        for at in range(np.uint64(offsets[index]), np.uint64(offsets[index + 1])):
+            member = np.uint32(members[at])
+            place = places[member]
+            placed[at], is_member[member] = place, True
+            count += place >= 0
         n_found[index] = count
 
 
@@ -29,18 +33,21 @@ def count_found(
 def keep_found(
     members: Members,
     offsets: NDArray[np.int64],
-    places: Members,
     is_kept: NDArray[np.bool_],
+    placed: Members,
     kept: Members,
 ) -> None:
-    """Fill `kept` with the members that have a place, of the sets that are kept."""
-    count = 0
+    """Of the kept sets' members that have a place, fill `kept` and move the places to the front.
+
+    `kept` has room for one more, so that no branch depends on a member.
+    """
+    count = np.uint64(0)
     for index in range(len(is_kept)):
         if is_kept[index]:
-            for member in members[offsets[index] : offsets[index + 1]]:
-                if places[member] >= 0:
-                    kept[count] = member
-                    count += 1
+            for at in range(np.uint64(offsets[index]), np.uint64(offsets[index + 1])):
+                place = placed[at]
+                kept[count], placed[count] = members[at], place
+                count += np.uint64(place >= 0)
 
 
 @kernel

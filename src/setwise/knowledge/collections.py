@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -133,7 +134,7 @@ def load_for_matching(name: str, species: str, sizes: SizeRange) -> GeneSets:
     release = collection.editions[own]
     citation = collection.citation + _mouse_citation(name, release) * (own == "mouse")
     edition = Edition(name, collection.title, species, release, citation, own != species, least)
-    sets = read_packed(FOLDER / f"{name}.{own}.npz", edition)
+    sets = _included(f"{name}.{own}.npz", edition)
     if edition.through_orthologs:
         sets = sets.renamed(orthologs(own, species).get)
         note(
@@ -141,6 +142,11 @@ def load_for_matching(name: str, species: str, sizes: SizeRange) -> GeneSets:
             f"which {counted(len(sets.vocabulary), 'gene')} of theirs have"
         )
     return _within(sets, least, most)
+
+
+@cache
+def _included(file_name: str, edition: Edition) -> GeneSets:
+    return read_packed(FOLDER / file_name, edition)
 
 
 def _mouse_citation(name: str, release: str) -> str:

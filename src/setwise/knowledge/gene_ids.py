@@ -30,8 +30,8 @@ def current_symbols(ids: Iterable[str], species: str) -> list[str | None]:
     An id may be a symbol, current or previous, an Ensembl id with or without its version, an
     Entrez id or, for human, a UniProt accession. A current symbol is never renamed.
     """
-    choice("species", species, SPECIES)
-    return [_resolved(id_, species) or None for id_ in ids]
+    current = symbols(choice("species", species, SPECIES))
+    return [id_ if id_ in current else _resolved(id_, species) or None for id_ in ids]
 
 
 def in_current_case(ids: Iterable[str], species: str) -> list[str]:
