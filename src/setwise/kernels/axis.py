@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import LANES, load, spread, store
+from setwise.kernels.scratch import empty, zeros
 
 Array = NDArray[np.float64]
 
@@ -25,7 +27,8 @@ def project_on_axes(
 
     `origin` is in the block's units; `axis` and the results are in standard deviations.
     """
-    tile, results = np.zeros((block.shape[1], LANES)), np.empty((2, LANES))
+    keep_loops_plain()
+    tile, results = zeros((block.shape[1], LANES), np.float64), empty((2, LANES), np.float64)
     for gene in range(len(tile)):
         for lane in range(len(block)):
             tile[gene, lane] = (block[lane, gene] - origin[gene]) / sd[gene]

@@ -33,3 +33,12 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return chosen
 
     return types.intp(types.boolean, types.intp, types.intp), emit
+
+
+@intrinsic
+def keep_loops_plain(typing: Any) -> Any:
+    """Ask that this function's loops be neither unrolled nor vectorised.
+
+    Loops over explicit vectors gain nothing by it, and take twice as long to compile.
+    """
+    return types.none(), lambda _, builder, *__: builder.function.attributes.add("optsize")

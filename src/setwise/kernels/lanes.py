@@ -4,6 +4,8 @@ Left to itself the compiler vectorises these loops only in part. An explicit vec
 running sums in registers, and LLVM maps it to whatever instructions the processor has.
 
 A *tile* is a C-contiguous array of shape (rows, LANES). Nothing here checks bounds.
+
+Rough passes, which only choose what to compute exactly, use vectors of ROUGH_LANES floats.
 """
 
 import operator
@@ -24,22 +26,27 @@ LANES = 8
 # Ranks are narrow, so rankings are held and sorted twice as many abreast. `load` reads such a
 # tile in half rows.
 RANK_LANES = 2 * LANES
+# One for each bit of a mask.
+ROUGH_LANES = 64
 
 _INDEX = ir.IntType(32)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), ROUGH_LANES)
 
 
 class _Vector(types.Type):
-    """LANES doubles."""
+    def __init__(self, lanes: Any) -> None:
+        super().__init__(f"{lanes.element}x{lanes.count}")
+        self.lanes = lanes
 
 
-_vector = _Vector(f"float64x{LANES}")
+_vector, _rough = _Vector(_DOUBLES), _Vector(_FLOATS)
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _DOUBLES)
+        super().__init__(manager, numba_type, numba_type.lanes)
 
 
 def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
@@ -47,7 +54,7 @@ def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
 
     @type_callable(function)
     def result_type(context: Any) -> Any:
-        return lambda left, right: _vector if left == right == _vector else None
+        return lambda left, right: left if left == right and isinstance(left, _Vector) else None
 
     @lower_builtin(function, _Vector, _Vector)
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -87,15 +94,14 @@ def magnitude(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
-def is_any(typing: Any, values: Any) -> Any:
-    """Whether some lane is not zero."""
+def lanes_below(typing: Any, left: Any, right: Any) -> Any:
+    """A bit for each lane, from the lowest up, that is set where `left` is below `right`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.fcmp_ordered("!=", arguments[0], _DOUBLES(None))
-        bits = builder.bitcast(flags, ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(left.lanes.count))
+        return builder.zext(bits, ir.IntType(64))
 
-    return types.boolean(_vector), emit
+    return types.int64(left, left), emit
 
 
 @intrinsic
@@ -118,12 +124,59 @@ def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
         product = builder.fmul(*arguments[1:], flags=["contract"])
         return builder.fadd(arguments[0], product, flags=["contract"])
 
-    return _vector(_vector, _vector, _vector), emit
+    return total(total, total, total), emit
+
+
+@intrinsic
+def whole_products(typing: Any, tile: Any, row: Any, weights: Any, first: Any) -> Any:
+    """Give each rough lane's dot product with LANES whole weights, from these places on.
+
+    Every element of both arrays is two 16-bit integers, which most processors multiply and add in
+    one instruction. The sums must fit 32 bits.
+    """
+    wide, n_halves = ir.VectorType(_INDEX, ROUGH_LANES), 2 * ROUGH_LANES
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def halves(pairs: Any) -> Any:
+            numbers = builder.bitcast(pairs, ir.VectorType(ir.IntType(16), n_halves))
+            return builder.sext(numbers, ir.VectorType(_INDEX, n_halves))
+
+        rows = row_pointer(context, builder, tile, *arguments[:2], ROUGH_LANES)
+        data = context.make_array(weights)(context, builder, arguments[2]).data
+        factors, total = builder.gep(data, [arguments[3]]), wide(None)
+        for pair in map(_INDEX, range(LANES // 2)):
+            lanes, factor = (
+                builder.load(builder.gep(at, [pair]), align=1) for at in (rows, factors)
+            )
+            products = builder.mul(halves(lanes), halves(_in_all_lanes(builder, factor, wide)))
+            even, odd = (
+                builder.shuffle_vector(products, products, wide(list(range(side, n_halves, 2))))
+                for side in (0, 1)
+            )
+            total = builder.add(total, builder.add(even, odd))
+        return builder.sitofp(total, _FLOATS)
+
+    return _rough(tile, types.intp, weights, types.intp), emit
+
+
+@intrinsic
+def store_whole(typing: Any, pairs: Any, at: Any, values: Any) -> Any:
+    """Round a vector to 16-bit integers, as the `at`th such vector of an array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        # Adding this leaves the nearest whole number in the low bits.
+        shifted = builder.fadd(arguments[2], _DOUBLES([1.5 * 2**52] * LANES))
+        bits = builder.bitcast(shifted, ir.VectorType(ir.IntType(64), LANES))
+        pointer = row_pointer(context, builder, pairs, *arguments[:2], LANES // 2)
+        whole = builder.trunc(bits, ir.VectorType(ir.IntType(16), LANES))
+        builder.store(builder.bitcast(whole, ir.VectorType(_INDEX, LANES // 2)), pointer, align=1)
+
+    return types.none(pairs, types.intp, _vector), emit
 
 
 @intrinsic
 def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    """The same for single numbers. It rounds alike inside and outside a vectorised loop."""
+    """`add_product` for single numbers. It rounds alike inside and outside a vectorised loop."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         double = ir.DoubleType()
@@ -143,40 +196,51 @@ def row_pointer(
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [row])
 
 
+def _vector_of(number: Any) -> _Vector:
+    return _rough if number == types.float32 else _vector
+
+
+def _in_all_lanes(builder: Any, value: Any, lanes: Any) -> Any:
+    first = builder.insert_element(lanes(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, lanes.count)(None))
+
+
 def _is_tile(array: Any) -> bool:
     return isinstance(array, types.Array) and array.layout == "C" and array.ndim == 2
 
 
 @intrinsic
 def load(typing: Any, tile: Any, row: Any) -> Any:
-    """A row of a tile of doubles or of unsigned integers below 2**31."""
+    """A row of a tile of doubles, of floats, or of unsigned integers below 2**31."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(row_pointer(context, builder, tile, *arguments), align=1)
-        if tile.dtype == types.float64:
+        width = signature.return_type.lanes.count
+        values = builder.load(row_pointer(context, builder, tile, *arguments, width), align=1)
+        if isinstance(tile.dtype, types.Float):
             return values
         return builder.sitofp(builder.zext(values, ir.VectorType(_INDEX, LANES)), _DOUBLES)
 
-    return (_vector(tile, types.intp), emit) if _is_tile(tile) else None
+    return (_vector_of(tile.dtype)(tile, types.intp), emit) if _is_tile(tile) else None
 
 
 @intrinsic
 def store(typing: Any, tile: Any, row: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], row_pointer(context, builder, tile, *arguments[:2]), align=1)
+        pointer = row_pointer(context, builder, tile, *arguments[:2], values.lanes.count)
+        builder.store(arguments[2], pointer, align=1)
 
-    return (types.none(tile, types.intp, _vector), emit) if _is_tile(tile) else None
+    return (types.none(tile, types.intp, _vector_of(tile.dtype)), emit) if _is_tile(tile) else None
 
 
 @intrinsic
 def spread(typing: Any, value: Any) -> Any:
-    """The same number in every lane."""
+    """The same number in every lane. A float32 gives a rough vector."""
+    vector = _vector_of(value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_DOUBLES(ir.Undefined), arguments[0], _INDEX(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
+        return _in_all_lanes(builder, arguments[0], vector.lanes)
 
-    return _vector(types.float64), emit
+    return vector(value if vector == _rough else types.float64), emit
 
 
 @intrinsic
@@ -199,7 +263,7 @@ def look_up(typing: Any, table: Any, centre: Any, places: Any) -> Any:
 
 @intrinsic
 def aligned(typing: Any, room: Any) -> Any:
-    """Give a new array of doubles less its last row, moved up to the start of a cache line.
+    """Give a new array less its last row, moved up to the start of a cache line.
 
     numba aligns to half a line, and a vector that lies across two takes twice as long to read.
     """

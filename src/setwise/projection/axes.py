@@ -137,7 +137,7 @@ class TwoClasses(NamedTuple):
         masks, bands = _masks(labels, levels), cached_slices(*by_gene.shape)
         origin, end = np.hstack(
             map_blocks(
-                lambda band: [by_gene[band].mean(axis=1, where=mask) for mask in masks],
+                lambda band: [by_gene[band].compress(mask, axis=1).mean(axis=1) for mask in masks],
                 bands,
                 n_threads,
             )

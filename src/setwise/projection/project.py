@@ -11,10 +11,17 @@ from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import SizeRange
 from setwise.docstrings import SCORING, shared_args
-from setwise.engine.blocks import cached_slices, map_blocks, map_sets, slices, thread_count
+from setwise.engine.blocks import (
+    CACHED_VALUES,
+    cached_slices,
+    map_blocks,
+    map_sets,
+    slices,
+    thread_count,
+)
+from setwise.engine.lazy import even_slices
 from setwise.kernels.axis import Array
-from setwise.kernels.lanes import LANES
-from setwise.kernels.two_means import MOST_ROUNDS, split_in_two
+from setwise.kernels.two_means import split_in_two, starting_points, visiting_order
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
 from setwise.projection.axes import Axes, TwoClasses, centre_and_spread, held_out
 from setwise.projection.result import Projection
@@ -119,9 +126,16 @@ def project_expression(
     matrices, statistics = _measured(axes, used, in_reference, in_test, threads)
 
     in_either = in_reference | in_test
-    clusters = two_clusters(
-        by_gene.compress(in_either, axis=1), axes.members, axes.offsets, min_variance, threads
-    )
+    of_classes = np.empty((len(genes), in_either.sum()))
+
+    def prepare_genes(band: slice) -> None:
+        own = by_gene[band]
+        own.take(np.flatnonzero(in_either), 1, of_classes[band], "clip")
+        own -= mean[band, None]
+        own /= sd[band, None]
+
+    map_blocks(prepare_genes, cached_slices(*by_gene.shape), threads)
+    clusters = two_clusters(of_classes, axes.members, axes.offsets, min_variance, threads)
     v_measures, p_values = agreement(clusters, in_test[in_either])
     names = pd.Index(list(match.gene_sets), name="gene_set")
     segregation = {
@@ -131,8 +145,6 @@ def project_expression(
         "adjusted_p_value": benjamini_hochberg(p_values),
         **statistics,
     }
-    by_gene -= mean[:, None]
-    by_gene /= sd[:, None]
     return Projection(
         **{name: pd.DataFrame(m, labels.index, names, copy=False) for name, m in matrices.items()},
         segregation=pd.DataFrame(segregation, names),
@@ -227,12 +239,14 @@ def two_clusters(
         own *= (varies / np.sqrt(np.where(varies, variance, 1)))[:, None]
 
     map_blocks(standardise, cached_slices(*values.shape), threads)
-    draws = np.random.default_rng(0).integers(values.shape[1], size=(MOST_ROUNDS, LANES, 2))
+    seeds = starting_points(values.shape[1])
     clusters = np.empty((len(offsets) - 1, values.shape[1]), bool)
-    map_sets(
-        lambda sets, own: split_in_two(values, members, own, draws, clusters[sets]),
-        offsets,
-        threads,
-        "Clustering",
-    )
+
+    def split(sets: slice, own: NDArray[np.int64]) -> None:
+        # The genes of a few sets are still in the cache when they are read again.
+        for few in even_slices(own, 2 * CACHED_VALUES // values.shape[1] + 1):
+            runs = values, members, own[few.start : few.stop + 1]
+            split_in_two(*runs, visiting_order(*runs), seeds, clusters[sets][few])
+
+    map_sets(split, offsets, threads, "Clustering")
     return clusters
