@@ -10,20 +10,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel
-from setwise.kernels.lanes import LANES, greatest, least, load, look_up, spread, store
+from setwise.kernels.hints import keep_loops_plain
+from setwise.kernels.jit import inlined, kernel
+from setwise.kernels.lanes import (
+    LANES,
+    add_product,
+    greatest,
+    least,
+    least_halves,
+    load,
+    look_up_stored,
+    magnitude,
+    spread,
+    store,
+    times_sign,
+)
+from setwise.kernels.scratch import empty, zeros
 
-# The table has this many steps up to this argument, from which on Phi is 1 in double precision.
-_LAST_STEP = 10_000
-_LAST_ARGUMENT = 10
+# GSVA's table has this many steps up to this argument.
+_N_STEPS, _REACH = 10_000, 10
+# From this step on, Phi is 1 in double precision.
+_LAST_STEP = 8300
+# Added to a number of steps, this leaves its fraction in a double's low 32 bits, and the whole
+# steps above these.
+_SHIFT = 2.0**20
+# In units of the last of those bits: far more than a product and the formula's quotients differ.
+_DOUBT = 4
 
 
 @cache
 def normal_table() -> NDArray[np.float64]:
-    """Phi at the multiples of 0.001 from -10 to 10. GSVA rounds its argument towards zero."""
-    arguments = np.arange(_LAST_STEP + 1) * _LAST_ARGUMENT / _LAST_STEP / math.sqrt(2)
-    upper = 1 - np.array([math.erfc(argument) for argument in arguments]) / 2
-    return np.concatenate([1 - upper[:0:-1], upper])
+    """Phi less 1/2, which is exact, at the multiples of 0.001. GSVA rounds towards zero."""
+    arguments = np.arange(_LAST_STEP + 1) * _REACH / _N_STEPS / math.sqrt(2)
+    return 1 - np.array([math.erfc(argument) for argument in arguments.tolist()]) / 2 - 0.5
 
 
 def bandwidths_of(cohort: NDArray[np.float64], n_observed: NDArray[Any]) -> NDArray[np.float64]:
@@ -51,27 +70,41 @@ def gaussian_sums(
 
     Both are samples x genes. If the block is the cohort, one look-up serves both ends of a pair.
     """
-    xs, ys = np.zeros((len(block), LANES)), np.zeros((len(cohort), LANES))
-    totals, widths = np.empty((len(block), LANES)), np.ones((1, LANES))
-    one, reach = spread(1.0), spread(_LAST_ARGUMENT)
-    lowest, highest = spread(-_LAST_STEP), spread(_LAST_STEP)
+    keep_loops_plain()
+    xs, ys = zeros((len(block), LANES), np.float64), zeros((len(cohort), LANES), np.float64)
+    totals, steps = empty((len(block), LANES), np.float64), empty((len(block), LANES), np.float64)
+    scales, nearest = zeros((1, LANES), np.float64), empty((1, LANES), np.float64)
+    half, shift = spread(0.5), spread(_SHIFT + _DOUBT / 2**32)
+    lowest, highest = spread(_SHIFT + 0.5), spread(_SHIFT + _LAST_STEP + 0.5)
     for first in range(0, block.shape[1], LANES):
         n_lanes = min(LANES, block.shape[1] - first)
         _fill_tile(block, first, n_lanes, xs)
         _fill_tile(cohort, first, n_lanes, ys)
         for lane in range(n_lanes):
-            widths[0, lane] = bandwidths[first + lane]
+            scales[0, lane] = _N_STEPS / _REACH / bandwidths[first + lane]
         for row in range(len(block)):
             store(totals, row, spread(0.0))
-        bandwidth = load(widths, 0)
         for other in range(len(cohort)):
-            y = load(ys, other)
-            own_total = load(totals, other) + spread(0.5) if is_cohort else one
-            for row in range(other + 1 if is_cohort else 0, len(block)):
-                steps = (load(xs, row) - y) / bandwidth / reach * highest
-                phi = look_up(table, _LAST_STEP, least(greatest(steps, lowest), highest))
-                store(totals, row, load(totals, row) + phi)
-                own_total = own_total + (one - phi)
+            y, scale, start = load(ys, other), load(scales, 0), other + 1 if is_cohort else 0
+            fractions = lowest
+            for row in range(start, len(block)):
+                distance = add_product(shift, magnitude(load(xs, row) - y), scale)
+                distance = least(greatest(distance, lowest), highest)
+                store(steps, row, distance)
+                fractions = least_halves(fractions, distance)
+            store(nearest, 0, fractions)
+            for lane in range(n_lanes):
+                # So near a step, only the formula's own rounding tells the side.
+                if np.float64(nearest[0, lane]).view(np.int64) & 2**32 - 1 < 2 * _DOUBT:
+                    for row in range(start, len(block)):
+                        gap = abs(xs[row, lane] - ys[other, lane])
+                        exact = gap / bandwidths[first + lane] / _REACH * _N_STEPS
+                        steps[row, lane] = _SHIFT + int(exact if exact < _LAST_STEP else _LAST_STEP)
+            own_total = load(totals, other) + half if is_cohort else half
+            for row in range(start, len(block)):
+                excess = times_sign(look_up_stored(table, steps, row), load(xs, row) - y)
+                store(totals, row, load(totals, row) + (half + excess))
+                own_total = own_total + (half - excess)
             if is_cohort:
                 store(totals, other, own_total)
         for row in range(len(block)):
@@ -79,10 +112,11 @@ def gaussian_sums(
                 sums[row, first + lane] = totals[row, lane]
 
 
-@kernel
+@inlined
 def _fill_tile(
     values: NDArray[np.float64], first: int, n_lanes: int, tile: NDArray[np.float64]
 ) -> None:
+    keep_loops_plain()
     for row in range(len(values)):
         for lane in range(n_lanes):
             # At infinity, a missing value adds exactly 0 to every other value's sum.

@@ -84,6 +84,24 @@ is_below = _lanewise(
 )
 
 
+def _as_integers(width: int, emit: Callable[[Any, Any, Any], Any]) -> Any:
+    def on_bits(builder: Any, *pair: Any) -> Any:
+        bits = ir.VectorType(ir.IntType(width), LANES * 64 // width)
+        return builder.bitcast(emit(builder, *(builder.bitcast(v, bits) for v in pair)), _DOUBLES)
+
+    return _lanewise(on_bits)
+
+
+# The first argument, negated where the second is negative.
+times_sign = _as_integers(
+    64, lambda builder, a, b: builder.xor(a, builder.and_(b, b.type([2**63] * LANES)))
+)
+# The smaller of each 32 bits, as unsigned integers.
+least_halves = _as_integers(
+    32, lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b)
+)
+
+
 @intrinsic
 def magnitude(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -259,6 +277,27 @@ def look_up(typing: Any, table: Any, centre: Any, places: Any) -> Any:
         return values
 
     return _vector(table, types.intp, _vector), emit
+
+
+@intrinsic
+def look_up_stored(typing: Any, table: Any, tile: Any, row: Any) -> Any:
+    """The same by places in memory, which spares taking a vector apart.
+
+    They are bits 32 to 47 of the doubles in a tile's row.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        origin = context.make_array(table)(context, builder, arguments[0]).data
+        start = row_pointer(context, builder, tile, *arguments[1:])
+        places, values = builder.bitcast(start, cgutils.intp_t.as_pointer()), _DOUBLES(ir.Undefined)
+        for lane in map(_INDEX, range(LANES)):
+            bits = builder.load(builder.gep(places, [lane]))
+            place = builder.and_(builder.lshr(bits, bits.type(32)), bits.type(0xFFFF))
+            value = builder.load(builder.gep(origin, [place]))
+            values = builder.insert_element(values, value, lane)
+        return values
+
+    return _vector(table, tile, types.intp), emit
 
 
 @intrinsic

@@ -1,17 +1,26 @@
 """Ranking from the highest value down. Equal values keep their order, and NaN comes last."""
 
 import math
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
-from setwise.kernels.jit import kernel, read_only
+from setwise.kernels.hints import keep_loops_plain
+from setwise.kernels.jit import inlined, kernel, read_only
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.network import add_row
+from setwise.kernels.scratch import empty
 
-_LARGEST = np.iinfo(np.int64).max
+# A key is a float32's bits. An entry of the sort is a key's leading bits, then a place.
+_LARGEST, _MANTISSA, _PLACE_BITS = 2**31 - 1, 23, 31
+# The most bits that one pass sorts by: its counts must stay in the cache.
+_DIGIT = 11
+# Two passes do if they cut each power of two this much finer than the run is long.
+_SPARE_BITS = 2
+# For each value. Beyond that, insertion is slower than sorting again.
+_MOST_MOVES = 8
 
 
 def descending_order(values: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -23,55 +32,89 @@ def descending_order(values: NDArray[np.float64]) -> NDArray[np.int64]:
 def descending_runs(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     """The same for runs of any lengths, end to end. Places count from the start of each run.
 
-    numpy's vectorised sort is several times faster than any argsort, so the place rides in the
-    low bits of the key. The few runs in which those bits mattered are put right afterwards.
+    A radix sort orders them by their leading bits, and insertion moves the few that these do not
+    tell apart. Where those are many, numpy sorts the run again.
     """
-    place_bits = (1 << int(np.diff(offsets).max(initial=0)).bit_length()) - 1
     order, in_order = np.empty(len(values), np.int64), np.empty(len(offsets) - 1, bool)
     values = read_only(values)
-    _pack(values, offsets, place_bits, order)
-    bounds = offsets.tolist()
-    for start, stop in pairwise(bounds):
-        order[start:stop].sort()
-    _unpack(values, offsets, place_bits, order, in_order)
+    _sort_runs(values, offsets, order, in_order)
     for run in np.flatnonzero(~in_order):
-        places = order[bounds[run] : bounds[run + 1]]
-        places[:] = places[np.argsort(-values[bounds[run] + places], kind="stable")]
+        places = order[offsets[run] : offsets[run + 1]]
+        places[:] = places[np.argsort(-values[offsets[run] + places], kind="stable")]
     return order
 
 
 @kernel
-def _pack(
-    values: NDArray[Any], offsets: NDArray[np.int64], place_bits: int, keys: NDArray[np.int64]
-) -> None:
-    for run in range(len(offsets) - 1):
-        own, own_keys = values[offsets[run] : offsets[run + 1]], keys[offsets[run] :]
-        for place in range(len(own)):
-            # Subtracting from zero also makes -0 and 0 one key.
-            negated = np.float64(0.0 - own[place])
-            bits = negated.view(np.int64)
-            key = bits ^ ((bits >> 63) & _LARGEST) if negated == negated else _LARGEST
-            own_keys[place] = (key & ~place_bits) | place
-
-
-@kernel
-def _unpack(
+def _sort_runs(
     values: NDArray[Any],
     offsets: NDArray[np.int64],
-    place_bits: int,
-    keys: NDArray[np.int64],
+    order: NDArray[np.int64],
     in_order: NDArray[np.bool_],
 ) -> None:
-    """Turn keys into places, and tell for each run whether these are in order."""
-    for run in range(len(offsets) - 1):
-        own, own_keys = values[offsets[run] : offsets[run + 1]], keys[offsets[run] :]
-        is_sorted, before = True, np.inf
-        for place in range(len(own)):
-            own_keys[place] &= place_bits
-            value = own[np.uintp(own_keys[place])]
-            is_sorted &= not value > before
-            before = value
-        in_order[run] = is_sorted
+    longest = 0
+    for run in range(len(in_order)):
+        longest = max(longest, offsets[run + 1] - offsets[run])
+    keys, spare = empty((longest,), np.int32), empty((longest,), np.int64)
+    cursors = empty((3, 1 << _DIGIT), np.uint32)
+    for run in range(len(in_order)):
+        own, places = values[offsets[run] : offsets[run + 1]], order[offsets[run] :]
+        low, high = np.int32(_LARGEST), np.int32(-_LARGEST)
+        for at in range(len(own)):
+            # Subtracting from zero also makes -0 and 0 one key.
+            negated = np.float32(0) - np.float32(own[at])
+            bits = np.float32(negated).view(np.int32)
+            key = np.int32(bits ^ ((bits >> 31) & _LARGEST) if negated == negated else _LARGEST)
+            keys[at], low, high = key, key if key < low else low, key if key > high else high
+        size_bits, key_bits = 64 - leading_zeros(len(own)), 64 - leading_zeros(high - low)
+        digit = min(size_bits, _DIGIT)
+        n_passes = 2 if key_bits - _MANTISSA + size_bits + _SPARE_BITS <= 2 * digit else 3
+        dropped, mask = max(key_bits - n_passes * digit, 0), (1 << digit) - 1
+        for turn in range(n_passes):
+            for at in range(mask + 1):
+                cursors[turn, at] = 0
+        source, target = (places, spare) if n_passes == 2 else (spare, places)
+        for at in range(len(own)):
+            leading = (keys[at] - low) >> dropped
+            source[at] = leading << _PLACE_BITS | at
+            cursors[0, np.uintp(leading & mask)] += 1
+            cursors[1, np.uintp(leading >> digit & mask)] += 1
+            if n_passes == 3:
+                cursors[2, np.uintp(leading >> 2 * digit)] += 1
+        for turn in range(n_passes):
+            _distribute(source, len(own), _PLACE_BITS + turn * digit, mask, cursors[turn], target)
+            source, target = target, source
+        in_order[run] = _settle(own, places)
+
+
+@inlined
+def _distribute(source: Any, size: int, shift: int, mask: int, cursors: Any, target: Any) -> None:
+    """Copy entries in the order of one digit. `cursors` starts as the counts of its values."""
+    keep_loops_plain()
+    total = 0
+    for digit in range(mask + 1):
+        cursors[digit], total = total, total + cursors[digit]
+    for at in range(size):
+        entry = source[at]
+        own = np.uintp(entry >> shift & mask)
+        place = cursors[own]
+        target[place], cursors[own] = entry, place + 1
+
+
+@inlined
+def _settle(values: NDArray[Any], places: NDArray[np.int64]) -> bool:
+    """Cut entries down to places, and sort these by insertion. Tell whether that was finished."""
+    keep_loops_plain()
+    moves_left, lowest = _MOST_MOVES * len(values), np.inf
+    for at in range(len(values)):
+        places[at] = place = places[at] & (1 << _PLACE_BITS) - 1
+        value = values[np.uintp(place)]
+        if value > lowest:
+            while at and moves_left > 0 and value > values[np.uintp(places[at - 1])]:
+                places[at], at, moves_left = places[at - 1], at - 1, moves_left - 1
+            places[at] = place
+        else:
+            lowest = value
+    return moves_left > 0 or len(values) == 0
 
 
 @kernel
