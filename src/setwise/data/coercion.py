@@ -31,6 +31,7 @@ def as_dataset(
     sample_ids: Any = None,
     layer: str | None = None,
     warns_of_scaling: bool = True,
+    n_threads: int | None = 1,
 ) -> Dataset:
     """Validate a samples x genes array, DataFrame, sparse or lazy matrix or AnnData, and its ids.
 
@@ -57,7 +58,7 @@ def as_dataset(
         gene_ids = relabelled("gene_ids", gene_ids, data.columns)
         sample_ids = relabelled("sample_ids", sample_ids, data.index)
         features = pd.DataFrame({"feature_id": data.columns.array})
-    values = as_matrix(data, may_be_lazy=True)
+    values = as_matrix(data, may_be_lazy=True, n_threads=n_threads)
     # pandas' integers become floats here if one is missing.
     dtypes = set(data.dtypes) if isinstance(data, pd.DataFrame) else [values.dtype]
     is_integer = all(dtype.kind in "iu" for dtype in dtypes)
@@ -201,7 +202,7 @@ def feature_column(features: pd.DataFrame, gene_ids: Any, own: pd.Index) -> Any:
     )
 
 
-def as_matrix(data: Any, may_be_lazy: bool = False) -> Any:
+def as_matrix(data: Any, may_be_lazy: bool = False, n_threads: int | None = 1) -> Any:
     """Give a 2-D array or CSR matrix of real numbers, without a copy where possible."""
     refuse_masked("the data", data)
     values: Any
@@ -211,7 +212,7 @@ def as_matrix(data: Any, may_be_lazy: bool = False) -> Any:
         check_stored(data)
         values = Lazy.of(data)
     elif is_sparse(data):
-        values = checked(data).tocsr()
+        values = checked(data, n_threads).tocsr()
     elif isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(
             "the data must be samples x genes, such as an array, a DataFrame or a sparse matrix, "

@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.engine.blocks import map_blocks, slices, thread_count
+
+_INDICES_A_JOB = 1 << 22
+
 
 def is_sparse(data: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
 
 
-def checked(matrix: Any) -> Any:
+def checked(matrix: Any, n_threads: int | None = 1) -> Any:
     """Give back any matrix, unless it is sparse and damaged. This reads each index once."""
     if is_sparse(matrix) and matrix.ndim == 2:
-        _require(_HAS_SOUND_INDICES[matrix.format](matrix))
+        others = _HAS_SOUND_INDICES.get(matrix.format)
+        _require(others(matrix) if others else _compressed(matrix, n_threads))
     return matrix
 
 
@@ -52,15 +57,17 @@ def _starts_fit(data: Any, indices: Any, starts: NDArray[Any], n_lines: int) -> 
     )
 
 
-def _are_below(indices: NDArray[Any], n_places: int) -> bool:
+def _are_below(indices: NDArray[Any], n_places: int, n_threads: int | None = 1) -> bool:
     if not indices.size or indices.dtype.kind not in "iu":
         return not indices.size
     # Without its sign a negative index is huge, so one pass finds both faults.
-    highest = int(indices.view(indices.dtype.str.replace("i", "u")).max())
+    unsigned = indices.view(indices.dtype.str.replace("i", "u"))
+    parts = [unsigned[part] for part in slices(len(unsigned), _INDICES_A_JOB)]
+    highest = int(max(map_blocks(np.max, parts, thread_count(n_threads))))
     return highest < min(n_places, np.iinfo(indices.dtype).max + 1)
 
 
-def _compressed(matrix: Any) -> bool:
+def _compressed(matrix: Any, n_threads: int | None) -> bool:
     block = matrix.data.shape[1:] if matrix.format == "bsr" else (1, 1)
     if matrix.data.ndim != (3 if matrix.format == "bsr" else 1) or 0 in block:
         return False
@@ -69,7 +76,7 @@ def _compressed(matrix: Any) -> bool:
     return (
         not rests.any()
         and _starts_fit(matrix.data, matrix.indices, matrix.indptr, n_lines)
-        and _are_below(matrix.indices, n_places)
+        and _are_below(matrix.indices, n_places, n_threads)
     )
 
 
@@ -104,7 +111,6 @@ def _keys(matrix: Any) -> bool:
 
 
 _HAS_SOUND_INDICES = {
-    **dict.fromkeys(("csr", "csc", "bsr"), _compressed),
     "coo": _coordinates,
     "dia": _diagonals,
     "lil": _lists,

@@ -127,6 +127,7 @@ def load(
     keeps_gaps: bool = False,
     sizes: SizeRange | None = None,
     resolves: bool = False,
+    n_threads: int | None = 1,
 ) -> tuple[Dataset, GeneSets]:
     """Give the values, not yet normalised, and the sets, with distinct ids that are spelled alike.
 
@@ -141,7 +142,7 @@ def load(
     matching = IdMatching.of(sources, genes, species, orthologs, ignore_case, resolves)
 
     layout = as_layout(layout)
-    dataset = _read(data, matching, gene_ids, layer, layout, disk)
+    dataset = _read(data, matching, gene_ids, layer, layout, disk, n_threads)
     if sample_ids is not None:
         named = sample_table(sample_ids, (dataset.n_samples, dataset.n_genes))
         dataset = replace(dataset, samples=with_annotations(dataset.samples, named))
@@ -194,6 +195,7 @@ def _read(
     layer: str | None,
     layout: Layout,
     disk: Disk | None,
+    n_threads: int | None = 1,
 ) -> Dataset:
     paths, known_ids, embeddings = paths_in(data), matching.known_ids, {}
     if len(paths) == 1 and is_store(paths[0]):
@@ -230,7 +232,9 @@ def _read(
             raise TypeError("a cube has no layers")
         dataset = with_gene_ids(data.to_dataset(), gene_ids)
     else:
-        dataset = as_dataset(data, gene_ids=gene_ids, layer=layer, warns_of_scaling=False)
+        dataset = as_dataset(
+            data, gene_ids=gene_ids, layer=layer, warns_of_scaling=False, n_threads=n_threads
+        )
     return with_best_ids(dataset, known_ids) if gene_ids is None else dataset
 
 

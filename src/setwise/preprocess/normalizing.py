@@ -53,6 +53,7 @@ def prepare(
     values: str = LOG_CPM,
     min_cells: int = MIN_CELLS,
     expression_filter: bool | str = True,
+    n_threads: int | None = 1,
 ) -> Dataset:
     """Validate a scorer's input, and do as it asks. `setwise.gsva` describes the arguments."""
     values = choice("values", AS_IS if values == "as-is" else values, VALUES)
@@ -68,7 +69,9 @@ def prepare(
             f"other data is used as it is, or with values={CELL_LOGS!r}"
         )
     if not isinstance(data, Dataset):
-        data = as_dataset(data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer)
+        data = as_dataset(
+            data, gene_ids=gene_ids, sample_ids=sample_ids, layer=layer, n_threads=n_threads
+        )
         data = with_distinct_genes(data, merge_genes)
     if values != "log_cpm":
         return normalized(data, values)

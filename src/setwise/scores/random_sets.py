@@ -61,7 +61,7 @@ def run_against_random_sets(
             f"{counted(n_alone, 'set')} cannot stand out: random sets of that size have no "
             "scores, or all the same"
         )
-    fitted.finish(out)
+    fitted.finish(out, cohort.workers.n_threads)
     return result_of(fitted, cohort, sizes, out), z, p_values
 
 

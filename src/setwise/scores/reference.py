@@ -101,7 +101,7 @@ class Reference:
             shares[samples] = own_shares
         for matrix in out.matrices:
             matrix[:, ~is_scored] = np.nan
-        self.fitted.finish(out)
+        self.fitted.finish(out, workers.n_threads)
         return PathwayScores(
             out.scores,
             self.baseline.judge(dataset.samples, shares),

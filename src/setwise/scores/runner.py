@@ -109,7 +109,7 @@ def fill(fitted: Fitted, cohort: Cohort, out: Output) -> None:
     for samples, part in scored_blocks(fitted, cohort, out if is_shared else None):
         if not is_shared:
             out.put(samples, part)
-    fitted.finish(out)
+    fitted.finish(out, cohort.workers.n_threads)
 
 
 def scored_blocks(

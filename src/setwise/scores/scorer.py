@@ -186,7 +186,7 @@ class Fitted(ABC):
     def score(self, block: Block, out: Output) -> None:
         """Fill the block's scores, and its p-values if the method has them."""
 
-    def finish(self, out: Output) -> None:  # noqa: B027
+    def finish(self, out: Output, n_threads: int) -> None:  # noqa: B027
         """Adjust the results of all samples in place. They may be on disk."""
 
     def ranking(self, sample: Block) -> tuple[NDArray[np.intp], Values, NDArray[Any]]:

@@ -68,7 +68,7 @@ def stream_scores(
         find_method(method).new_scorer(options or {}),
         SizeRange.checked(min_size, max_size),
     )
-    dataset = prepare(data, gene_ids, None, layer, merge_genes, values=values)
+    dataset = prepare(data, gene_ids, None, layer, merge_genes, values=values, n_threads=n_threads)
     check_outputs([path], _files_behind(data, dataset.matrix))
     cohort = gather(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)
     write_atomically({path: streamed(path, scorer, cohort, sizes)[1]})

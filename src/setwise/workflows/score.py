@@ -16,6 +16,7 @@ from setwise.data.layout import Layout
 from setwise.data.matching import SizeRange
 from setwise.data.value_kind import LARGEST_PANEL, UNLOGGED_FROM
 from setwise.docstrings import LOADING, shared_args
+from setwise.engine.blocks import thread_count
 from setwise.engine.workers import MEMORY_GB
 from setwise.io.atomic import check_outputs, write_atomically
 from setwise.messages import collecting_notes, counted, format_list, note
@@ -28,6 +29,7 @@ from setwise.preprocess.normalizing import (
     in_group,
     normalized,
 )
+from setwise.scores.finishing import has_missing
 from setwise.scores.in_anndata import checked_target
 from setwise.scores.method_table import OPTION_HELP, with_method_options
 from setwise.scores.reference import Reference
@@ -132,7 +134,7 @@ def score(
             "layer": layer,
             "layout": layout,
         }
-        reading |= {"species": species, "orthologs": orthologs}
+        reading |= {"species": species, "orthologs": orthologs, "n_threads": n_threads}
         reading["disk"] = Disk(opened, memory_gb, scheduler)
         limits = n_threads, memory_gb
         if reference:
@@ -156,7 +158,7 @@ def score(
                 dataset = on_scale(dataset, scale, expression_filter)
                 job = chosen.new_scorer(options), dataset, sets, sizes, *limits
                 result = _streamed(stream_to, *job) if stream_to else run(*job)
-        describe(result, has_scores=not stream_to)
+        describe(result, not stream_to, n_threads)
         if key_added is not None:
             result.add_to(data, key_added)
     return replace(result, notes=tuple(notes))
@@ -197,7 +199,7 @@ def on_scale(dataset: Dataset, scale: str, rule: bool | str, design: Any = None)
     return dataset
 
 
-def describe(result: PathwayScores, has_scores: bool = True) -> None:
+def describe(result: PathwayScores, has_scores: bool = True, n_threads: int | None = 1) -> None:
     """Say what was scored, and what was not."""
     settings, (n_samples, n_sets) = result.settings, result.scores.shape
     # Only cells come in groups.
@@ -207,7 +209,8 @@ def describe(result: PathwayScores, has_scores: bool = True) -> None:
     against = f", against a reference of {counted(n_reference, 'sample')}" if n_reference else ""
     samples = counted(n_samples, result.noun)
     note(f"{lead}scored {counted(n_sets, 'set')} in {samples} by {result.method}{kernel}{against}")
-    if has_scores and (is_missing := np.isnan(result.scores)).any():
+    if has_scores and has_missing(result.scores, thread_count(n_threads)):
+        is_missing = np.isnan(result.scores)
         ids = format_list(result.samples["sample_id"][is_missing.any(axis=1)])
         note(
             f"{lead}{is_missing.sum():,} of the scores are NA, in the {result.noun}s {ids}: a set "

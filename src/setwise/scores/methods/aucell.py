@@ -14,11 +14,11 @@ from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.recovery import group_leads, recovered_shares
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.missing import explain_missing
+from setwise.scores.finishing import explain_missing
 from setwise.scores.ranks import ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
-from setwise.scores.scorer import Fitted, Learned, Output, Scorer
+from setwise.scores.scorer import Fitted, Learned, Output, Scorer, Values
 
 # Sums of whole numbers are exact and fast. One holds both the doubled area of the genes above the
 # cut-off, and in its high bits how many are in the tie that straddles it.
@@ -36,6 +36,10 @@ class AUCellScorer(Scorer):
         if not self.top_share:
             raise ValueError("top_share must be above 0; 0.05 takes the top 5% of the genes")
 
+    def cutoffs(self, n_observed: Any) -> Values:
+        """The rank at which the curve ends. Rounded first, or 7% of 100 genes would be 8."""
+        return np.ceil((self.top_share * n_observed).round(9)).clip(2)
+
     def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         return FittedAUCell(self, sets)
 
@@ -48,8 +52,7 @@ class FittedAUCell(Fitted):
     def score(self, block: Block, out: Output) -> None:
         members, offsets, gene_ids = self.sets
         for samples, ranks in ranked(block, gene_ids):
-            # Rounded first, or 7% of 100 genes would be 8.
-            cutoffs = np.ceil((self.scorer.top_share * ranks.n_observed).round(9)).clip(2)
+            cutoffs = self.scorer.cutoffs(ranks.n_observed)
             starts = np.append(ranks.zeros, len(ranks.sizes))
             leads, straddling = np.empty(len(ranks.sizes)), np.empty(len(cutoffs))
             flag = 2.0 ** max(int(cutoffs.max() ** 2).bit_length(), _TILE_BITS)
@@ -64,8 +67,9 @@ class FittedAUCell(Fitted):
             sizes = np.diff(offsets)[None] * 1.0 if is_complete else sums(ranks.sizes > 0)
             recovered_shares(packed, flag, straddling, cutoffs, sizes, out.scores[samples])
 
-    def finish(self, out: Output) -> None:
-        explain_missing(out.scores, "AUCell has none where all of a set's genes are missing")
+    def finish(self, out: Output, n_threads: int) -> None:
+        reason = "AUCell has none where all of a set's genes are missing"
+        explain_missing(out.scores, n_threads, reason)
 
 
 @shared_args(SCORING)
@@ -108,7 +112,6 @@ def aucell(
         AUCellScorer(top_share=top_share, ignore_signs=ignore_signs),
         SizeRange.checked(min_size, max_size),
     )
-    dataset = prepare(
-        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
-    )
+    of_cubes = group, values, min_cells, expression_filter
+    dataset = prepare(data, gene_ids, sample_ids, layer, merge_genes, *of_cubes, n_threads)
     return run(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)

@@ -119,9 +119,8 @@ def plage(
         (40, 4)
     """
     sizes = SizeRange.checked(min_size, max_size)
-    dataset = prepare(
-        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
-    )
+    of_cubes = group, values, min_cells, expression_filter
+    dataset = prepare(data, gene_ids, sample_ids, layer, merge_genes, *of_cubes, n_threads)
     return run(
         PlageScorer(ignore_signs=ignore_signs), dataset, gene_sets, sizes, n_threads, memory_gb
     )

@@ -92,7 +92,6 @@ def singscore(
     """
     scorer = SingScorer(ties=ties, center=center, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)
-    dataset = prepare(
-        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
-    )
+    of_cubes = group, values, min_cells, expression_filter
+    dataset = prepare(data, gene_ids, sample_ids, layer, merge_genes, *of_cubes, n_threads)
     return run(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)

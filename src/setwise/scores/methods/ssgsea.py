@@ -20,13 +20,12 @@ from setwise.kernels.ranking import descending_order, rank_powers
 from setwise.kernels.sums import place_in_order, summed_walks
 from setwise.messages import note
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
+from setwise.scores.finishing import map_rows
 from setwise.scores.ranks import Ranks, ranked
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run, scored_blocks
 from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
 from setwise.validation import choice
-
-_SCORES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +52,7 @@ class SsgseaScorer(Scorer):
         if not self.normalize:
             return {}
         parts = scored_blocks(self.fit(cohort), cohort)
-        return {"range": np.array([_range(part.scores for _, part in parts)])}
+        return {"range": np.array([_range([_ends(part.scores) for _, part in parts])])}
 
     def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         choice("ties", self.ties, ("order", "average"))
@@ -110,13 +109,18 @@ class FittedSsgsea(Fitted):
         """Equal values weigh their average rank, truncated."""
         return self.rank_weights.take(ranks.doubled >> 1) * (ranks.sizes > 0)
 
-    def finish(self, out: Output) -> None:
-        if self.scorer.normalize:
-            scores = out.scores
-            blocks = slices(scores.shape[0], _SCORES_AT_ONCE // scores.shape[1] + 1)
-            spread = self.score_range or _range(scores[samples] for samples in blocks)
-            for samples in blocks:
-                scores[samples] /= spread
+    def finish(self, out: Output, n_threads: int) -> None:
+        if not self.scorer.normalize:
+            return
+        scores = out.scores
+        spread = self.score_range or _range(
+            map_rows(lambda samples: _ends(scores[samples]), scores, n_threads)
+        )
+
+        def divide(samples: slice) -> None:
+            scores[samples] /= spread
+
+        map_rows(divide, scores, n_threads)
 
     def ranking(self, sample: Block) -> tuple[NDArray[np.intp], Values, NDArray[Any]]:
         values, (_, ranks) = next(sample.dense())[1], next(ranked(sample, self.sets.gene_ids))
@@ -130,8 +134,11 @@ class FittedSsgsea(Fitted):
         )
 
 
-def _range(parts: Iterable[Values]) -> float:
-    ends = [(np.fmin.reduce(part, axis=None), np.fmax.reduce(part, axis=None)) for part in parts]
+def _ends(scores: Values) -> tuple[float, float]:
+    return np.fmin.reduce(scores, axis=None), np.fmax.reduce(scores, axis=None)
+
+
+def _range(ends: list[tuple[float, float]]) -> float:
     spread = np.fmax.reduce(ends, axis=None) - np.fmin.reduce(ends, axis=None)
     if spread == 0:
         raise ValueError(
@@ -187,7 +194,6 @@ def ssgsea(
         exponent=exponent, normalize=normalize, ties=ties, ignore_signs=ignore_signs
     )
     sizes = SizeRange.checked(min_size, max_size)
-    dataset = prepare(
-        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
-    )
+    of_cubes = group, values, min_cells, expression_filter
+    dataset = prepare(data, gene_ids, sample_ids, layer, merge_genes, *of_cubes, n_threads)
     return run(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)

@@ -28,7 +28,7 @@ from setwise.kernels.regression import (
     weighted_sums,
 )
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
-from setwise.scores.missing import explain_missing
+from setwise.scores.finishing import explain_missing
 from setwise.scores.result import PathwayScores
 from setwise.scores.runner import run
 from setwise.scores.scorer import Cohort, Fitted, Learned, Output, Scorer, Values
@@ -127,9 +127,10 @@ class FittedUlm(Fitted):
             slope_t(moments, sums, squares, t)
             fill_p_values(t, moments[0] - 2, out.p_values[samples])
 
-    def finish(self, out: Output) -> None:
+    def finish(self, out: Output, n_threads: int) -> None:
         explain_missing(
             out.scores,
+            n_threads,
             "ULM has no slope in a sample whose values are all equal, such as an empty cell, or "
             "in which a set's genes, or all others, are missing",
         )
@@ -203,7 +204,6 @@ def ulm(
     """
     scorer = UlmScorer(drop_empty_genes=drop_empty_genes, pair_sets=pair_sets)
     sizes = SizeRange.checked(min_size, max_size)
-    dataset = prepare(
-        data, gene_ids, sample_ids, layer, merge_genes, group, values, min_cells, expression_filter
-    )
+    of_cubes = group, values, min_cells, expression_filter
+    dataset = prepare(data, gene_ids, sample_ids, layer, merge_genes, *of_cubes, n_threads)
     return run(scorer, dataset, gene_sets, sizes, n_threads, memory_gb)
