@@ -16,7 +16,7 @@ from scipy import sparse, stats
 from scoring import assert_close, ids, labelled, named_sets, normal_table
 
 import setwise
-from setwise.data.summary import summarise, summarise_by_tally
+from setwise.data.summary import summarise
 from setwise.engine.sample_blocks import sample_blocks, workers_for
 from setwise.kernels.gamma_tail import upper_tails
 from setwise.preprocess.normalizing import prepare
@@ -184,20 +184,6 @@ def test_values_far_from_zero_lose_no_digits():
         setwise.module_scores(table, NAMED, values="as_is").scores,
         atol=1e-9,
     )
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_tally_equals_the_usual_summary(kind):
-    values = KINDS[kind]
-    expected = summarise(prepare(values, ids(range(600))), 1)
-    dataset, workers = (
-        prepare(sparse.csr_array(values), ids(range(600))),
-        workers_for(values, 2, 1e-4),
-    )
-    found = summarise_by_tally(dataset, workers, sample_blocks(dataset.matrix, workers, 1))
-    assert_allclose(found, expected, rtol=1e-12, atol=1e-14)
-    exact = [math.fsum(column[~np.isnan(column)]) for column in values.T]
-    assert_array_equal(found.mean, exact / found.n_observed)
 
 
 @pytest.mark.parametrize("kind", ["cells", "gaps"])

@@ -1,33 +1,28 @@
 """What one pass over the values tells of each gene."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
-from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block, map_samples
-from setwise.engine.workers import Workers
-from setwise.kernels.lanes import empty_tile
 from setwise.kernels.summary import (
-    HIGH,
-    LOW,
     N_STATISTICS,
+    Tally,
+    fill_statistics,
     merge_tallies,
-    summarise_columns,
-    summarise_runs,
+    new_tally,
+    tally_columns,
+    tally_runs,
     tally_values,
 )
 from setwise.messages import format_list
 
 # Squares of larger values overflow.
 _LARGEST_VALUE = 1e150
-# A tally is as large as eight samples, so it should serve many more.
-_SAMPLES_IN_TALLY = 256
 
 
 class GeneSummary(NamedTuple):
@@ -53,82 +48,55 @@ class GeneSummary(NamedTuple):
         return GeneSummary(*(statistic[genes] for statistic in self))
 
 
-def summarise(dataset: Dataset, n_threads: int) -> GeneSummary:
-    """Summarise every gene, and refuse infinite values."""
+def summarise(dataset: Dataset, n_threads: int, blocks: SampleBlocks | None = None) -> GeneSummary:
+    """Summarise every gene, and refuse infinite values.
 
-    def of_block(genes: slice, block: NDArray[np.float64]) -> NDArray[np.float64]:
-        statistics = np.empty((N_STATISTICS, block.shape[1]))
-        summarise_columns(block, statistics)
-        return statistics
-
-    return _completed(np.hstack(dataset.map_genes(of_block, n_threads)), dataset)
-
-
-def summarise_by_gene(dataset: Dataset, by_gene: ByGene) -> GeneSummary:
-    """The same from nonzero values."""
-    bands = by_gene.map(partial(band_statistics, dataset.n_samples), "Summarising genes")
-    return summary_of_bands(list(bands), dataset)
-
-
-def summarise_by_tally(
-    dataset: Dataset, workers: Workers, blocks: SampleBlocks | None
-) -> GeneSummary:
-    """The same in one pass over blocks of samples, which needs no regrouping and no scratch file.
-
-    Neither the blocks nor the order of the samples changes a mean's last bit. A standard deviation
-    that is tiny beside its mean is only rough.
+    With `blocks`, this is one pass over them, which needs no regrouping and no scratch file.
     """
-    tally, n_observed = (
-        _empty_tally(dataset.n_genes),
-        np.full(dataset.n_genes, float(dataset.n_samples)),
-    )
-    job = dataset.matrix, dataset.columns, workers, blocks, "Summarising genes"
-    width = tally.size // (blocks.rows[0].stop if blocks else _SAMPLES_IN_TALLY)
-    for _, (part, n_missing) in map_samples(_tallied, *job, width, _SAMPLES_IN_TALLY):
+
+    def of_band(genes: slice, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        tally = new_tally(values.shape[1])
+        tally_columns(values, *tally)
+        return _statistics(*tally, dataset.n_samples)
+
+    if not blocks:
+        return _checked(np.hstack(dataset.map_genes(of_band, n_threads)), dataset)
+    tally, n_missing = new_tally(dataset.n_genes)
+    job = dataset.matrix, dataset.columns, blocks.workers, blocks, "Summarising genes"
+    for _, (part, missing) in map_samples(_tallied, *job, tally.size // blocks.rows[0].stop):
         merge_tallies(part, tally)
-        n_observed -= n_missing
-    n_nonzero, n_fractional, low, high, total, total_error, squares, squares_error = tally.T.copy()
-    low, high = np.where(n_nonzero < n_observed, [low.clip(max=0), high.clip(min=0)], [low, high])
-    refuse_infinite(dataset.gene_ids[is_infinite(high, low)])
-    with np.errstate(all="ignore"):
-        mean = (total + total_error) / n_observed
-        squares = squares + squares_error - n_observed * np.square(mean)
-        # The two ends alone give this much, whatever the subtraction has lost.
-        sd = np.sqrt(np.maximum(squares, np.square(high - low) / 2) / (n_observed - 1))
-    return GeneSummary(n_observed, n_nonzero, n_fractional, low, high, mean, sd)
+        n_missing += missing
+    return _checked(_statistics(tally, n_missing, dataset.n_samples), dataset)
 
 
-def _empty_tally(n_genes: int) -> NDArray[np.float64]:
-    tally = empty_tile(n_genes)
-    tally[:] = 0
-    tally[:, LOW], tally[:, HIGH] = np.inf, -np.inf
+def _tallied(block: Block) -> tuple[Tally, NDArray[np.int64]]:
+    tally = new_tally(len(block.columns))
+    for _, (values, columns, offsets, gene_of) in block.entries():
+        tally_values(values[: offsets[-1]], columns, gene_of, *tally)
     return tally
 
 
-def _tallied(block: Block) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    tally, n_missing = _empty_tally(len(block.columns)), np.zeros(len(block.columns), np.int64)
-    for _, (values, columns, offsets, gene_of) in block.entries():
-        tally_values(values[: offsets[-1]], columns, gene_of, tally, n_missing)
-    return tally, n_missing
-
-
 def band_statistics(n_samples: int, values: Any, offsets: Any) -> NDArray[np.float64]:
-    """Its first row is the number of each gene's observed values."""
-    statistics = np.empty((N_STATISTICS, len(offsets) - 1))
-    summarise_runs(values, offsets, n_samples, statistics)
-    return statistics
+    """From a run of nonzero values for each gene. The first row counts the observed values."""
+    tally = new_tally(len(offsets) - 1)
+    tally_runs(values, offsets, *tally)
+    return _statistics(*tally, n_samples)
 
 
 def summary_of_bands(bands: Sequence[NDArray[np.float64]], dataset: Dataset) -> GeneSummary:
-    return _completed(np.hstack(bands)[:, dataset.columns], dataset)
+    return _checked(np.hstack(bands)[:, dataset.columns], dataset)
 
 
-def _completed(statistics: NDArray[np.float64], dataset: Dataset) -> GeneSummary:
+def _statistics(tally: Tally, n_missing: NDArray[np.int64], n_samples: int) -> NDArray[np.float64]:
+    statistics = np.empty((N_STATISTICS, len(tally)))
+    fill_statistics(tally, n_missing, n_samples, statistics)
+    return statistics
+
+
+def _checked(statistics: NDArray[np.float64], dataset: Dataset) -> GeneSummary:
     summary = GeneSummary(*statistics)
     refuse_infinite(dataset.gene_ids[is_infinite(summary.high, summary.low)])
-    with np.errstate(all="ignore"):
-        squares = summary.sd + (summary.n_observed - summary.n_nonzero) * np.square(summary.mean)
-        return summary._replace(sd=np.sqrt(squares / (summary.n_observed - 1)))
+    return summary
 
 
 def is_infinite(high: NDArray[np.float64], low: NDArray[np.float64]) -> NDArray[np.bool_]:

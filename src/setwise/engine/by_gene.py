@@ -1,6 +1,6 @@
 """Each gene's nonzero values across all samples, from a matrix that is read by sample."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -31,9 +31,6 @@ class ByGene:
         # Every band has a piece of every block, and small pieces are slow to fetch.
         size = int(offsets[-1]) // min(max(len(jobs), workers.n_threads), _FAVOURED_BANDS) + 1
         self._bands = even_slices(offsets, min(size, workers.most_values))
-
-    def map(self, work: GeneWork, task: str) -> Iterator[Any]:
-        return self._workers.results(partial(_on_band, work), self._jobs(), task)
 
     def rewrite(self, work: GeneWork, task: str) -> tuple[list[list[Any]], list[Any]]:
         """Replace the values: `work` gives a band's new values, and statistics of its genes.
@@ -81,11 +78,7 @@ def _transposed(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
     return transposed
 
 
-def _on_band(work: GeneWork, starts: NDArray[Any], pieces: list[Any]) -> Any:
-    offsets = starts.sum(axis=0, dtype=np.int64)
-    return work(_transposed(np.concatenate(pieces), np.diff(starts)), offsets - offsets[0])
-
-
 def _rewritten(work: GeneWork, starts: NDArray[Any], pieces: list[Any]) -> Any:
-    new_values, statistics = _on_band(work, starts, pieces)
-    return _transposed(new_values, np.diff(starts).T), statistics
+    offsets, lengths = starts.sum(axis=0, dtype=np.int64), np.diff(starts)
+    values, statistics = work(_transposed(np.concatenate(pieces), lengths), offsets - offsets[0])
+    return _transposed(values, lengths.T), statistics

@@ -205,6 +205,13 @@ def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     return types.float64(types.float64, types.float64, types.float64), emit
 
 
+@intrinsic
+def fused_multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """The same with a single rounding on any processor, which can recover a product's error."""
+    double = types.float64
+    return double(double, double, double), lambda _, builder, __, terms: builder.fma(*terms)
+
+
 def row_pointer(
     context: Any, builder: Any, tile_type: Any, tile: Any, row: Any, width: int = LANES
 ) -> Any:

@@ -5,23 +5,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
-from setwise.kernels.lanes import LANES, least, load, spread, store
+from setwise.kernels.lanes import LANES, least, load, look_up, spread, store
+from setwise.kernels.scratch import empty
 
 
 @kernel
 def standardise_dense(
     block: NDArray[np.float64],
-    mean: NDArray[np.float64],
-    sd: NDArray[np.float64],
+    columns: NDArray[np.intp],
+    scales: NDArray[np.float64],
     tile: NDArray[np.float64],
 ) -> None:
-    """Fill a tile with the standardised values of up to 8 samples."""
-    for gene in range(len(tile)):
-        for lane in range(len(block)):
-            tile[gene, lane] = block[lane, gene]
-    for gene in range(len(tile)):
-        store(tile, gene, (load(tile, gene) - spread(mean[gene])) / spread(sd[gene]))
+    """Fill a tile with some columns of up to 8 samples, standardised.
+
+    `scales` has a row for each gene: its mean, and one over its standard deviation.
+    """
+    keep_loops_plain()
+    starts = empty((1, LANES), np.float64)
+    for lane in range(LANES):
+        starts[0, lane] = min(lane, len(block) - 1) * block.shape[1]
+    rows = load(starts, 0)
+    for gene in range(len(scales)):
+        values = look_up(block, columns[gene], rows)
+        store(tile, gene, (values - spread(scales[gene, 0])) * spread(scales[gene, 1]))
 
 
 @kernel
@@ -30,18 +38,17 @@ def standardise_sparse(
     columns: NDArray[Any],
     starts: NDArray[np.int64],
     gene_of: NDArray[np.int32],
-    mean: NDArray[np.float64],
-    sd: NDArray[np.float64],
+    scales: NDArray[np.float64],
     tile: NDArray[np.float64],
 ) -> None:
     """The same from CSR arrays. Columns with a gene of -1 go to a spare last row."""
+    keep_loops_plain()
     for gene in range(len(tile)):
-        store(tile, gene, spread(0.0))
+        store(tile, gene, spread((0 - scales[gene, 0]) * scales[gene, 1]))
     for lane in range(len(starts) - 1):
         for at in range(np.uintp(starts[lane]), np.uintp(starts[lane + 1])):
-            tile[gene_of[np.uintp(columns[at])], lane] = values[at]
-    for gene in range(len(mean)):
-        store(tile, gene, (load(tile, gene) - spread(mean[gene])) / spread(sd[gene]))
+            gene = min(np.uintp(gene_of[np.uintp(columns[at])]), np.uintp(len(tile) - 1))
+            tile[gene, lane] = (values[at] - scales[gene, 0]) * scales[gene, 1]
 
 
 @kernel
@@ -53,7 +60,8 @@ def weighted_sums(
     scores: NDArray[np.float64],
 ) -> None:
     """Fill `scores` with each set's sum over a tile, each member with its weight."""
-    sums = np.empty((1, LANES))
+    keep_loops_plain()
+    sums = empty((1, LANES), np.float64)
     for index in range(len(offsets) - 1):
         total = spread(0.0)
         for member in range(np.uintp(offsets[index]), np.uintp(offsets[index + 1])):

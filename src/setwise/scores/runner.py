@@ -10,8 +10,7 @@ import numpy as np
 
 from setwise.data.dataset import Dataset
 from setwise.data.matching import SizeRange
-from setwise.data.summary import summarise, summarise_by_gene, summarise_by_tally, varying_genes
-from setwise.engine.by_gene import ByGene
+from setwise.data.summary import summarise, varying_genes
 from setwise.engine.lazy import Lazy
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block, map_samples, sample_blocks, workers_for
@@ -68,14 +67,10 @@ def gather(
     dataset = scorer.select_genes(dataset, workers, blocks)
     summary, from_gene_pass = None, None
     if scorer.is_relative or is_reference:
-        if scorer.tallies_genes:
-            summary = summarise_by_tally(dataset, workers, blocks)
-        elif not blocks:
-            summary = summarise(dataset, workers.n_threads)
-        elif is_reference:
-            summary = summarise_by_gene(dataset, ByGene(blocks))
+        if blocks and not is_reference:
+            summary, from_gene_pass = scorer.summarise(dataset, blocks)
         else:
-            summary, from_gene_pass = scorer.summarise(dataset, ByGene(blocks))
+            summary = summarise(dataset, workers.n_threads, blocks)
         scorer.check(dataset, summary)
         if scorer.is_relative:
             dataset, summary = varying_genes(dataset, summary)

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from setwise.data.dataset import Dataset
 from setwise.data.gene_sets import as_gene_sets
 from setwise.data.matching import Match, MatchedSets, SizeRange, match_sets, without_signs
-from setwise.data.summary import GeneSummary, summarise_by_gene
+from setwise.data.summary import GeneSummary, summarise
 from setwise.engine.blocks import slices
-from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import Workers
@@ -90,8 +89,6 @@ class Scorer(ABC):
     name: ClassVar[str]
     # An option of the methods that do not override `match`.
     ignore_signs: bool = False
-    # It summarises genes by `summarise_by_tally`, without regrouping the values by gene.
-    tallies_genes: ClassVar[bool] = False
     # What it learns from the sets alone, and a saved reference may so hold as it is.
     unblurred: ClassVar[tuple[str, ...]] = ()
 
@@ -125,9 +122,9 @@ class Scorer(ABC):
         """Leave out the genes that the method does not use, before the sets are matched."""
         return dataset
 
-    def summarise(self, dataset: Dataset, by_gene: ByGene) -> tuple[GeneSummary, Any]:
+    def summarise(self, dataset: Dataset, blocks: SampleBlocks) -> tuple[GeneSummary, Any]:
         """Summarise the genes of a sparse or stored cohort. The pass may yield more for `fit`."""
-        return summarise_by_gene(dataset, by_gene), None
+        return summarise(dataset, blocks.workers.n_threads, blocks), None
 
     def check(self, dataset: Dataset, summary: GeneSummary) -> None:  # noqa: B027
         """Refuse values that the method cannot score."""

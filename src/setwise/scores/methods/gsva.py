@@ -13,6 +13,7 @@ from setwise.data.matching import MatchedSets, SizeRange
 from setwise.data.summary import GeneSummary
 from setwise.docstrings import SCORING, shared_args
 from setwise.engine.by_gene import ByGene
+from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block
 from setwise.engine.workers import MEMORY_GB
 from setwise.kernels.gaussian import bandwidths_of
@@ -49,10 +50,10 @@ class GsvaScorer(Scorer):
     def needs_logs(self) -> bool:
         return self.kernel != "poisson"
 
-    def summarise(self, dataset: Dataset, by_gene: ByGene) -> tuple[GeneSummary, Any]:
+    def summarise(self, dataset: Dataset, blocks: SampleBlocks) -> tuple[GeneSummary, Any]:
         if self._kernel_for(dataset) != "none":
-            return super().summarise(dataset, by_gene)
-        counts = CumulativeCounts.of(dataset, by_gene)
+            return super().summarise(dataset, blocks)
+        counts = CumulativeCounts.of(dataset, ByGene(blocks))
         return counts.summary, counts
 
     def check(self, dataset: Dataset, summary: GeneSummary) -> None:

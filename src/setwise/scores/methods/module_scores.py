@@ -31,7 +31,6 @@ _FEWEST_IN_BIN = 50
 @dataclass(frozen=True, kw_only=True)
 class ModuleScorer(Scorer):
     name = "module_scores"
-    tallies_genes = True
     unblurred = ("weights",)
 
     n_bins: int

@@ -11,8 +11,9 @@ from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.docstrings import SCORING, shared_args
 from setwise.engine.blocks import slices
-from setwise.engine.sample_blocks import Block
+from setwise.engine.sample_blocks import Block, dense_columns
 from setwise.engine.workers import MEMORY_GB
+from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import LANES, empty_tile
 from setwise.kernels.sums import standardise_dense, standardise_sparse, weighted_sums
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
@@ -39,9 +40,9 @@ class ZScorer(Scorer):
         mean, sd = (learned[name].reshape(len(sets.gene_ids)) for name in ("mean", "sd"))
         genes, members = compacted(sets.members)
         weights = learned["weights"].reshape(len(members))
-        return WeightedSums(
-            self, mean, genes, mean[genes], sd[genes], members, sets.offsets, weights
-        )
+        scales = np.zeros((len(genes) + 1, 2))
+        scales[:-1, 0], scales[:-1, 1] = mean[genes], 1 / sd[genes]
+        return WeightedSums(self, mean, genes, scales, members, sets.offsets, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,7 @@ class WeightedSums(Fitted):
 
     all_means: Values
     genes: NDArray[np.intp]
-    mean: Values
-    sd: Values
+    scales: Values
     members: NDArray[np.int32]
     offsets: NDArray[np.int64]
     weights: Values
@@ -68,18 +68,19 @@ class WeightedSums(Fitted):
 
     def _standardised(self, block: Block) -> Iterator[tuple[slice, Values]]:
         """Give one tile after another, in the same memory."""
-        tile, scale = empty_tile(len(self.genes) + 1), (self.mean, self.sd)
-        tile[:] = 0
-        if isinstance(block.stored, np.ndarray):
-            for samples, values in block.dense():
-                for own in slices(len(values), LANES):
-                    standardise_dense(values[own], *scale, tile[:-1])
-                    yield slice(samples.start + own.start, samples.start + own.stop), tile
+        tile = empty_tile(len(self.scales))
+        if isinstance(stored := block.stored, np.ndarray):
+            for samples in slices(len(stored), LANES):
+                values, columns = stored[samples], block.columns
+                if values.dtype != np.float64 or not values.flags.c_contiguous:
+                    values, columns = dense_columns(values, columns), np.arange(len(columns))
+                standardise_dense(read_only(values), columns, self.scales[:-1], tile)
+                yield samples, tile
             return
         _, (values, columns, starts, gene_of) = next(block.entries())
         for samples in slices(len(starts) - 1, LANES):
             bounds = starts[samples.start : samples.stop + 1]
-            standardise_sparse(values, columns, bounds, gene_of, *scale, tile)
+            standardise_sparse(values, columns, bounds, gene_of, self.scales, tile)
             yield samples, tile
 
 
