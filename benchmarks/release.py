@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks import release_calls, report, simulated_cells
 from benchmarks.harness import FOLDER, Job, Measurement, measure, measure_process
 from benchmarks.scores.workload import Workload
+from setwise.scores.method_table import METHODS
 
 TOOLS = ["pandas"]
 # The method, the samples, the kind of values, and the speed-up that is aimed at.
@@ -89,27 +90,20 @@ def growth(arguments: argparse.Namespace) -> None:
 def serial(arguments: argparse.Namespace) -> None:
     workload = _workload(arguments, 1000)
     matrix = simulated_cells.logs(300 if arguments.smoke else 100_000)
-    for_both = ["gsva", "ssgsea", "combined_z_scores"]
     cases = [
-        ([*for_both, "plage", "project"], workload.values(), workload.genes(), workload.sets()),
-        (
-            [*for_both, "ucell", "module_scores"],
-            matrix,
-            simulated_cells.GENES,
-            simulated_cells.signatures(),
-        ),
+        ([*METHODS, "project"], workload.values(), workload.genes(), workload.sets()),
+        (METHODS, matrix, simulated_cells.GENES, simulated_cells.signatures()),
     ]
-    rows = []
+    rows, n_ticks = [], 10 if arguments.smoke else 2000
     for methods, *inputs in cases:
         for method in methods:
             report.progress(method)
-            share = measure(release_calls.calling_thread, method, *inputs).result[0]
+            outside, locked = measure(release_calls.serial_shares, method, n_ticks, *inputs).result
             row = {"Method": method, "Samples or cells": f"{inputs[0].shape[0]:,}"}
-            rows.append(row | {"Share": f"{share:.1%}", "Under 5%": report.verdict(share < 0.05)})
-    note = (
-        "The calling thread's share of the CPU time. What the jobs do under the GIL is not in it."
-    )
-    report.table("Work outside the parallel jobs, in this checkout", rows, note)
+            row |= {"Outside the jobs": f"{outside:.1%}", "In jobs, under the GIL": f"{locked:.1%}"}
+            rows.append(row | {"Under 5% together": report.verdict(outside + locked < 0.05)})
+    note = f"Shares of the CPU time with two threads, from at least {n_ticks:,} ticks of a timer."
+    report.table("Work that more cores cannot share, in this checkout", rows, note)
 
 
 def _write_table(path: Path, genes: list[str], n_samples: int) -> Path:

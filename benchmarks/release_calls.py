@@ -1,6 +1,5 @@
 """The calls that `release` times. They use only names that every release has."""
 
-import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import setwise
-from benchmarks import simulated_cells
+from benchmarks import release_sampling, simulated_cells
 from benchmarks.harness import Job
 
 Sets = dict[str, list[str]]
@@ -50,18 +49,10 @@ def cells(method: str, matrix: Any) -> Job:
     )
 
 
-def calling_thread(method: str, values: Any, genes: list[str], sets: Sets) -> Job:
-    """Its result is the calling thread's share of the CPU time, beside a pool of threads."""
+def serial_shares(method: str, n_ticks: int, values: Any, genes: list[str], sets: Sets) -> Job:
+    """Its result is the shares of the CPU time that a pool of threads cannot divide."""
     job = bulk(method, values, genes, sets, n_threads=2)
-
-    def share() -> list[float]:
-        own, whole = time.thread_time(), time.process_time()
-        job.call()
-        return [(time.thread_time() - own) / (time.process_time() - whole)]
-
-    return Job(
-        share, warm_up=bulk(method, values[:300], genes, dict(list(sets.items())[:_FEW_SETS])).call
-    )
+    return Job(partial(release_sampling.serial_shares, job.call, n_ticks), warm_up=job.call)
 
 
 def reading(tool: str, path: Path, small: Path) -> Job:

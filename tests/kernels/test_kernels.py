@@ -9,7 +9,7 @@ from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.leading_axis import leading_weights
 from setwise.kernels.network import RUN, sort_lanes
-from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
+from setwise.kernels.poisson import poisson_sums, poisson_table
 from setwise.kernels.ranking import descending_order, new_positions, positions_from_levels
 
 
@@ -61,7 +61,7 @@ def test_poisson_probabilities_on_both_sides_of_every_limit(level):
     counts = np.arange(max(level - 13 * level**0.5, 0) // 1, level + 13 * level**0.5 + 40)
     block, sums = read_only(counts[:, None]), np.empty((len(counts), 1))
     cohort = read_only([[float(level)]])
-    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), new_memory(), sums)
+    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), sums)
     np.testing.assert_allclose(sums[:, 0], special.pdtr(counts, level + 0.5), rtol=0, atol=5e-14)
 
 
@@ -70,7 +70,7 @@ def test_small_poisson_probabilities_keep_their_digits(level):
     counts = np.unique(np.round(level - np.linspace(0, 9, 101) * level**0.5))
     block, sums = read_only(counts[:, None]), np.empty((len(counts), 1))
     cohort = read_only([[float(level)]])
-    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), new_memory(), sums)
+    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), sums)
     # The expansion's own error is largest far below a count of 512: 5e-11 of the value.
     np.testing.assert_allclose(sums[:, 0], special.pdtr(counts, level + 0.5), rtol=1e-10)
 

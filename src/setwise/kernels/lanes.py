@@ -112,6 +112,16 @@ def magnitude(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
+def square_root(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_DOUBLES, [_DOUBLES])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+        return builder.call(root, arguments)
+
+    return _vector(_vector), emit
+
+
+@intrinsic
 def lanes_below(typing: Any, left: Any, right: Any) -> Any:
     """A bit for each lane, from the lowest up, that is set where `left` is below `right`."""
 
@@ -120,6 +130,15 @@ def lanes_below(typing: Any, left: Any, right: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(left, left), emit
+
+
+@intrinsic
+def count_below(typing: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return types.int64(_vector, _vector), emit
 
 
 @intrinsic
@@ -193,21 +212,8 @@ def store_whole(typing: Any, pairs: Any, at: Any, values: Any) -> Any:
 
 
 @intrinsic
-def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    """`add_product` for single numbers. It rounds alike inside and outside a vectorised loop."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        double = ir.DoubleType()
-        kind = ir.FunctionType(double, [double] * 3)
-        function = builder.module.declare_intrinsic("llvm.fmuladd", [double], kind)
-        return builder.call(function, arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), emit
-
-
-@intrinsic
 def fused_multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
-    """The same with a single rounding on any processor, which can recover a product's error."""
+    """left * right + addend, rounded once on any processor, so it can give a product's error."""
     double = types.float64
     return double(double, double, double), lambda _, builder, __, terms: builder.fma(*terms)
 

@@ -2,18 +2,39 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import inlined, kernel
-from setwise.kernels.lanes import LANES, multiply_add
+from setwise.kernels.lanes import (
+    LANES,
+    add_product,
+    count_below,
+    greatest,
+    is_below,
+    least,
+    load,
+    look_up,
+    spread,
+    square_root,
+    store,
+    times_sign,
+)
+from setwise.kernels.scratch import empty, zeros
 
-# Small counts are looked up. Beyond them the expansion below is as exact as a double.
-_TABULATED = 512
-# Up to this count, genes share most pairs of counts, so the expansion's values are remembered.
-_REMEMBERED = 1536
+# One number to a row, so that a vector may start at any of them.
+Column = NDArray[np.float64]
+
+# From this count on, the expansion below is as exact as a double.
+_LARGE = 512
+# Up to this count, genes share most pairs of counts, so these are looked up.
+_TABULATED = 1536
 _WIDEST_BAND = 416
+# Distinct counts that are taken at a time, which bounds the memory for a large cohort.
+_AT_ONCE = 256
 
 # Temme's uniform expansion of the incomplete gamma function (DLMF 8.12): the Maclaurin
 # coefficients of c0 to c4 in eta.
@@ -34,56 +55,89 @@ _DENSITIES = np.array([math.exp(-z * z / 2) / math.sqrt(2 * math.pi) for z in _G
 
 @cache
 def poisson_table() -> NDArray[np.float64]:
-    """P(Y <= x) for Y ~ Poisson(y + 1/2), by y and x."""
+    """P(Y <= x) for Y ~ Poisson(y + 1/2), by y and x - y, within the band of y."""
     from scipy.special import pdtr
 
-    counts = np.arange(_TABULATED)
-    return pdtr(counts, counts[:, None] + 0.5)
-
-
-def new_memory() -> NDArray[np.float64]:
-    """Room for P(Y <= x) by y and x - y. Threads may share it, as they write equal values."""
-    return np.zeros((_REMEMBERED, 2 * _WIDEST_BAND))
+    table, room = np.empty((_TABULATED, 2 * _WIDEST_BAND)), np.empty((2 * _WIDEST_BAND, 1))
+    counts = np.arange(-_WIDEST_BAND, _TABULATED + _WIDEST_BAND, dtype=np.float64)
+    for y, row in enumerate(table):
+        own = counts[y : y + len(row)]
+        _large_count_cdfs(own[:, None], len(row), y + 0.5, room, row[:, None])
+        if y < _LARGE:
+            small = slice(*own.searchsorted([0, _LARGE]))
+            row[small] = pdtr(own[small], y + 0.5)
+    return table.ravel()
 
 
 @inlined
-def _series(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for power in range(len(coefficients) - 1, -1, -1):
-        total = multiply_add(total, x, coefficients[power])
+def _series(coefficients: tuple[float, ...], x: Any) -> Any:
+    total = spread(coefficients[-1])
+    for power in range(len(coefficients) - 2, -1, -1):
+        total = add_product(spread(coefficients[power]), total, x)
     return total
 
 
 @inlined
-def _normal_tail(z: float) -> tuple[float, float]:
-    """The upper tail and the density, by Taylor's series from the nearest point of the grid.
-
-    A loop that called erfc or exp would not be vectorised.
-    """
-    place = np.uint32(np.int32(min(max(z, -_REACH), _REACH) * _STEPS + (_REACH * _STEPS + 0.5)))
-    x = place / _STEPS - _REACH
-    d = x - min(max(z, -_REACH), _REACH)
+def _normal_tail(z: Any) -> tuple[Any, Any]:
+    """The upper tail and the density, by Taylor's series from the nearest point of the grid."""
+    z, rounding = least(greatest(z, spread(-_REACH)), spread(_REACH)), spread(1.5 * 2**52)
+    place = z * spread(_STEPS) + rounding - rounding
+    x = place * spread(1 / _STEPS)
+    d = x - z
     # The density's terms are Hermite polynomials times d^n / n!, each from the two before it.
-    before, term, density, area = 0.0, 1.0, 1.0, 1.0
+    before, term, density, area = spread(0.0), spread(1.0), spread(1.0), spread(1.0)
     for n in range(1, 7):
-        before, term = term, (x * term - d * before) * (d * (1 / n))
-        density, area = density + term, area + term * (1 / (n + 1))
-    return _TAILS[place] + _DENSITIES[place] * area * d, _DENSITIES[place] * density
+        before, term = term, (x * term - d * before) * (d * spread(1 / n))
+        density, area = density + term, area + term * spread(1 / (n + 1))
+    at_point = look_up(_DENSITIES, len(_GRID) // 2, place)
+    return look_up(_TAILS, len(_GRID) // 2, place) + at_point * area * d, at_point * density
+
+
+@kernel
+def _large_count_cdfs(counts: Column, size: int, rate: float, etas: Column, cdfs: Column) -> None:
+    """P(Y <= count) for Y ~ Poisson(rate), where one of the two is large. It fills whole vectors.
+
+    Three short loops let the processor overlap their rounds, as it cannot in one long one.
+    """
+    one, two, n_vectors = spread(1.0), spread(2.0), (size + LANES - 1) // LANES
+    for at in range(n_vectors):
+        shape = load(counts, at) + one
+        gap = spread(rate) - shape
+        # This is r - log(1 + r) for r = gap / shape.
+        s = gap / (spread(rate) + shape)
+        half_square = s * (gap * (one / shape) - two * s * s * _series(_ATANH, s * s))
+        store(etas, at, times_sign(square_root(two * half_square), gap))
+    for at in range(n_vectors):
+        shape, eta = load(counts, at) + one, load(etas, at)
+        inverse, root = one / shape, square_root(shape)
+        terms = _series(_C2, eta) + (_series(_C3, eta) + spread(_C4) * inverse) * inverse
+        terms = _series(_C0, eta) + (_series(_C1, eta) + terms * inverse) * inverse
+        store(cdfs, at, terms * root * inverse)
+        store(etas, at, eta * root)
+    for at in range(n_vectors):
+        tail, density = _normal_tail(load(etas, at))
+        store(cdfs, at, tail + density * load(cdfs, at))
 
 
 @inlined
-def _large_count_cdf(count: float, rate: float) -> float:
-    """P(Y <= count) for Y ~ Poisson(rate), where one of the two is 512 or more."""
-    shape = count + 1
-    gap, inverse = rate - shape, 1 / shape
-    # This is r - log(1 + r) for r = gap / shape.
-    s = gap / (rate + shape)
-    half_square = s * (gap * inverse - 2 * s * s * _series(_ATANH, s * s))
-    eta, root = math.copysign(math.sqrt(2 * half_square), gap), math.sqrt(shape)
-    terms = _series(_C2, eta) + (_series(_C3, eta) + _C4 * inverse) * inverse
-    terms = _series(_C0, eta) + (_series(_C1, eta) + terms * inverse) * inverse
-    tail, density = _normal_tail(eta * root)
-    return tail + density * terms * root * inverse
+def _fill_row(counts: Column, size: int, y: float, table: Any, room: Column, row: Column) -> None:
+    """P(Y <= count) for descending counts. A vector after the row may be written too."""
+    keep_loops_plain()
+    # Chernoff's bound puts the tails beyond this band under exp(-45), out of a sum's reach.
+    reach, n_above, n_reached = np.floor(9.5 * math.sqrt(y + 1)), 0, 0
+    for at in range((size + LANES - 1) // LANES):
+        own = load(counts, at)
+        n_above += count_below(spread(y + reach + 30), own)
+        n_reached += count_below(spread(max(y - reach, 0.0) - 0.5), own)
+        store(row, at, is_below(spread(y), own))
+    inside, found, n_inside = counts[n_above:], row[n_above:], n_reached - n_above
+    if y < _TABULATED:
+        centre, lowest = int(y) * (2 * _WIDEST_BAND - 1) + _WIDEST_BAND, spread(y - reach)
+        for at in range((n_inside + LANES - 1) // LANES):
+            store(found, at, look_up(table, centre, greatest(load(inside, at), lowest)))
+    else:
+        _large_count_cdfs(inside, n_inside, y + 0.5, room, found)
+    store(row[n_reached:], 0, spread(0.0))
 
 
 @kernel
@@ -92,51 +146,44 @@ def poisson_sums(
     order: NDArray[np.int64],
     cohort: NDArray[np.float64],
     table: NDArray[np.float64],
-    memory: NDArray[np.float64],
     sums: NDArray[np.float64],
 ) -> None:
     """Sum P(Y <= x), Y ~ Poisson(y + 1/2), over the cohort's observed y, for each x of the block.
 
     Both are samples x genes. `order` has a row per gene: the block's samples from the top down.
     """
-    distinct, totals = np.zeros(len(block) + LANES, np.int64), np.zeros(len(block) + LANES)
-    place_of = np.zeros(len(block), np.intp)
+    keep_loops_plain()
+    distinct = zeros((len(block) + 2 * LANES, 1), np.float64)
+    totals, place_of = empty((len(block) + LANES, 1), np.float64), empty((len(block),), np.intp)
+    # A row for each of the cohort's distinct small counts, after one that the large ones share.
+    rows = empty(((min(len(cohort), _TABULATED) + 2) * _AT_ONCE, 1), np.float64)
+    room = empty((_AT_ONCE, 1), np.float64)
+    # By small count: the turn in which its row was last filled, and where that starts.
+    known, turn = zeros((_TABULATED, 2), np.int64), 0
     for gene in range(block.shape[1]):
         n_distinct = 0
-        for row in order[gene]:
-            value = block[row, gene]
-            if value == value and (n_distinct == 0 or value < distinct[n_distinct - 1]):
-                distinct[n_distinct], totals[n_distinct] = value, 0.0
-                n_distinct += 1
-            place_of[row] = max(n_distinct - 1, 0)
-        for other in range(len(cohort)):
-            if np.isnan(cohort[other, gene]):
-                continue
-            y = np.int64(cohort[other, gene])
-            # Chernoff's bound puts the tails beyond this band under exp(-45), out of a sum's reach.
-            reach = np.int64(9.5 * math.sqrt(y + 1))
-            n_above = n_reached = 0
-            for place in range(n_distinct):
-                n_above += distinct[place] > y + reach + 30
-                n_reached += distinct[place] >= y - reach
-            for place in range(n_above):
-                totals[place] += 1.0
-            if y >= _REMEMBERED:
-                # Whole vectors, since a few counts left over would take as long as all others.
-                counts, own, n_inside = distinct[n_above:], totals[n_above:], n_reached - n_above
-                for place in range((n_inside + LANES - 1) // LANES * LANES):
-                    is_inside = place < n_inside
-                    x = y + (counts[place] - y) * is_inside
-                    own[place] += _large_count_cdf(float(x), y + 0.5) * is_inside
-                continue
-            for place in range(np.uintp(n_above), np.uintp(n_reached)):
-                x = distinct[place]
-                if max(x, y) < _TABULATED:
-                    totals[place] += table[np.uintp(y), np.uintp(x)]
-                else:
-                    slot = np.uintp(y), np.uintp(x - y + _WIDEST_BAND)
-                    if memory[slot] == 0:
-                        memory[slot] = _large_count_cdf(float(x), y + 0.5)
-                    totals[place] += memory[slot]
+        for rank in range(len(block)):
+            value = block[order[gene, rank], gene]
+            distinct[n_distinct, 0], totals[n_distinct, 0] = value, 0.0
+            n_distinct += value < (distinct[n_distinct - 1, 0] if n_distinct else np.inf)
+            place_of[order[gene, rank]] = max(n_distinct - 1, 0)
+        store(distinct[n_distinct:], 0, spread(-1.0))
+        for first in range(0, n_distinct, _AT_ONCE):
+            size, counts, own = min(_AT_ONCE, n_distinct - first), distinct[first:], totals[first:]
+            turn, n_vectors, n_used = turn + 1, (size + LANES - 1) // LANES, _AT_ONCE // LANES + 1
+            for other in range(len(cohort)):
+                y, start, is_new = cohort[other, gene], 0, True
+                if np.isnan(y):
+                    continue
+                if y < _TABULATED:
+                    is_new = known[int(y), 0] != turn
+                    if is_new:
+                        known[int(y), 0], known[int(y), 1] = turn, n_used
+                        n_used += n_vectors
+                    start = known[int(y), 1]
+                if is_new:
+                    _fill_row(counts, size, y, table, room, rows[start * LANES :])
+                for at in range(n_vectors):
+                    store(own, at, load(own, at) + load(rows, start + at))
         for row in range(len(block)):
-            sums[row, gene] = totals[place_of[row]]
+            sums[row, gene] = totals[place_of[row], 0]

@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.hints import choose
+from setwise.kernels.hints import choose, keep_loops_plain, prefetch
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.network import add_row
 from setwise.kernels.nonzero import Offsets
+from setwise.kernels.scratch import empty
+
+# Values whose counts are asked for in advance.
+_AHEAD = 24
 
 
 @kernel
@@ -56,12 +60,13 @@ def fill_shares(
     shares: NDArray[np.float64],
 ) -> None:
     """Take the next count from each gene's run, as a share. Missing values get -1, to rank last."""
+    keep_loops_plain()
     for at in range(len(genes)):
+        prefetch(by_gene, cursors[np.uintp(genes[np.uintp(min(at + _AHEAD, len(genes) - 1))])])
         gene = np.uintp(genes[at])
-        shares[at] = by_gene[cursors[gene]]
+        count = by_gene[cursors[gene]]
+        shares[at] = count / n_observed[gene] if count else -1.0
         cursors[gene] += 1
-    for at in range(len(genes)):
-        shares[at] = shares[at] / n_observed[np.uintp(genes[at])] if shares[at] else -1.0
 
 
 @kernel
@@ -85,23 +90,32 @@ def find_slots(
         first_slots: For equal steps of a share from 0 to 1, and one more: the first slot under it.
         moves: Filled, with a row for each value.
     """
-    n_steps = len(first_slots) - 2
+    keep_loops_plain()
+    n_steps, one = len(first_slots) - 2, np.uintp(1)
+    # Searches that go on: the value's rank and place, and how many slots are left.
+    searches = empty((len(slot_of) + 1, 3), np.uint32)
     for sample in range(len(offsets) - 1):
-        start = offsets[sample]
+        start, n_open = offsets[sample], np.uintp(0)
         for ranked in range(np.uintp(start), np.uintp(offsets[sample + 1])):
             at = np.uintp(start + order[ranked])
-            share, gene = shares[at], genes[at]
-            step = np.intp(max(share, 0.0) * n_steps)
-            slot = np.intp(first_slots[np.uintp(step + 1)])
-            # The slots of one step are few, but for genes with equal shares.
-            width = first_slots[np.uintp(step)] - slot
-            while width:
-                middle = np.uintp(slot + width // 2)
-                other = slot_shares[middle]
-                is_before = (other > share) | ((other == share) & (slot_genes[middle] < gene))
-                slot = choose(is_before, slot + (width - width // 2), slot)
-                width //= 2
-            moves[ranked, 0], moves[ranked, 1] = slot_of[np.uintp(gene)], slot
+            step = np.uintp(np.intp(max(shares[at], 0.0) * n_steps))
+            slot = first_slots[step + one]
+            moves[ranked, 0], moves[ranked, 1] = slot_of[np.uintp(genes[at])], slot
+            width = first_slots[step] - slot
+            searches[n_open, 0], searches[n_open, 1], searches[n_open, 2] = ranked, at, width
+            n_open += np.uintp(width != 0)
+        # They bisect in turns, so that their reads overlap and no branch depends on a value.
+        while n_open:
+            n_before, n_open = n_open, np.uintp(0)
+            for search in range(n_before):
+                rank, place, left = searches[search, 0], searches[search, 1], searches[search, 2]
+                first, half = np.intp(moves[rank, 1]), np.intp(left) >> 1
+                middle, share = np.uintp(first + half), shares[place]
+                other, is_earlier = slot_shares[middle], slot_genes[middle] < genes[place]
+                is_before = (other > share) | ((other == share) & is_earlier)
+                moves[rank, 1] = choose(is_before, first + left - half, first)
+                searches[n_open, 0], searches[n_open, 1], searches[n_open, 2] = rank, place, half
+                n_open += np.uintp(half != 0)
 
 
 @kernel

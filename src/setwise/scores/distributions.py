@@ -21,7 +21,7 @@ from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import LANES, RANK_LANES
 from setwise.kernels.nonzero import Offsets
-from setwise.kernels.poisson import new_memory, poisson_sums, poisson_table
+from setwise.kernels.poisson import poisson_sums, poisson_table
 from setwise.kernels.ranking import (
     descending_order,
     descending_runs,
@@ -116,21 +116,18 @@ class KernelEstimate:
 
     def own_sums(self, dataset: Dataset, n_threads: int) -> Values:
         """Sum the kernel over the cohort at each of the cohort's own values."""
-        sums, cache = np.empty((dataset.n_samples, dataset.n_genes)), self._poisson_cache()
+        sums = np.empty((dataset.n_samples, dataset.n_genes))
 
         def add_up(genes: slice, cohort: Values) -> None:
-            sums[:, genes] = self._sums(cohort, cohort, genes, cache)
+            sums[:, genes] = self._sums(cohort, cohort, genes)
 
         dataset.map_genes(add_up, n_threads, "Estimating distributions")
         return sums
 
-    def _poisson_cache(self) -> Values | None:
-        return new_memory() if self._kernel == "poisson" else None
-
-    def _sums(self, values: Values, cohort: Values, genes: slice, cache: Any) -> Values:
+    def _sums(self, values: Values, cohort: Values, genes: slice) -> Values:
         sums = np.empty(values.shape)
         if self._kernel == "poisson":
-            poisson_sums(values, descending_order(values.T), cohort, poisson_table(), cache, sums)
+            poisson_sums(values, descending_order(values.T), cohort, poisson_table(), sums)
             return sums
         if self._bandwidths is None:
             bandwidths = bandwidths_of(cohort, self._n_observed[genes])
@@ -140,7 +137,6 @@ class KernelEstimate:
         return sums
 
     def rank(self, block: Block) -> Iterator[Ranking]:
-        cache = self._poisson_cache() if block.precomputed is None else None
         for samples, values in block.dense():
             if block.precomputed is not None:
                 sums = block.precomputed[samples]
@@ -151,7 +147,7 @@ class KernelEstimate:
             else:
                 sums = np.hstack(
                     [
-                        self._sums(read_only(values[:, genes]), cohort, genes, cache)
+                        self._sums(read_only(values[:, genes]), cohort, genes)
                         for genes, cohort in self._bands
                     ]
                 )
