@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import inlined, kernel
 from setwise.kernels.lanczos import (
     Vector,
@@ -17,43 +18,42 @@ from setwise.kernels.lanczos import (
     row_combination,
     row_products,
 )
-from setwise.kernels.lanes import LANES, add_product, aligned, load, spread, store
+from setwise.kernels.lanes import LANES, add_product, load, look_up, spread, store
+from setwise.kernels.scratch import empty, zeros
 
 # Loadings have length one, and what is smaller than this in them is rounding.
 _NEGLIGIBLE = 1e-9
 # Rows of a tile taken at a time, so that two tiles stay in the cache.
 _DEPTH = 256
+# Vectors of running sums: as many as leave AVX2 the registers for their terms.
+_ABREAST = 6
 
 
 @kernel
 def _gram(standardised: NDArray[Any], genes: NDArray[np.int32], by_gene: bool) -> NDArray[Any]:
     """The products of every two of these genes or, over these genes, of every two samples."""
-    size, depth = len(genes), standardised.shape[1]
-    if not by_gene:
-        size, depth = depth, size
+    keep_loops_plain()
+    n_samples = standardised.shape[1]
+    size, depth = (len(genes), n_samples) if by_gene else (n_samples, len(genes))
     n_tiles = (size + LANES - 1) // LANES
-    width = n_tiles * LANES
-    tiles = aligned(np.empty((n_tiles + 1, min(depth, _DEPTH), LANES)))
-    gram = aligned(np.zeros((n_tiles * width + 1, LANES)))
+    width, places = n_tiles * LANES, empty((2, LANES), np.float64)
+    tiles = empty((n_tiles, min(depth, _DEPTH), LANES), np.float64)
+    gram = zeros((n_tiles * width, LANES), np.float64)
     for done in range(0, depth, _DEPTH):
         n_rows = min(_DEPTH, depth - done)
         for which in range(n_tiles):
             tile, first = tiles[which], which * LANES
-            n_lanes = min(LANES, size - first)
+            for lane in range(LANES):
+                own = min(first + lane, size - 1)
+                places[0, lane] = np.intp(genes[own]) * n_samples if by_gene else own
+                places[1, lane] = first + lane < size
+            lanes, are_used = load(places, 0), load(places, 1)
             for row in range(n_rows):
-                store(tile, row, spread(0.0))
-            if by_gene:
-                for lane in range(n_lanes):
-                    values = standardised[genes[first + lane], done:]
-                    for row in range(n_rows):
-                        tile[row, lane] = values[row]
-            else:
-                for row in range(n_rows):
-                    gene = np.uintp(genes[done + row])
-                    for lane in range(n_lanes):
-                        tile[row, lane] = standardised[gene, np.uintp(first + lane)]
-            for other in range(which + 1):
-                _add_products(tile, tiles[other], n_rows, gram, which * width + other * LANES)
+                origin = done + row if by_gene else genes[done + row] * n_samples
+                store(tile, row, look_up(standardised, origin, lanes) * are_used)
+            stop = min(first + LANES, size)
+            for line in range(0, stop, _ABREAST):
+                _add_products(tile, tiles, line, stop, n_rows, gram, which * width)
     for which in range(n_tiles):
         for other in range(which):
             source, target = which * width + other * LANES, other * width + which * LANES
@@ -65,22 +65,33 @@ def _gram(standardised: NDArray[Any], genes: NDArray[np.int32], by_gene: bool) -
 
 @inlined
 def _add_products(
-    tile: NDArray[Any], other: NDArray[Any], n_rows: int, sums: NDArray[Any], first: int
+    tile: NDArray[Any], tiles: NDArray[Any], line: int, stop: int, n_rows: int, sums: Any, at: int
 ) -> None:
-    """Add the products of one tile's lanes with each lane of another to 8 rows of `sums`."""
-    a = b = c = d = e = f = g = h = spread(0.0)
+    """Add the products of a tile's lanes with 6 lanes of `tiles`, from `line` up to `stop`."""
+    keep_loops_plain()
+    of_a, of_b = _lane(tiles, line, stop), _lane(tiles, line + 1, stop)
+    of_c, of_d = _lane(tiles, line + 2, stop), _lane(tiles, line + 3, stop)
+    of_e, of_f = _lane(tiles, line + 4, stop), _lane(tiles, line + 5, stop)
+    a = b = c = d = e = f = spread(0.0)
     for row in range(n_rows):
         lanes = load(tile, row)
-        a = add_product(a, lanes, spread(other[row, 0]))
-        b = add_product(b, lanes, spread(other[row, 1]))
-        c = add_product(c, lanes, spread(other[row, 2]))
-        d = add_product(d, lanes, spread(other[row, 3]))
-        e = add_product(e, lanes, spread(other[row, 4]))
-        f = add_product(f, lanes, spread(other[row, 5]))
-        g = add_product(g, lanes, spread(other[row, 6]))
-        h = add_product(h, lanes, spread(other[row, 7]))
-    for line, total in enumerate((a, b, c, d, e, f, g, h)):
-        store(sums, first + line, load(sums, first + line) + total)
+        a = add_product(a, lanes, spread(tiles[0, row, of_a]))
+        b = add_product(b, lanes, spread(tiles[0, row, of_b]))
+        c = add_product(c, lanes, spread(tiles[0, row, of_c]))
+        d = add_product(d, lanes, spread(tiles[0, row, of_d]))
+        e = add_product(e, lanes, spread(tiles[0, row, of_e]))
+        f = add_product(f, lanes, spread(tiles[0, row, of_f]))
+    for total in (a, b, c, d, e, f):
+        if line < stop:
+            store(sums, at + line, load(sums, at + line) + total)
+        line += 1
+
+
+@inlined
+def _lane(tiles: NDArray[Any], line: int, stop: int) -> Any:
+    """Where a lane starts, counted from the first tile's."""
+    line = min(line, stop - 1)
+    return np.uintp(line // LANES * tiles.shape[1] * LANES + line % LANES)
 
 
 @kernel
