@@ -24,6 +24,26 @@ _BULK = {
     "z-scores": ("combined_z_scores", 150, "normal", 2),
     "`project` with segregation": ("project", 1000, "normal", 3),
 }
+_FIRST_RUN = """
+import os, tempfile
+with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
+    import numpy, scipy.sparse, setwise
+    counts = numpy.random.default_rng(0).poisson(numpy.geomspace(1, 300, 500), (40, 500))
+    logs, genes = numpy.log1p(counts), [str(number) + "g" for number in range(500)]
+    cells, sets = scipy.sparse.csr_array(logs), dict(a=genes[:50], b=genes[40:60])
+    setwise.{call}, gene_ids=genes)
+"""
+_FIRST_CALLS = {
+    "GSVA, Gaussian kernel": "gsva(logs, sets",
+    "GSVA, Poisson kernel": "gsva(counts, sets, kernel='poisson'",
+    "GSVA, no kernel": "gsva(logs, sets, kernel='none'",
+    "GSVA of cells": "gsva(cells, sets, kernel='none'",
+    "ssGSEA": "ssgsea(logs, sets",
+    "PLAGE": "plage(logs, sets",
+    "z-scores": "combined_z_scores(logs, sets",
+    "z-scores of cells": "combined_z_scores(cells, sets",
+    "`project`": "project(logs, sets, numpy.arange(40) % 2, reference=0, test=1",
+}
 
 
 def _sources(arguments: argparse.Namespace) -> list[Path]:
@@ -169,7 +189,18 @@ def commands(arguments: argparse.Namespace) -> None:
     report.table("`setwise score` as a whole process, warm", rows, note)
 
 
-PARTS = {part.__name__: part for part in (scores, cells, growth, reading, commands, serial)}
+def first(arguments: argparse.Namespace) -> None:
+    rows = []
+    for work, call in list(_FIRST_CALLS.items())[: 1 if arguments.smoke else None]:
+        command = [sys.executable, "-c", _FIRST_RUN.format(call=call)]
+        old, new = (_fastest(command, 2, source) for source in _sources(arguments))
+        rows.append(_row(work, old, new, 1))
+    report.table("A small call as a whole process, with nothing compiled yet", rows)
+
+
+PARTS = {
+    part.__name__: part for part in (scores, cells, growth, reading, commands, serial, first)
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

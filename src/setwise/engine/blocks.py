@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+import numpy as np
+
 from setwise.validation import whole_number
 
 Block = TypeVar("Block")
@@ -15,6 +17,7 @@ Listener = Callable[[str, int, int], None]
 
 # Values in a block that should stay in the processor's cache while it is worked on.
 CACHED_VALUES = 1 << 18
+_REUSED_BYTES = 30 << 20
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -70,6 +73,9 @@ def iterate_blocks(
 def _on_threads(
     work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int
 ) -> Iterator[Result]:
+    # Once glibc has freed a block this large, it keeps smaller ones for the next job. Else each
+    # job gives its memory back to the system, and holds the GIL meanwhile. No page is touched.
+    np.empty(_REUSED_BYTES, np.uint8)
     # A pool per call leaves no thread behind for a fork to lose.
     pool, started = ThreadPoolExecutor(n_threads), deque[Future[Result]]()
     try:
