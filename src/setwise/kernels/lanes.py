@@ -165,8 +165,8 @@ def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def whole_products(typing: Any, tile: Any, row: Any, weights: Any, first: Any) -> Any:
-    """Give each rough lane's dot product with LANES whole weights, from these places on.
+def whole_products(typing: Any, tiles: Any, which: Any, weights: Any, row: Any) -> Any:
+    """Give each rough lane's dot product with a row of whole weights, in one of several tiles.
 
     Every element of both arrays is two 16-bit integers, which most processors multiply and add in
     one instruction. The sums must fit 32 bits.
@@ -178,22 +178,25 @@ def whole_products(typing: Any, tile: Any, row: Any, weights: Any, first: Any) -
             numbers = builder.bitcast(pairs, ir.VectorType(ir.IntType(16), n_halves))
             return builder.sext(numbers, ir.VectorType(_INDEX, n_halves))
 
-        rows = row_pointer(context, builder, tile, *arguments[:2], ROUGH_LANES)
-        data = context.make_array(weights)(context, builder, arguments[2]).data
-        factors, total = builder.gep(data, [arguments[3]]), wide(None)
-        for pair in map(_INDEX, range(LANES // 2)):
+        matrix = context.make_array(weights)(context, builder, arguments[2])
+        n_pairs = builder.extract_value(matrix.shape, 1)
+        first_row = builder.mul(arguments[1], n_pairs)
+        rows = row_pointer(context, builder, tiles, arguments[0], first_row, ROUGH_LANES)
+        factors = builder.gep(matrix.data, [builder.mul(arguments[3], n_pairs)])
+        total = cgutils.alloca_once_value(builder, wide(None))
+        with cgutils.for_range(builder, n_pairs) as loop:
             lanes, factor = (
-                builder.load(builder.gep(at, [pair]), align=1) for at in (rows, factors)
+                builder.load(builder.gep(at, [loop.index]), align=1) for at in (rows, factors)
             )
             products = builder.mul(halves(lanes), halves(_in_all_lanes(builder, factor, wide)))
             even, odd = (
                 builder.shuffle_vector(products, products, wide(list(range(side, n_halves, 2))))
                 for side in (0, 1)
             )
-            total = builder.add(total, builder.add(even, odd))
-        return builder.sitofp(total, _FLOATS)
+            builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+        return builder.sitofp(builder.load(total), _FLOATS)
 
-    return _rough(tile, types.intp, weights, types.intp), emit
+    return _rough(tiles, types.intp, weights, types.intp), emit
 
 
 @intrinsic

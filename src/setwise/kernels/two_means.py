@@ -102,15 +102,6 @@ def _round(values: Array, row: int, length: float, whole: Whole, whole_row: int)
 
 
 @inlined
-def _rough_dots(tiles: Whole, block: int, whole: Whole, row: int) -> Any:
-    keep_loops_plain()
-    total, n_pairs = spread(np.float32(0)), whole.shape[1]
-    for pair in range(0, n_pairs, LANES // 2):
-        total = total + whole_products(tiles, block * n_pairs + pair, whole, row * n_pairs + pair)
-    return total
-
-
-@inlined
 def _pairs(size: int, n_points: int) -> float:
     return max(size * (n_points - size), 1)
 
@@ -159,7 +150,7 @@ def _improve(
             start, unsettled = trailing_zeros(unsettled), unsettled & (unsettled - 1)
             square, length, size = states[start, 0], states[start, 1], np.uintp(sizes[start])
             unit = np.float32(2 * longest / _WHOLE_LENGTH**2 * length)
-            own = _rough_dots(tiles, block, whole_sums, start) * spread(unit)
+            own = whole_products(tiles, block, whole_sums, start) * spread(unit)
             store(products, start, own)
             sides = load(signs, start * n_blocks + block)
             middle, tilt = hurdles[size, 0], hurdles[size, 1]
@@ -233,20 +224,18 @@ def _start(
             d = add_product(d, load(tile, gene + 3), spread(points[point, gene + 3]))
         store(inside, point, is_below(middles, (a + b) + (c + d)))
     n_vectors = width // LANES
-    for at in range(n_vectors):
-        a = b = c = d = e = f = g = h = zero
+    # Four starts at a time, as eight would not leave AVX2 enough registers.
+    for turn in range(n_vectors * LANES // 4):
+        at, first = turn // (LANES // 4), np.uintp(turn % (LANES // 4) * 4)
+        a = b = c = d = zero
         for point in range(n_points):
-            values = load(points, point * n_vectors + at)
-            a = add_product(a, values, spread(inside[point, 0]))
-            b = add_product(b, values, spread(inside[point, 1]))
-            c = add_product(c, values, spread(inside[point, 2]))
-            d = add_product(d, values, spread(inside[point, 3]))
-            e = add_product(e, values, spread(inside[point, 4]))
-            f = add_product(f, values, spread(inside[point, 5]))
-            g = add_product(g, values, spread(inside[point, 6]))
-            h = add_product(h, values, spread(inside[point, 7]))
-        for start, total in enumerate((a, b, c, d, e, f, g, h)):
-            store(sums, start * n_vectors + at, total)
+            values, own = load(points, point * n_vectors + at), inside[point, first:]
+            a = add_product(a, values, spread(own[0]))
+            b = add_product(b, values, spread(own[1]))
+            c = add_product(c, values, spread(own[2]))
+            d = add_product(d, values, spread(own[3]))
+        for start, total in enumerate((a, b, c, d)):
+            store(sums, (np.intp(first) + start) * n_vectors + at, total)
     for start in range(LANES):
         size = 0
         for point in range(n_points):
@@ -301,7 +290,7 @@ def _roughened(points: Array, norms: Array) -> Any:
             for lane in range(n_lanes):
                 tiles[block, pair, lane] = whole[lane, pair]
         for lane in range(n_lanes):
-            store(gram, first + lane, _rough_dots(tiles, block, whole, lane) * unit)
+            store(gram, first + lane, whole_products(tiles, block, whole, lane) * unit)
     return longest, tiles, gram, rough_norms
 
 
