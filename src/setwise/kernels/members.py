@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
 
 Members = NDArray[np.int32]
@@ -18,6 +19,7 @@ def place_members(
     is_member: NDArray[np.bool_],
 ) -> None:
     """Give each member its place and mark it. Count each set's places that are not negative."""
+    keep_loops_plain()
     for index in range(len(n_found)):
         count = 0
         # Unsigned, so that no index is tested for counting from the end.

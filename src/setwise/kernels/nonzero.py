@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
+from setwise.kernels.scratch import empty, zeros
 
 Offsets = NDArray[np.int64]
 _REMEMBERED_COUNTS = 64
@@ -56,11 +58,13 @@ def regroup_by_column(
 
     `offsets` starts as zeros. Gives the number of values.
     """
+    keep_loops_plain()
     for at in range(len(data)):
         offsets[np.uintp(indices[at] + 1)] += data[at] != 0
-    for column in range(1, len(offsets)):
-        offsets[column] += offsets[column - 1]
-    cursors = offsets.astype(np.uint32)
+    cursors = empty((len(offsets),), np.uint32)
+    for column in range(len(offsets) - 1):
+        cursors[column] = offsets[column]
+        offsets[column + 1] += offsets[column]
     for at in range(len(data)):
         if data[at] != 0:
             own = np.uintp(indices[at])
@@ -72,7 +76,7 @@ def regroup_by_column(
 @kernel
 def transpose_runs(source: NDArray[Any], lengths: NDArray[Any], target: NDArray[Any]) -> None:
     """Copy a grid of runs, laid out row by row, so that they are laid out column by column."""
-    cursors = np.zeros(lengths.shape[0], np.int64)
+    cursors = zeros((len(lengths),), np.int64)
     for row in range(1, len(cursors)):
         cursors[row] = cursors[row - 1]
         for column in range(lengths.shape[1]):

@@ -11,7 +11,7 @@ from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import inlined, kernel, read_only
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.network import add_row
-from setwise.kernels.scratch import empty
+from setwise.kernels.scratch import empty, zeros
 
 # A key is a float32's bits. An entry of the sort is a key's leading bits, then a place.
 _LARGEST, _MANTISSA, _PLACE_BITS = 2**31 - 1, 23, 31
@@ -153,7 +153,7 @@ def positions_from_order(order: NDArray[np.int64], positions: NDArray[Any]) -> N
 def positions_from_levels(levels: NDArray[Any], top: int, positions: NDArray[Any]) -> None:
     """Rank a tile of whole numbers from 0 to `top` by counting, which needs no sort."""
     # A level is counted a row lower than it is read, so that the sums leave it out of its own.
-    next_place = np.zeros((top + 2, RANK_LANES), positions.dtype)
+    next_place = zeros((top + 2, RANK_LANES), positions.dtype)
     for gene in range(len(levels)):
         for lane in range(RANK_LANES):
             next_place[levels[gene, lane], lane] += 1

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from setwise.kernels.hints import choose, keep_loops_plain, prefetch
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import RANK_LANES
-from setwise.kernels.network import add_row
+from setwise.kernels.network import add_row, copy_row
 from setwise.kernels.nonzero import Offsets
 from setwise.kernels.scratch import empty
 
@@ -122,9 +122,11 @@ def find_slots(
 def positions_after_moves(moves: NDArray[np.uint32], offsets: Offsets, tile: NDArray[Any]) -> None:
     """Fill a tile, which has a spare row, with the place of each slot's gene in 16 rankings."""
     # At first a row holds its step from the row before.
-    flat = tile.ravel()
-    for at in range(len(flat)):
-        flat[at] = at >= RANK_LANES
+    keep_loops_plain()
+    for lane in range(RANK_LANES):
+        tile[0, lane], tile[1, lane] = 0, 1
+    for row in range(2, len(tile)):
+        copy_row(tile, 1, tile, row)
     for lane in range(len(offsets) - 1):
         for at in range(np.uintp(offsets[lane]), np.uintp(offsets[lane + 1])):
             tile[np.uintp(moves[at, 0] + 1), lane] -= 1
@@ -132,7 +134,7 @@ def positions_after_moves(moves: NDArray[np.uint32], offsets: Offsets, tile: NDA
     for row in range(1, len(tile)):
         add_row(tile, row - 1, row)
 
-    places = np.empty(len(tile), tile.dtype)
+    places = empty((len(tile),), tile.dtype)
     for lane in range(len(offsets) - 1):
         own = moves[offsets[lane] : offsets[lane + 1]]
         place, later = np.intp(0), np.intp(-1)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import (
     LANES,
@@ -23,6 +24,7 @@ from setwise.kernels.lanes import (
 )
 from setwise.kernels.network import RUN, copy_row, sort_lanes
 from setwise.kernels.ranking import rank_powers
+from setwise.kernels.scratch import empty
 
 SCORE_TYPES = ("difference", "kuiper", "max_deviation")
 
@@ -54,12 +56,13 @@ def walk_sets(
         score_type: An index into SCORE_TYPES.
         scores: A row for each of the first lanes.
     """
+    keep_loops_plain()
     largest = 0
     for index in range(len(offsets) - 1):
         largest = max(largest, offsets[index + 1] - offsets[index])
-    places = np.empty((largest + RUN, RANK_LANES), positions.dtype)
-    padding = np.empty((1, RANK_LANES), positions.dtype)
-    climbed, extremes = np.empty((largest, LANES)), np.empty((3, LANES))
+    places = empty((largest + RUN, RANK_LANES), positions.dtype)
+    padding = empty((1, RANK_LANES), positions.dtype)
+    climbed, extremes = empty((largest, LANES), np.float64), empty((3, LANES), np.float64)
     is_plain = len(weights) == 0
     for lane in range(RANK_LANES):
         padding[0, lane] = len(positions) - 1

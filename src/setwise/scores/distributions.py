@@ -13,7 +13,7 @@ from setwise.data.matching import check_runs
 from setwise.data.summary import GeneSummary, band_statistics, summary_of_bands
 from setwise.engine.blocks import CACHED_VALUES, cached_slices, slices
 from setwise.engine.by_gene import ByGene
-from setwise.engine.lazy import even_slices
+from setwise.engine.lazy import even_slices, whole_tiles
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block
 from setwise.kernels.empirical import collect_nonzero, count_at_most
@@ -162,29 +162,48 @@ class EmpiricalEstimate:
 
     def __init__(self, genes: SortedGenes) -> None:
         self._genes, self._n_observed = genes, genes.n_observed
-        self._top = int(self._n_observed.max())
-        # Counts rank as shares do when all have one denominator, and counting them beats a sort
-        # until there are far more possible counts than genes.
-        self._may_count = self._n_observed.min() == self._top <= 32 * len(self._n_observed)
         # Each block reads through the whole cohort, so larger cohorts want larger blocks.
-        self.favoured_samples = max(8, self._top // 128) * RANK_LANES
+        self.favoured_samples = max(8, int(self._n_observed.max()) // 128) * RANK_LANES
 
     def rank(self, block: Block) -> Iterator[Ranking]:
-        genes, n_genes = self._genes, len(self._n_observed)
+        genes, n_observed = self._genes, self._n_observed
         for samples, values in block.dense(self.favoured_samples):
             groups = tiles(values, RANK_LANES)
-            counts = np.zeros((len(groups), n_genes, RANK_LANES), np.uint32)
+            counts = np.zeros((len(groups), len(n_observed), RANK_LANES), np.uint32)
             is_complete = count_at_most(values, genes.ordered, genes.offsets, genes.n_zeros, counts)
-            for tile, levels in zip(groups, counts, strict=True):
-                if is_complete and self._may_count:
-                    positions = new_positions(n_genes)
-                    positions_from_levels(levels, self._top, positions)
-                    yield _within(samples, tile), positions, ()
-                else:
-                    # Distinct fractions lie far apart, so they rank as their log-odds do.
-                    shares = np.divide(levels.T[: len(values[tile])], self._n_observed, order="C")
-                    shares[np.isnan(values[tile])] = np.nan
-                    yield _ranking(_within(samples, tile), shares)
+            for tile, own in zip(groups, counts, strict=True):
+                are_missing = None if is_complete else np.isnan(values[tile])
+                yield _ranking_of_counts(_within(samples, tile), own, n_observed, are_missing)
+
+
+class OwnEstimate:
+    """The empirical estimate of an array, which ranks only the cohort itself.
+
+    Sorting a gene gives each value the count of those at most it, so no value is searched for.
+    """
+
+    favoured_samples = RANK_LANES
+
+    def __init__(self, dataset: Dataset, n_observed: Values, n_threads: int) -> None:
+        n_samples, width = dataset.n_samples, whole_tiles(dataset.n_samples)
+        self._n_observed, self._is_complete = n_observed, n_observed.min() == n_samples
+        shape = width // RANK_LANES, dataset.n_genes, RANK_LANES
+        self._counts = np.empty(shape, np.uint16 if n_samples < 1 << 16 else np.uint32)
+
+        def count(genes: slice, block: Values) -> None:
+            values, offsets = block.T.ravel(), np.arange(block.shape[1] + 1) * n_samples
+            counts, _ = _counts_at_most(values, offsets, n_observed[genes])
+            padded = np.zeros((block.shape[1], width), self._counts.dtype)
+            padded[:, :n_samples] = counts.reshape(-1, n_samples)
+            self._counts[:, genes] = padded.reshape(len(padded), -1, RANK_LANES).swapaxes(0, 1)
+
+        dataset.map_genes(count, n_threads, "Sorting genes")
+
+    def rank(self, block: Block) -> Iterator[Ranking]:
+        for tile in tiles(block.stored, RANK_LANES):
+            counts = self._counts[(block.samples.start + tile.start) // RANK_LANES]
+            are_missing = None if self._is_complete else counts.T[: tile.stop - tile.start] == 0
+            yield _ranking_of_counts(tile, counts, self._n_observed, are_missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,13 +233,19 @@ class CumulativeCounts:
 
 def _cumulative_counts(n_samples: int, values: Any, offsets: Offsets) -> tuple[Any, Any]:
     statistics = band_statistics(n_samples, values, offsets)
+    counts, at_zero = _counts_at_most(values, offsets, statistics[0])
+    return counts, (statistics, at_zero)
+
+
+def _counts_at_most(values: Any, offsets: Offsets, n_observed: Values) -> tuple[Any, Any]:
+    """For a run of each gene's values, perhaps without its zeros: by value, and for a zero."""
     counts, at_zero = np.empty(len(values), np.uint32), np.empty(len(offsets) - 1, np.int64)
     for genes in even_slices(offsets, CACHED_VALUES):
         span = slice(offsets[genes.start], offsets[genes.stop])
-        own, n_observed = offsets[genes.start : genes.stop + 1] - span.start, statistics[0, genes]
+        own = offsets[genes.start : genes.stop + 1] - span.start
         order = descending_runs(values[span], own)
-        count_within_runs(values[span], order, own, n_observed, counts[span], at_zero[genes])
-    return counts, (statistics, at_zero)
+        count_within_runs(values[span], order, own, n_observed[genes], counts[span], at_zero[genes])
+    return counts, at_zero
 
 
 class SparseEstimate:
@@ -257,11 +282,27 @@ class SparseEstimate:
                 yield _within(samples, tile), positions[:-1], n_missing[tile].tolist()
 
 
-Estimate = KernelEstimate | EmpiricalEstimate | SparseEstimate
+Estimate = KernelEstimate | EmpiricalEstimate | OwnEstimate | SparseEstimate
 
 
 def _within(outer: slice, inner: slice) -> slice:
     return slice(outer.start + inner.start, outer.start + inner.stop)
+
+
+def _ranking_of_counts(samples: slice, counts: Any, n_observed: Values, are_missing: Any) -> Ranking:
+    """Rank a tile of counts of the cohort's values. `are_missing` is samples x genes, or None."""
+    top = int(n_observed.max())
+    # Counts rank as shares do when all have one denominator, and counting them beats a sort
+    # until there are far more possible counts than genes.
+    if are_missing is None and n_observed.min() == top <= 32 * len(counts):
+        positions = new_positions(len(counts))
+        positions_from_levels(counts, top, positions)
+        return samples, positions, ()
+    # Distinct fractions lie far apart, so they rank as their log-odds do.
+    shares = np.divide(counts.T[: samples.stop - samples.start], n_observed, order="C")
+    if are_missing is not None:
+        shares[are_missing] = np.nan
+    return _ranking(samples, shares)
 
 
 def _ranking(samples: slice, statistics: Values) -> Ranking:
