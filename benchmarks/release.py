@@ -198,9 +198,7 @@ def first(arguments: argparse.Namespace) -> None:
     report.table("A small call as a whole process, with nothing compiled yet", rows)
 
 
-PARTS = {
-    part.__name__: part for part in (scores, cells, growth, reading, commands, serial, first)
-}
+PARTS = {part.__name__: part for part in (scores, cells, growth, reading, commands, serial, first)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

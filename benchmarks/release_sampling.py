@@ -28,7 +28,7 @@ def _pointer(typing: Any, address: Any) -> Any:
 
 
 def serial_shares(call: Callable[[], Any], n_ticks: int) -> NDArray[np.float64]:
-    """Repeat a call for this many ticks. Give the calling thread's share, and the GIL's beside it."""
+    """Repeat a call for so many ticks. Give the shares of this thread and of others' GIL time."""
     system, ticks = ctypes.CDLL(None), np.zeros(3, np.int64)
     holds_gil = ctypes.CFUNCTYPE(ctypes.c_int)(("PyGILState_Check", ctypes.pythonapi))
     running_thread = ctypes.CFUNCTYPE(ctypes.c_size_t)(("pthread_self", system))

@@ -1,5 +1,7 @@
 """The pieces under the scorers, on inputs that ordinary data seldom brings."""
 
+import math
+
 import numpy as np
 import pytest
 from reference_data import read_table
@@ -10,7 +12,12 @@ from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.leading_axis import leading_weights
 from setwise.kernels.network import RUN, sort_lanes
 from setwise.kernels.poisson import poisson_sums, poisson_table
-from setwise.kernels.ranking import descending_order, new_positions, positions_from_levels
+from setwise.kernels.ranking import (
+    descending_order,
+    descending_runs,
+    new_positions,
+    positions_from_levels,
+)
 
 
 def read_only(array):
@@ -38,6 +45,17 @@ def test_order_sees_last_bits_signed_zeros_and_infinities():
         np.testing.assert_array_equal(descending_order(values), np.argsort(-values, kind="stable"))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("spread", [1e-9, 1e-4, 1, 10])
+def test_runs_of_any_length_and_range_are_ordered(dtype, spread):
+    rng = np.random.default_rng(4)
+    offsets = np.cumsum([0, 0, 1, 2, 7, 0, 150, 2047, 2048, 70_000, 3, 0])
+    values = rng.lognormal(0, spread, offsets[-1]).astype(dtype)
+    for signs in (1, rng.choice([-1, 0, 1, np.nan], len(values)).astype(dtype)):
+        expected = [np.argsort(-run, kind="stable") for run in np.split(values * signs, offsets)]
+        np.testing.assert_array_equal(descending_runs(values * signs, offsets), np.hstack(expected))
+
+
 def test_counting_ranks_as_many_genes_as_16_bits_hold():
     levels = np.ones((1 << 16, RANK_LANES), np.uint32)
     levels[-1, 1] = 2
@@ -54,6 +72,33 @@ def test_gaussian_arguments_on_a_step_of_the_table_fall_as_in_r():
     bandwidths = bandwidths_of(values, np.full(values.shape[1], 9.0))
     gaussian_sums(values, values, True, bandwidths, normal_table(), sums)
     np.testing.assert_allclose(special.logit(sums / 9), expected, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("is_cohort", [True, False])
+@pytest.mark.parametrize("decimals", [1, 3, 12])
+def test_gaussian_sums_have_the_formulas_own_bits(is_cohort, decimals):
+    rng = np.random.default_rng(5)
+    cohort, others = rng.normal(size=(2, 30, 11)).round(decimals)
+    cohort[rng.random(cohort.shape) < 0.1], others[0] = np.nan, 1e140
+    # With round values and bandwidths, many arguments fall on a step, or a last bit beside it.
+    block, bandwidths = cohort if is_cohort else others, rng.choice([0.1, 0.25, 0.3, 1], 11)
+    sums, expected = np.empty(block.shape), np.zeros(block.shape)
+    gaussian_sums(*map(read_only, (block, cohort)), is_cohort, bandwidths, normal_table(), sums)
+    for y in cohort:
+        steps = np.trunc((block - y) / bandwidths / 10 * 10_000).clip(-10_000, 10_000)
+        upper = 1 - np.vectorize(math.erfc)(np.abs(steps) * 10 / 10_000 / math.sqrt(2)) / 2
+        expected += np.nan_to_num(np.where(steps < 0, 1 - upper, upper))
+    np.testing.assert_array_equal(sums[~np.isnan(block)], expected[~np.isnan(block)])
+
+
+def test_poisson_sums_of_many_repeated_and_missing_counts():
+    rng = np.random.default_rng(6)
+    counts = rng.negative_binomial(3, 3 / np.array([4, 60, 600, 1500, 9000]), (700, 5)) * 1.0
+    counts[rng.random(counts.shape) < 0.05] = np.nan
+    block, cohort, sums = read_only(counts[:500]), read_only(counts[100:]), np.empty((500, 5))
+    poisson_sums(block, descending_order(block.T), cohort, poisson_table(), sums)
+    expected = np.nansum(special.pdtr(block[:, None], cohort + 0.5), axis=1)
+    np.testing.assert_allclose(sums[~np.isnan(block)], expected[~np.isnan(block)], atol=1e-11)
 
 
 @pytest.mark.parametrize("level", [3, 330, 511, 512, 700, 1535, 1536, 30_000])

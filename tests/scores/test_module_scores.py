@@ -1,7 +1,6 @@
 """Module scores against their formula, against drawn controls, and on null data."""
 
 import itertools
-import math
 
 import anndata
 import dask
@@ -16,10 +15,7 @@ from scipy import sparse, stats
 from scoring import assert_close, ids, labelled, named_sets, normal_table
 
 import setwise
-from setwise.data.summary import summarise
-from setwise.engine.sample_blocks import sample_blocks, workers_for
 from setwise.kernels.gamma_tail import upper_tails
-from setwise.preprocess.normalizing import prepare
 
 
 def counts(n_cells=40, n_genes=600, seed=0):

@@ -1,6 +1,5 @@
 """What one pass over the values tells of each gene."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +9,11 @@ from setwise.data.dataset import Dataset
 from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block, map_samples
 from setwise.kernels.summary import (
-    N_STATISTICS,
     Tally,
-    fill_statistics,
     merge_tallies,
     new_tally,
+    statistics_of,
     tally_columns,
-    tally_runs,
     tally_values,
 )
 from setwise.messages import format_list
@@ -53,20 +50,17 @@ def summarise(dataset: Dataset, n_threads: int, blocks: SampleBlocks | None = No
 
     With `blocks`, this is one pass over them, which needs no regrouping and no scratch file.
     """
-
-    def of_band(genes: slice, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        tally = new_tally(values.shape[1])
-        tally_columns(values, *tally)
-        return _statistics(*tally, dataset.n_samples)
-
-    if not blocks:
-        return _checked(np.hstack(dataset.map_genes(of_band, n_threads)), dataset)
     tally, n_missing = new_tally(dataset.n_genes)
+    if not blocks:
+        dataset.map_genes(
+            lambda genes, values: tally_columns(values, tally[genes], n_missing[genes]), n_threads
+        )
+        return summary_of(tally, n_missing, dataset)
     job = dataset.matrix, dataset.columns, blocks.workers, blocks, "Summarising genes"
     for _, (part, missing) in map_samples(_tallied, *job, tally.size // blocks.rows[0].stop):
         merge_tallies(part, tally)
         n_missing += missing
-    return _checked(_statistics(tally, n_missing, dataset.n_samples), dataset)
+    return summary_of(tally, n_missing, dataset)
 
 
 def _tallied(block: Block) -> tuple[Tally, NDArray[np.int64]]:
@@ -76,25 +70,9 @@ def _tallied(block: Block) -> tuple[Tally, NDArray[np.int64]]:
     return tally
 
 
-def band_statistics(n_samples: int, values: Any, offsets: Any) -> NDArray[np.float64]:
-    """From a run of nonzero values for each gene. The first row counts the observed values."""
-    tally = new_tally(len(offsets) - 1)
-    tally_runs(values, offsets, *tally)
-    return _statistics(*tally, n_samples)
-
-
-def summary_of_bands(bands: Sequence[NDArray[np.float64]], dataset: Dataset) -> GeneSummary:
-    return _checked(np.hstack(bands)[:, dataset.columns], dataset)
-
-
-def _statistics(tally: Tally, n_missing: NDArray[np.int64], n_samples: int) -> NDArray[np.float64]:
-    statistics = np.empty((N_STATISTICS, len(tally)))
-    fill_statistics(tally, n_missing, n_samples, statistics)
-    return statistics
-
-
-def _checked(statistics: NDArray[np.float64], dataset: Dataset) -> GeneSummary:
-    summary = GeneSummary(*statistics)
+def summary_of(tally: Tally, n_missing: NDArray[np.int64], dataset: Dataset) -> GeneSummary:
+    n_observed = float(dataset.n_samples) - n_missing
+    summary = GeneSummary(n_observed, *statistics_of(tally, n_observed))
     refuse_infinite(dataset.gene_ids[is_infinite(summary.high, summary.low)])
     return summary
 

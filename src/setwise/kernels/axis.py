@@ -33,14 +33,16 @@ def project_on_axes(
         for lane in range(len(block)):
             tile[gene, lane] = (block[lane, gene] - origin[gene]) / sd[gene]
     for index in range(len(offsets) - 1):
-        genes = members[offsets[index] : offsets[index + 1]]
+        own = range(np.uintp(offsets[index]), np.uintp(offsets[index + 1]))
         along = squares = spread(0.0)
-        for gene in genes:
-            along = along + load(tile, gene) * spread(axis[np.uintp(gene)])
+        for at in own:
+            gene = np.uintp(members[at])
+            along = along + load(tile, gene) * spread(axis[gene])
         along = along / spread(squared_lengths[index])
         # A second pass, because Pythagoras would lose half the digits near the axis.
-        for gene in genes:
-            off_axis = load(tile, gene) - along * spread(axis[np.uintp(gene)])
+        for at in own:
+            gene = np.uintp(members[at])
+            off_axis = load(tile, gene) - along * spread(axis[gene])
             squares = squares + off_axis * off_axis
         store(results, 0, along)
         store(results, 1, squares)

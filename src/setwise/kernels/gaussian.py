@@ -72,7 +72,7 @@ def gaussian_sums(
     """
     keep_loops_plain()
     xs, ys = zeros((len(block), LANES), np.float64), zeros((len(cohort), LANES), np.float64)
-    totals, steps = empty((len(block), LANES), np.float64), empty((len(block), LANES), np.float64)
+    steps = empty((len(block), LANES), np.float64)
     scales, nearest = zeros((1, LANES), np.float64), empty((1, LANES), np.float64)
     half, shift = spread(0.5), spread(_SHIFT + _DOUBT / 2**32)
     lowest, highest = spread(_SHIFT + 0.5), spread(_SHIFT + _LAST_STEP + 0.5)
@@ -82,8 +82,7 @@ def gaussian_sums(
         _fill_tile(cohort, first, n_lanes, ys)
         for lane in range(n_lanes):
             scales[0, lane] = _N_STEPS / _REACH / bandwidths[first + lane]
-        for row in range(len(block)):
-            store(totals, row, spread(0.0))
+        totals = zeros((len(block), LANES), np.float64)
         for other in range(len(cohort)):
             y, scale, start = load(ys, other), load(scales, 0), other + 1 if is_cohort else 0
             fractions = lowest
@@ -99,7 +98,9 @@ def gaussian_sums(
                     for row in range(start, len(block)):
                         gap = abs(xs[row, lane] - ys[other, lane])
                         exact = gap / bandwidths[first + lane] / _REACH * _N_STEPS
-                        steps[row, lane] = _SHIFT + int(exact if exact < _LAST_STEP else _LAST_STEP)
+                        steps[row, lane] = _SHIFT + np.floor(
+                            exact if exact < _LAST_STEP else _LAST_STEP
+                        )
             own_total = load(totals, other) + half if is_cohort else half
             for row in range(start, len(block)):
                 excess = times_sign(look_up_stored(table, steps, row), load(xs, row) - y)

@@ -165,6 +165,21 @@ def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def polynomial(typing: Any, coefficients: Any, values: Any) -> Any:
+    """By Horner's rule, from a tuple that starts with the constant term."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        terms = cgutils.unpack_tuple(builder, arguments[0])[::-1]
+        total, *others = (_in_all_lanes(builder, term, _DOUBLES) for term in terms)
+        for term in others:
+            product = builder.fmul(total, arguments[1], flags=["contract"])
+            total = builder.fadd(product, term, flags=["contract"])
+        return total
+
+    return _vector(coefficients, _vector), emit
+
+
+@intrinsic
 def whole_products(typing: Any, tiles: Any, which: Any, weights: Any, row: Any) -> Any:
     """Give each rough lane's dot product with a row of whole weights, in one of several tiles.
 

@@ -11,13 +11,13 @@ from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import inlined, kernel
 from setwise.kernels.lanes import (
     LANES,
-    add_product,
     count_below,
     greatest,
     is_below,
     least,
     load,
     look_up,
+    polynomial,
     spread,
     square_root,
     store,
@@ -70,14 +70,6 @@ def poisson_table() -> NDArray[np.float64]:
 
 
 @inlined
-def _series(coefficients: tuple[float, ...], x: Any) -> Any:
-    total = spread(coefficients[-1])
-    for power in range(len(coefficients) - 2, -1, -1):
-        total = add_product(spread(coefficients[power]), total, x)
-    return total
-
-
-@inlined
 def _normal_tail(z: Any) -> tuple[Any, Any]:
     """The upper tail and the density, by Taylor's series from the nearest point of the grid."""
     z, rounding = least(greatest(z, spread(-_REACH)), spread(_REACH)), spread(1.5 * 2**52)
@@ -105,13 +97,13 @@ def _large_count_cdfs(counts: Column, size: int, rate: float, etas: Column, cdfs
         gap = spread(rate) - shape
         # This is r - log(1 + r) for r = gap / shape.
         s = gap / (spread(rate) + shape)
-        half_square = s * (gap * (one / shape) - two * s * s * _series(_ATANH, s * s))
+        half_square = s * (gap * (one / shape) - two * s * s * polynomial(_ATANH, s * s))
         store(etas, at, times_sign(square_root(two * half_square), gap))
     for at in range(n_vectors):
         shape, eta = load(counts, at) + one, load(etas, at)
         inverse, root = one / shape, square_root(shape)
-        terms = _series(_C2, eta) + (_series(_C3, eta) + spread(_C4) * inverse) * inverse
-        terms = _series(_C0, eta) + (_series(_C1, eta) + terms * inverse) * inverse
+        terms = polynomial(_C2, eta) + (polynomial(_C3, eta) + spread(_C4) * inverse) * inverse
+        terms = polynomial(_C0, eta) + (polynomial(_C1, eta) + terms * inverse) * inverse
         store(cdfs, at, terms * root * inverse)
         store(etas, at, eta * root)
     for at in range(n_vectors):
@@ -128,11 +120,11 @@ def _fill_row(counts: Column, size: int, y: float, table: Any, room: Column, row
     for at in range((size + LANES - 1) // LANES):
         own = load(counts, at)
         n_above += count_below(spread(y + reach + 30), own)
-        n_reached += count_below(spread(max(y - reach, 0.0) - 0.5), own)
+        n_reached += count_below(spread(y - reach - 0.5), own)
         store(row, at, is_below(spread(y), own))
     inside, found, n_inside = counts[n_above:], row[n_above:], n_reached - n_above
     if y < _TABULATED:
-        centre, lowest = int(y) * (2 * _WIDEST_BAND - 1) + _WIDEST_BAND, spread(y - reach)
+        centre, lowest = np.intp(y) * (2 * _WIDEST_BAND - 1) + _WIDEST_BAND, spread(y - reach)
         for at in range((n_inside + LANES - 1) // LANES):
             store(found, at, look_up(table, centre, greatest(load(inside, at), lowest)))
     else:
@@ -154,36 +146,37 @@ def poisson_sums(
     """
     keep_loops_plain()
     distinct = zeros((len(block) + 2 * LANES, 1), np.float64)
-    totals, place_of = empty((len(block) + LANES, 1), np.float64), empty((len(block),), np.intp)
+    place_of = empty((len(block),), np.intp)
     # A row for each of the cohort's distinct small counts, after one that the large ones share.
     rows = empty(((min(len(cohort), _TABULATED) + 2) * _AT_ONCE, 1), np.float64)
     room = empty((_AT_ONCE, 1), np.float64)
-    # By small count: the turn in which its row was last filled, and where that starts.
-    known, turn = zeros((_TABULATED, 2), np.int64), 0
+    row_of, n_rows = zeros((_TABULATED,), np.int64), 1
     for gene in range(block.shape[1]):
-        n_distinct = 0
+        n_distinct, before = 0, np.inf
         for rank in range(len(block)):
-            value = block[order[gene, rank], gene]
-            distinct[n_distinct, 0], totals[n_distinct, 0] = value, 0.0
-            n_distinct += value < (distinct[n_distinct - 1, 0] if n_distinct else np.inf)
-            place_of[order[gene, rank]] = max(n_distinct - 1, 0)
-        store(distinct[n_distinct:], 0, spread(-1.0))
+            row = np.uintp(order[gene, rank])
+            distinct[n_distinct, 0] = value = block[row, gene]
+            n_distinct, before = n_distinct + (value < before), value
+            place_of[row] = n_distinct - 1
+        store(distinct[n_distinct:], 0, spread(-np.inf))
+        totals = zeros((n_distinct + LANES, 1), np.float64)
         for first in range(0, n_distinct, _AT_ONCE):
             size, counts, own = min(_AT_ONCE, n_distinct - first), distinct[first:], totals[first:]
-            turn, n_vectors, n_used = turn + 1, (size + LANES - 1) // LANES, _AT_ONCE // LANES + 1
+            n_vectors, first_row = (size + LANES - 1) // LANES, n_rows
             for other in range(len(cohort)):
                 y, start, is_new = cohort[other, gene], 0, True
-                if np.isnan(y):
+                if y != y:
                     continue
                 if y < _TABULATED:
-                    is_new = known[int(y), 0] != turn
+                    # Rows are never given a number twice, so an earlier turn's is too low.
+                    small = np.uintp(y)
+                    is_new = row_of[small] < first_row
                     if is_new:
-                        known[int(y), 0], known[int(y), 1] = turn, n_used
-                        n_used += n_vectors
-                    start = known[int(y), 1]
+                        row_of[small], n_rows = n_rows, n_rows + 1
+                    start = _AT_ONCE // LANES + 1 + (row_of[small] - first_row) * n_vectors
                 if is_new:
                     _fill_row(counts, size, y, table, room, rows[start * LANES :])
                 for at in range(n_vectors):
                     store(own, at, load(own, at) + load(rows, start + at))
-        for row in range(len(block)):
-            sums[row, gene] = totals[place_of[row], 0]
+        for sample in range(len(block)):
+            sums[sample, gene] = totals[place_of[sample], 0]

@@ -37,7 +37,7 @@ def descending_runs(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray
     """
     order, in_order = np.empty(len(values), np.int64), np.empty(len(offsets) - 1, bool)
     values = read_only(values)
-    _sort_runs(values, offsets, order, in_order)
+    _sort_runs(values, offsets, np.diff(offsets).max(initial=0), order, in_order)
     for run in np.flatnonzero(~in_order):
         places = order[offsets[run] : offsets[run + 1]]
         places[:] = places[np.argsort(-values[offsets[run] + places], kind="stable")]
@@ -48,14 +48,11 @@ def descending_runs(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray
 def _sort_runs(
     values: NDArray[Any],
     offsets: NDArray[np.int64],
+    longest: int,
     order: NDArray[np.int64],
     in_order: NDArray[np.bool_],
 ) -> None:
-    longest = 0
-    for run in range(len(in_order)):
-        longest = max(longest, offsets[run + 1] - offsets[run])
     keys, spare = empty((longest,), np.int32), empty((longest,), np.int64)
-    cursors = empty((3, 1 << _DIGIT), np.uint32)
     for run in range(len(in_order)):
         own, places = values[offsets[run] : offsets[run + 1]], order[offsets[run] :]
         low, high = np.int32(_LARGEST), np.int32(-_LARGEST)
@@ -69,9 +66,7 @@ def _sort_runs(
         digit = min(size_bits, _DIGIT)
         n_passes = 2 if key_bits - _MANTISSA + size_bits + _SPARE_BITS <= 2 * digit else 3
         dropped, mask = max(key_bits - n_passes * digit, 0), (1 << digit) - 1
-        for turn in range(n_passes):
-            for at in range(mask + 1):
-                cursors[turn, at] = 0
+        cursors = zeros((3, mask + 1), np.uint32)
         source, target = (places, spare) if n_passes == 2 else (spare, places)
         for at in range(len(own)):
             leading = (keys[at] - low) >> dropped

@@ -4,7 +4,6 @@ Sums keep what rounding took from them. With twice the digits, their rounded res
 neither order nor blocks, and a variance survives the subtraction of the squared mean.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,11 @@ from numpy.typing import NDArray
 from setwise.kernels.hints import keep_loops_plain, prefetch
 from setwise.kernels.jit import inlined, kernel
 from setwise.kernels.lanes import empty_tile, fused_multiply_add
-from setwise.kernels.scratch import empty
+from setwise.kernels.scratch import zeros
 
 # A row for each gene. Each sum is followed by its rounding error.
 Tally = NDArray[np.float64]
 _NONZERO, _FRACTIONAL, _LOW, _HIGH, _TOTAL, _SQUARES, _WIDTH = 0, 1, 2, 3, 4, 6, 8
-N_STATISTICS = 7
 # Their tallies stay in the nearest cache.
 _GENES_AT_ONCE = 264
 # Values whose genes' rows are asked for in advance.
@@ -33,12 +31,14 @@ def new_tally(n_genes: int) -> tuple[Tally, NDArray[np.int64]]:
     return tally, np.zeros(n_genes, np.int64)
 
 
-@inlined
-def _two_sum(left: float, right: float) -> tuple[float, float]:
+def _two_sum(left: Any, right: Any) -> tuple[Any, Any]:
     """Knuth's: the rounded sum and its error."""
     total = left + right
     added = total - left
     return total, (left - (total - added)) + (right - added)
+
+
+_compiled_two_sum = inlined(_two_sum)
 
 
 @inlined
@@ -50,33 +50,30 @@ def _add(tally: Tally, gene: Any, value: float) -> None:
     value = value if value == value else 0.0
     tally[gene, _NONZERO] += 1.0 if value != 0 else 0.0
     tally[gene, _FRACTIONAL] += 1.0 if value > np.floor(value) else 0.0
-    tally[gene, _TOTAL], error = _two_sum(tally[gene, _TOTAL], value)
+    tally[gene, _TOTAL], error = _compiled_two_sum(tally[gene, _TOTAL], value)
     tally[gene, _TOTAL + 1] += error
     square = value * value
-    tally[gene, _SQUARES], error = _two_sum(tally[gene, _SQUARES], square)
+    tally[gene, _SQUARES], error = _compiled_two_sum(tally[gene, _SQUARES], square)
     tally[gene, _SQUARES + 1] += error + fused_multiply_add(value, value, -square)
 
 
 @kernel
 def tally_columns(values: NDArray[np.float64], tally: Tally, n_missing: NDArray[np.int64]) -> None:
-    """Add samples x genes values."""
-    # Genes side by side let the compiler use vectors.
-    own = empty((_WIDTH, _GENES_AT_ONCE), np.float64).T
+    """Fill an empty tally from samples x genes values."""
     for first in range(0, len(tally), _GENES_AT_ONCE):
-        n_genes, missing = min(_GENES_AT_ONCE, len(tally) - first), n_missing[first:]
-        _copy(tally[first:], n_genes, own)
+        # Genes side by side let the compiler use vectors.
+        own, start = zeros((_WIDTH, _GENES_AT_ONCE), np.float64).T, np.uintp(first)
+        n_genes = np.uintp(min(_GENES_AT_ONCE, len(tally) - first))
+        for gene in range(_GENES_AT_ONCE):
+            own[gene, _LOW], own[gene, _HIGH] = np.inf, -np.inf
         for sample in range(len(values)):
-            row = values[sample, first:]
-            for gene in range(n_genes):
-                _add(own, gene, row[gene])
-                missing[gene] += row[gene] != row[gene]
-        _copy(own, n_genes, tally[first:])
-
-
-@inlined
-def _copy(source: Tally, n_genes: int, target: Tally) -> None:
-    for at in range(n_genes * _WIDTH):
-        target[at // _WIDTH, at % _WIDTH] = source[at // _WIDTH, at % _WIDTH]
+            for at in range(n_genes):
+                value = values[sample, start + at]
+                _add(own, at, value)
+                n_missing[start + at] += value != value
+        for at in range(n_genes):
+            for column in range(_WIDTH):
+                tally[start + at, column] = own[at, column]
 
 
 @kernel
@@ -121,31 +118,36 @@ def merge_tallies(part: Tally, tally: Tally) -> None:
         tally[gene, _LOW] = min(part[gene, _LOW], tally[gene, _LOW])
         tally[gene, _HIGH] = max(part[gene, _HIGH], tally[gene, _HIGH])
         for column in (_TOTAL, _SQUARES):
-            tally[gene, column], error = _two_sum(tally[gene, column], part[gene, column])
+            tally[gene, column], error = _compiled_two_sum(tally[gene, column], part[gene, column])
             tally[gene, column + 1] += error + part[gene, column + 1]
 
 
-@kernel
-def fill_statistics(
-    tally: Tally, n_missing: NDArray[np.int64], n_samples: int, statistics: NDArray[np.float64]
-) -> None:
-    """Fill a row each with the genes' numbers of observed, of nonzero and of fractional values,
-    their minimum, maximum, mean and standard deviation. Values that were not tallied are zeros.
+def _less_product(minuend: Any, left: Any, right: Any) -> Any:
+    """Subtract a product with all its digits, which Dekker's halves of the factors keep."""
+    (a, b), (c, d) = (_two_halves(factor) for factor in (left, right))
+    product = left * right
+    return (minuend - product) - ((a * c - product) + a * d + b * c + b * d)
+
+
+def _two_halves(values: Any) -> tuple[Any, Any]:
+    scaled = values * (2.0**27 + 1)
+    leading = scaled - (scaled - values)
+    return leading, values - leading
+
+
+def statistics_of(tally: Tally, n_observed: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    """Give the genes' numbers of nonzero and of fractional values, their minimum, maximum, mean
+    and standard deviation. Observed values that were not tallied are zeros.
     """
-    keep_loops_plain()
-    for gene in range(len(tally)):
-        count, low, high = float(n_samples - n_missing[gene]), tally[gene, _LOW], tally[gene, _HIGH]
-        if tally[gene, _NONZERO] < count:
-            low, high = min(low, 0.0), max(high, 0.0)
-        total, total_error = _two_sum(tally[gene, _TOTAL], tally[gene, _TOTAL + 1])
-        squares, squares_error = _two_sum(tally[gene, _SQUARES], tally[gene, _SQUARES + 1])
-        mean = total / count
-        mean_error = (fused_multiply_add(-count, mean, total) + total_error) / count
+    n_nonzero, n_fractional, low, high, *sums = tally.T.copy()
+    np.minimum(low, 0, out=low, where=n_nonzero < n_observed)
+    np.maximum(high, 0, out=high, where=n_nonzero < n_observed)
+    with np.errstate(all="ignore"):
+        (total, total_error), (squares, squares_error) = _two_sum(*sums[:2]), _two_sum(*sums[2:])
+        mean = total / n_observed
+        mean_error = (_less_product(total, n_observed, mean) + total_error) / n_observed
         errors = squares_error - mean * total_error - total * mean_error
-        deviations = fused_multiply_add(-mean, total, squares) + errors
         # The two ends alone give this much, even if they differ only in their last bits.
-        deviations = max(deviations, (high - low) * (high - low) / 2) if high > low else 0.0
-        statistics[0, gene], statistics[1, gene] = count, tally[gene, _NONZERO]
-        statistics[2, gene], statistics[3, gene] = tally[gene, _FRACTIONAL], low
-        statistics[4, gene], statistics[5, gene] = high, mean
-        statistics[6, gene] = math.sqrt(deviations / (count - 1))
+        least = np.square(high - low) / 2
+        deviations = np.maximum(_less_product(squares, mean, total) + errors, least) * (high > low)
+        return [n_nonzero, n_fractional, low, high, mean, np.sqrt(deviations / (n_observed - 1))]

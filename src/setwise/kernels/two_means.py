@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from setwise.kernels.hints import keep_loops_plain, prefetch
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import inlined, kernel
 from setwise.kernels.lanes import (
     LANES,
@@ -63,11 +63,9 @@ def visiting_order(standardised: Array, members: Whole, offsets: Any) -> NDArray
 @kernel
 def _add_lengths(standardised: Array, members: Whole, offsets: Any, lengths: Array) -> None:
     for index in range(len(lengths)):
-        for place in range(offsets[index + 1] - offsets[index]):
-            gene, tilt = np.uintp(members[offsets[index] + place]), 1e-7 / (place + 1.618)
-            following = members[min(offsets[index] + place + 1, len(members) - 1)]
-            for line in range(0, lengths.shape[1], LANES):
-                prefetch(standardised, following * lengths.shape[1] + line)
+        start = offsets[index]
+        for place in range(offsets[index + 1] - start):
+            gene, tilt = np.uintp(members[np.uintp(start + place)]), 1e-7 / (place + 1.618)
             for sample in range(lengths.shape[1]):
                 value = standardised[gene, sample]
                 lengths[index, sample] += value * (value + tilt)
@@ -173,13 +171,13 @@ def _improve(
                 # Too close to call in rough numbers.
                 square = _dot(sums, start, sums, start)
                 change = 2.0 * sign * _dot(points, point, sums, start) + norms[point]
-                before, after = _pairs(size, n_points), _pairs(size + int(sign), n_points)
+                before, after = _pairs(size, n_points), _pairs(size + np.intp(sign), n_points)
                 helps = square * after * _GAIN < (square + change) * before
             if helps:
                 _add(sums, start, np.float64(sign), points, point)
                 own = add_product(own, load(gram, point), spread(sign))
                 store(products, start, own)
-                square, size = square + change, size + int(sign)
+                square, size = square + change, size + np.intp(sign)
                 drift, length = drift + error * length, length + longest
                 states[start, 0], states[start, 1], states[start, 2] = square, length, drift
                 signs[start, np.uintp(point)], sizes[start] = -sign, size
@@ -225,17 +223,19 @@ def _start(
         store(inside, point, is_below(middles, (a + b) + (c + d)))
     n_vectors = width // LANES
     # Four starts at a time, as eight would not leave AVX2 enough registers.
-    for turn in range(n_vectors * LANES // 4):
-        at, first = turn // (LANES // 4), np.uintp(turn % (LANES // 4) * 4)
+    for turn in range(2 * n_vectors):
+        at, first = turn >> 1, 4 * (turn & 1)
         a = b = c = d = zero
         for point in range(n_points):
-            values, own = load(points, point * n_vectors + at), inside[point, first:]
-            a = add_product(a, values, spread(own[0]))
-            b = add_product(b, values, spread(own[1]))
-            c = add_product(c, values, spread(own[2]))
-            d = add_product(d, values, spread(own[3]))
-        for start, total in enumerate((a, b, c, d)):
-            store(sums, (np.intp(first) + start) * n_vectors + at, total)
+            values = load(points, point * n_vectors + at)
+            a = add_product(a, values, spread(inside[point, first]))
+            b = add_product(b, values, spread(inside[point, first + 1]))
+            c = add_product(c, values, spread(inside[point, first + 2]))
+            d = add_product(d, values, spread(inside[point, first + 3]))
+        store(sums, first * n_vectors + at, a)
+        store(sums, (first + 1) * n_vectors + at, b)
+        store(sums, (first + 2) * n_vectors + at, c)
+        store(sums, (first + 3) * n_vectors + at, d)
     for start in range(LANES):
         size = 0
         for point in range(n_points):
@@ -294,7 +294,6 @@ def _roughened(points: Array, norms: Array) -> Any:
     return longest, tiles, gram, rough_norms
 
 
-@kernel
 def split_in_two(
     standardised: Array,
     members: Whole,
@@ -313,17 +312,30 @@ def split_in_two(
         seeds: From `starting_points`.
         clusters: True for the samples of one cluster.
     """
+    n_samples = standardised.shape[1]
+    sizes = np.arange(-1, n_samples + 2)
+    pairs = np.maximum(sizes * (n_samples - sizes), 1)
+    joined, left = pairs[2:] / pairs[1:-1], pairs[:-2] / pairs[1:-1]
+    # By a cluster's size: a move must add more than |S|^2 (middle + sign * tilt) to |S|^2.
+    hurdles = np.column_stack([(joined + left) / 2 - 1, (joined - left) / 2])
+    _split(standardised, members, offsets, orders, seeds, hurdles, clusters)
+
+
+@kernel
+def _split(
+    standardised: Array,
+    members: Whole,
+    offsets: NDArray[np.int64],
+    orders: NDArray[np.int64],
+    seeds: NDArray[np.int64],
+    hurdles: Array,
+    clusters: NDArray[np.bool_],
+) -> None:
     keep_loops_plain()
     n_samples = standardised.shape[1]
     n_blocks = (n_samples + ROUGH_LANES - 1) // ROUGH_LANES
     signs = zeros((LANES, n_blocks * ROUGH_LANES), np.float32)
     norms, sizes = empty((n_samples,), np.float64), empty((LANES,), np.int64)
-    # By a cluster's size: a move must add more than |S|^2 (middle + sign * tilt) to |S|^2.
-    hurdles = empty((n_samples + 1, 2), np.float64)
-    for size in range(n_samples + 1):
-        pairs = _pairs(size, n_samples)
-        joined, left = _pairs(size + 1, n_samples) / pairs, _pairs(size - 1, n_samples) / pairs
-        hurdles[size, 0], hurdles[size, 1] = (joined + left) / 2 - 1, (joined - left) / 2
     for index in range(len(offsets) - 1):
         genes, order = members[offsets[index] : offsets[index + 1]], orders[index]
         width = (len(genes) + LANES - 1) // LANES * LANES

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
 from setwise.data.matching import check_runs
-from setwise.data.summary import GeneSummary, band_statistics, summary_of_bands
+from setwise.data.summary import GeneSummary, summary_of
 from setwise.engine.blocks import CACHED_VALUES, cached_slices, slices
 from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import even_slices, whole_tiles
@@ -36,6 +36,7 @@ from setwise.kernels.sparse_ranking import (
     find_slots,
     positions_after_moves,
 )
+from setwise.kernels.summary import new_tally, tally_runs
 from setwise.scores.scorer import Learned, Values, tiles
 
 # Up to 16 samples: which they are, a tile of the genes' places, and how many genes each lacks.
@@ -226,15 +227,17 @@ class CumulativeCounts:
     def of(cls, dataset: Dataset, by_gene: ByGene) -> "CumulativeCounts":
         work = partial(_cumulative_counts, dataset.n_samples)
         counts, bands = by_gene.rewrite(work, "Sorting genes")
-        statistics, at_zero = zip(*bands, strict=True)
+        tally, n_missing, at_zero = map(np.concatenate, zip(*bands, strict=True))
+        summary = summary_of(tally[dataset.columns], n_missing[dataset.columns], dataset)
         by_block = [[*pair] for pair in zip(counts, by_gene.starts, strict=True)]
-        return cls(summary_of_bands(statistics, dataset), np.concatenate(at_zero), by_block)
+        return cls(summary, at_zero, by_block)
 
 
 def _cumulative_counts(n_samples: int, values: Any, offsets: Offsets) -> tuple[Any, Any]:
-    statistics = band_statistics(n_samples, values, offsets)
-    counts, at_zero = _counts_at_most(values, offsets, statistics[0])
-    return counts, (statistics, at_zero)
+    tally, n_missing = new_tally(len(offsets) - 1)
+    tally_runs(values, offsets, tally, n_missing)
+    counts, at_zero = _counts_at_most(values, offsets, float(n_samples) - n_missing)
+    return counts, (tally, n_missing, at_zero)
 
 
 def _counts_at_most(values: Any, offsets: Offsets, n_observed: Values) -> tuple[Any, Any]:
@@ -289,7 +292,9 @@ def _within(outer: slice, inner: slice) -> slice:
     return slice(outer.start + inner.start, outer.start + inner.stop)
 
 
-def _ranking_of_counts(samples: slice, counts: Any, n_observed: Values, are_missing: Any) -> Ranking:
+def _ranking_of_counts(
+    samples: slice, counts: Any, n_observed: Values, are_missing: Any
+) -> Ranking:
     """Rank a tile of counts of the cohort's values. `are_missing` is samples x genes, or None."""
     top = int(n_observed.max())
     # Counts rank as shares do when all have one denominator, and counting them beats a sort
