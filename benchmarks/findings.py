@@ -40,7 +40,7 @@ class Study:
         asked = {"samples": self.samples, "design": self.design, "method": method, "seed": seed}
         return setwise.compare(self.values, sets, self.contrast, values="as-is", **asked).table
 
-    def relabelled(self, rng: np.random.Generator) -> "Study":
+    def relabelled(self, rng: np.random.Generator) -> Study:
         """Shuffle the labels, within any pairs, until no group is whole: it would differ."""
         factor = self.contrast if isinstance(self.contrast, str) else self.contrast[0]
         others = [name for name in ("cell_line", "treatment") if name in self.samples]

@@ -44,7 +44,7 @@ class Study:
     is_smoke: bool
 
     def table(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(self.folder / name, sep="\t", index_col=0, float_precision="round_trip")
+        return pd.read_csv(self.folder / name, sep="\t", index_col=0)
 
     def read(self, split: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
         samples = self.table("samples.tsv")

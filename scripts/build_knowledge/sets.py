@@ -126,7 +126,7 @@ def _annotations(files: list[Path], ontology: str) -> Iterator[Source]:
 def _progeny(files: list[Path]) -> Iterator[Source]:
     """The publisher's full model, written as a table, has `p.value` for `p_value`."""
     for path, match in _named(files, r"progeny\.(human|mouse)\.(.+)\.tsv"):
-        table = pd.read_csv(path, sep="\t", keep_default_na=False, float_precision="round_trip")
+        table = pd.read_csv(path, sep="\t", keep_default_na=False)
         table = table.rename(columns={"p.value": "p_value"})
         table = table.sort_values(["pathway", "p_value"], kind="stable")
         sets = {

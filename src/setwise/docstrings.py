@@ -2,11 +2,10 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections import ChainMap
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Documented = TypeVar("Documented", bound=Callable[..., Any])
+from typing import Any
 
 _ENTRY = re.compile(r"^    (\w+): (.*(?:\n        .*)*)", re.MULTILINE)
 # The prose, any Args, and the later sections.
@@ -17,7 +16,9 @@ def _entries(text: str) -> dict[str, str]:
     return dict(_ENTRY.findall(text))
 
 
-def shared_args(*shared: dict[str, str]) -> Callable[[Documented], Documented]:
+def shared_args[Documented: Callable[..., Any]](
+    *shared: dict[str, str],
+) -> Callable[[Documented], Documented]:
     """Describe the parameters that a docstring leaves out, by the first table that has each."""
 
     def complete(target: Documented) -> Documented:
@@ -25,7 +26,9 @@ def shared_args(*shared: dict[str, str]) -> Callable[[Documented], Documented]:
         if target.__doc__ and (parts := _PARTS.fullmatch(inspect.cleandoc(target.__doc__))):
             prose, own, later = parts.groups("")
             texts = ChainMap(_entries(own), *shared)
-            names = (name for name in inspect.signature(target).parameters if name in texts)
+            # A method's annotations may name its class, which does not exist yet.
+            signature = inspect.signature(target, annotation_format=Format.FORWARDREF)
+            names = (name for name in signature.parameters if name in texts)
             args = "".join(f"\n    {name}: {texts[name]}" for name in names)
             target.__doc__ = f"{prose}\n\nArgs:{args}{later}"
         return target

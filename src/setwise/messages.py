@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import SupportsIndex
 
 
 def format_list(items: Iterable[object], most: int = 5) -> str:
@@ -13,7 +14,7 @@ def format_list(items: Iterable[object], most: int = 5) -> str:
     return f"{named} and {len(listed) - most:,} more" if len(listed) > most else named
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsIndex, noun: str) -> str:
     """Give "1 gene" or "1,200 genes"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

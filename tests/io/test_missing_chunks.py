@@ -14,7 +14,7 @@ from setwise.workflows.pseudobulk import pseudobulk
 pytestmark = [
     pytest.mark.filterwarnings("error:the zarr store"),
     pytest.mark.filterwarnings("ignore:zarr v3"),
-    pytest.mark.parametrize("version", [2, 3]),
+    pytest.mark.parametrize("version", [2, 3, "sharded"]),
 ]
 
 COUNTS = np.random.default_rng(0).poisson(1, (40, 60))
@@ -22,15 +22,21 @@ GENES = [f"G{number}" for number in range(60)]
 
 
 def written(folder, version, matrix, donors="ab"):
-    root = zarr.open_group(path := folder / "cells.zarr", mode="w", zarr_format=version)
+    def stored_in(*sizes):
+        if version == "sharded":
+            return {"shards": sizes, "chunks": tuple(size // 2 for size in sizes)}
+        return {"chunks": sizes, "shards": None}
+
+    path = folder / "cells.zarr"
+    root = zarr.open_group(path, mode="w", zarr_format=2 if version == 2 else 3)
     obs = pd.DataFrame(
         {"donor": pd.Categorical(np.repeat(list(donors), 20), list("ab")), "doublet": False}
     )
     tables = {"obs": obs.rename(index="c{}".format), "var": pd.DataFrame(index=GENES)}
     for key, table in tables.items():
-        write_elem(root, key, table, dataset_kwargs={"chunks": (20,)})
+        write_elem(root, key, table, dataset_kwargs=stored_in(20))
     chunks = ((20,) if matrix.nnz < 100 else (30,)) if sparse.issparse(matrix) else (20, 20)
-    write_elem(root, "X", matrix, dataset_kwargs={"chunks": chunks})
+    write_elem(root, "X", matrix, dataset_kwargs=stored_in(*chunks))
     return path
 
 

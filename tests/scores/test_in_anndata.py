@@ -119,5 +119,5 @@ def test_every_scorer_keeps_embeddings_and_every_reader_takes_raw(cells):
     for result in (setwise.ucell(cells.raw, SETS), scorer.scores(cells)):
         np.testing.assert_array_equal(result.to_anndata().obsm["X_umap"], cells.obsm["X_umap"])
     assert setwise.log_cpm(cells.raw).equals(setwise.log_cpm(cells))
-    assert named_table(cells.raw).equals(cells.to_df())
+    assert named_table(cells.raw).equals(pd.DataFrame(cells.X.toarray(), cells.obs_names, GENES))
     assert "120 genes x 900 cells" in setwise.score(cells, SETS, "ucell").notes[0]

@@ -103,7 +103,7 @@ def test_the_moments_are_those_of_all_possible_controls():
     sums = (values - values.mean(axis=0))[:, controls] @ weights
     z = stats.zscore(sums, axis=1)[:, 0]
     assert_close(result.scores[:, 0], z)
-    tails = list(map(literal.gamma_tail, z, stats.skew(sums, axis=1)))
+    tails = list(map(literal.gamma_tail, z, stats.skew(sums, axis=1), strict=True))
     assert_allclose(result.p_values[:, 0], tails, rtol=1e-4)
 
 
@@ -129,7 +129,7 @@ def test_the_tabled_tail_is_the_gammas():
     z = np.r_[rng.normal(0, 2, 1500), rng.uniform(0, 30, 500), 0, 0, -1, -50]
     skewness = np.r_[rng.uniform(-0.5, 3, 1500), rng.lognormal(0, 1.5, 500), 0, 2, 2, 1]
     upper_tails(z, skewness, tails := np.empty_like(z))
-    expected = np.array(list(map(literal.gamma_tail, z, skewness)))
+    expected = np.array(list(map(literal.gamma_tail, z, skewness, strict=True)))
     assert_allclose(tails, expected, rtol=1e-3)
     assert_allclose(tails[expected > 1e-10], expected[expected > 1e-10], rtol=1e-4)
 

@@ -149,7 +149,7 @@ def test_cubes_and_commands_on_a_cluster(client, tmp_path, capsys, monkeypatch):
 @pytest.mark.parametrize("name", ["scores.h5ad", "scores.zarr"])
 @pytest.mark.parametrize("method", ["gsva", "ssgsea"])
 def test_streamed_scores_are_those_in_memory(method, name, tmp_path, monkeypatch):
-    monkeypatch.setattr("setwise.scores.methods.ssgsea._SCORES_AT_ONCE", 50)
+    monkeypatch.setattr("setwise.scores.finishing._SCORES_AT_ONCE", 50)
     adata = anndata.AnnData(labelled(Scorer(method).values()))
     adata.obs["batch"] = ["a", None, "b"] * 25
     expected = getattr(setwise, method)(adata, named_sets(SETS), exponent=0.5).to_anndata()

@@ -54,7 +54,9 @@ def test_metrics_agree_with_scikit_learn_and_scipy(model):
     assert_allclose(table["estimate"][["balanced_accuracy", "auc"]], [balanced, auc])
     assert table.loc["auc", "low"] < auc < table.loc["auc", "high"]
     assert_allclose(result.confusion, metrics.confusion_matrix(TRUTH, calls))
-    precision, recall, _, sizes = metrics.precision_recall_fscore_support(TRUTH, calls)
+    precision, recall, _, sizes = metrics.precision_recall_fscore_support(
+        TRUTH, calls, average=None
+    )
     assert_allclose(
         result.by_class[["precision", "recall", "n_samples"]].T, [precision, recall, sizes]
     )

@@ -161,7 +161,7 @@ def test_a_class_too_small_to_learn_is_not_called():
 
 def test_the_regression_is_scikit_learns():
     values = PATIENTS.to_numpy() - PATIENTS.to_numpy().mean(axis=0)
-    expected = LogisticRegression(C=0.05, tol=1e-8).fit(values, TRUTH).coef_.T
+    expected = LogisticRegression(alpha=20, tol=1e-8).fit(values, TRUTH).coef_.T
     assert_allclose(_regression(values, TRUTH, 3, 20)[0][1:], expected, atol=2e-3)
 
 

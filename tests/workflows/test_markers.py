@@ -191,7 +191,7 @@ def test_the_command_gives_pythons_bits_from_cells_and_from_saved_scores(cells, 
     for source in (f"{path} {scoring}", f"{tmp_path}/saved.h5ad"):
         outcome = run(f"markers {source} {question}")
         assert outcome.code == 0, outcome.err
-        table = pd.read_csv(tmp_path / "out/markers.tsv", sep="\t", float_precision="round_trip")
+        table = pd.read_csv(tmp_path / "out/markers.tsv", sep="\t")
         pd.testing.assert_frame_equal(table[list(expected)], expected, check_exact=True)
         assert table.query("group == 'T cell'")["gene_set"].iloc[0] == "up"
         assert "T cell (" in outcome.out and "no p-values for 'rare'" in outcome.err

@@ -13,7 +13,6 @@ from setwise.scores.method_table import (
     AUTOMATIC,
     METHOD_OPTIONS,
     METHODS,
-    Function,
     Option,
     find_method,
     with_method_options,
@@ -167,7 +166,7 @@ def flag_of(name: str, value: Any = True) -> str:
     return f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
 
 
-def with_method_flags(command: Function) -> Function:
+def with_method_flags[Function: Callable[..., Any]](command: Function) -> Function:
     """Give a command that takes `**method_options` a flag for each option of any method."""
 
     def annotation(name: str, row: Option) -> Any:

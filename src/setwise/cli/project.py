@@ -124,7 +124,7 @@ def project(
 
 def _add_projections(
     folder: "ResultFolder",
-    results: Mapping[tuple[Any, Any], "GsepdResult"],
+    results: "Mapping[tuple[Any, Any], GsepdResult]",
     top: int,
     details: int,
     is_nested: bool,

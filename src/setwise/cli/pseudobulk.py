@@ -50,5 +50,5 @@ def pseudobulk(
             scheduler=scheduler,
         )
     write_cube(cube, output)
-    sizes = " x ".join(map(counted, cube.counts.shape, ("group", "sample", "gene")))
+    sizes = " x ".join(map(counted, cube.counts.shape, ("group", "sample", "gene"), strict=True))
     note(f"wrote {output}: {sizes}, with the sample columns {format_list(cube.samples, 12)}")

@@ -76,7 +76,7 @@ def sets(
         print_result(table_lines(table))
 
 
-def _overview(loaded: Mapping[str, "GeneSets"], species: str) -> list[str]:
+def _overview(loaded: "Mapping[str, GeneSets]", species: str) -> list[str]:
     from setwise.knowledge.collections import COLLECTIONS
 
     rows = [("collection", "sets", "licence", "content", f"release ({species})")]
@@ -85,4 +85,4 @@ def _overview(loaded: Mapping[str, "GeneSets"], species: str) -> list[str]:
         release = about.editions.get(species, f"{about.release}, through orthologs")
         rows.append((name, f"{len(own):5,}", about.licence, about.title, release))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)) for row in rows]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)) for row in rows]

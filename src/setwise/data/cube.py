@@ -62,7 +62,7 @@ class Cube:
         features: pd.DataFrame | None = None,
         *,
         group: str = "bulk",
-    ) -> "Cube":
+    ) -> Cube:
         """Make a cube of one group.
 
         Args:
@@ -104,7 +104,7 @@ class Cube:
         where: Mapping[str, Any] | None = None,
         layer: str | None = None,
         n_threads: int | None = None,
-    ) -> "Cube":
+    ) -> Cube:
         """Sum the counts of each sample's cells in each group.
 
         Cells without a sample or a group are left out, with a warning. The `obs` columns that are
@@ -135,7 +135,7 @@ class Cube:
         return sum_cells(adata, sample, group, where, layer, n_threads)
 
     @classmethod
-    def from_anndata(cls, adata: "AnnData") -> "Cube":
+    def from_anndata(cls, adata: "AnnData") -> Cube:
         """Undo `to_anndata`.
 
         Args:
@@ -166,7 +166,7 @@ class Cube:
 
         return cube_to_anndata(self)
 
-    def select(self, groups: Any = None, samples: Any = None) -> "Cube":
+    def select(self, groups: Any = None, samples: Any = None) -> Cube:
         """Keep some groups and samples.
 
         Args:
@@ -222,7 +222,7 @@ class Cube:
         )
 
     def __repr__(self) -> str:
-        sizes = map(counted, self.counts.shape, ("group", "sample", "gene"))
+        sizes = map(counted, self.counts.shape, ("group", "sample", "gene"), strict=True)
         cells = "" if self.n_cells is None else f", from {counted(self.n_cells.sum(), 'cell')}"
         return (
             f"Cube: {' x '.join(sizes)}{cells}\n  groups: {format_list(self.groups, 12)}\n"

@@ -51,7 +51,7 @@ def storable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_plain_strings(table: pd.DataFrame) -> pd.DataFrame:
-    """pandas 3 has a type for text, whose stored form anndata 0.10 cannot read."""
+    """pandas has a type for text, whose stored form anndata 0.10 cannot read."""
     table = table.set_axis(table.index.astype(object))
     for name, column in table.items():
         if isinstance(column.dtype, pd.StringDtype):

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from setwise.data.value_kind import ValueKind
-from setwise.engine.blocks import Result, cached_slices, map_blocks
+from setwise.engine.blocks import cached_slices, map_blocks
 from setwise.engine.lazy import Lazy, SampleBlocks
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import dense_columns, workers_for
@@ -59,7 +59,7 @@ class Dataset:
     embeddings: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, matrix: Any, gene_ids: Any, samples: pd.DataFrame, **others: Any) -> "Dataset":
+    def of(cls, matrix: Any, gene_ids: Any, samples: pd.DataFrame, **others: Any) -> Dataset:
         """With every gene in use."""
         ids = np.asarray(gene_ids, dtype=object)
         return cls(matrix, ids, samples, np.arange(len(ids)), matrix.dtype.kind in "iu", **others)
@@ -86,24 +86,24 @@ class Dataset:
         """The narrowest floats that hold the values exactly."""
         return np.float32 if np.can_cast(self.matrix.dtype, np.float32) else np.float64
 
-    def with_genes(self, matrix: Any, gene_ids: Any) -> "Dataset":
+    def with_genes(self, matrix: Any, gene_ids: Any) -> Dataset:
         """The same samples with other columns, all in use."""
         ids = np.asarray(gene_ids, dtype=object)
         return replace(self, matrix=matrix, gene_ids=ids, columns=np.arange(len(ids)))
 
-    def with_settings(self, **settings: Any) -> "Dataset":
+    def with_settings(self, **settings: Any) -> Dataset:
         return replace(self, settings={**self.settings, **settings})
 
-    def select(self, genes: Any) -> "Dataset":
+    def select(self, genes: Any) -> Dataset:
         """Use only some genes, given as a mask or in increasing order. No value is copied."""
         return replace(self, gene_ids=self.gene_ids[genes], columns=self.columns[genes])
 
-    def without(self, genes: NDArray[np.bool_], reason: str) -> "Dataset":
+    def without(self, genes: NDArray[np.bool_], reason: str) -> Dataset:
         """Drop the genes of a mask, and record why."""
         left_out = {**self.left_out, reason: self.gene_ids[genes]}
         return replace(self.select(~genes), left_out=left_out) if genes.any() else self
 
-    def without_samples(self, samples: Any, reason: str | None = None) -> "Dataset":
+    def without_samples(self, samples: Any, reason: str | None = None) -> Dataset:
         """Drop the samples of a mask, and record the reason if there is one."""
         is_kept = ~np.asarray(samples)
         if is_kept.all():
@@ -121,14 +121,14 @@ class Dataset:
             embeddings={key: spots[is_kept] for key, spots in self.embeddings.items()},
         )
 
-    def in_memory(self, blocks: SampleBlocks | None = None) -> "Dataset":
+    def in_memory(self, blocks: SampleBlocks | None = None) -> Dataset:
         """Load the genes in use, as a sparse matrix, unless the values are in memory already."""
         if not isinstance(self.matrix, Lazy):
             return self
         blocks = blocks or self.matrix.blocks(workers_for(self.matrix, None))
         return self.with_genes(blocks.load(self.columns), self.gene_ids)
 
-    def as_array(self) -> "Dataset":
+    def as_array(self) -> Dataset:
         """Hold just the genes in use, in an array."""
         loaded = self.in_memory()
         matrix = loaded.matrix
@@ -152,7 +152,7 @@ class Dataset:
         """Some samples x all genes."""
         return dense_columns(self.matrix[samples], self.columns)
 
-    def map_genes(
+    def map_genes[Result](
         self, work: Callable[[slice, NDArray[np.float64]], Result], n_threads: int, task: str = ""
     ) -> list[Result]:
         """Give `work(genes, all samples x those genes)` for one block of genes after another."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, compress, count, repeat
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from setwise.messages import counted, format_list
 from setwise.validation import refuse_masked
 
 # Set name to gene ids, or the names of included collections.
-SetsOrNames: TypeAlias = Mapping[str, Iterable[str]] | str | Sequence[str]
+type SetsOrNames = Mapping[str, Iterable[str]] | str | Sequence[str]
 
 
 class Edition(NamedTuple):
@@ -100,7 +100,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         weights: NDArray[np.float64] | None = None,
         source: str | None = None,
         editions: Mapping[str, Edition] = MappingProxyType({}),
-    ) -> "GeneSets":
+    ) -> GeneSets:
         """Take the attributes as they are, unchecked. The keys of `descriptions` name the sets.
 
         :meta private:
@@ -160,7 +160,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         members: NDArray[np.int32],
         offsets: NDArray[np.int64],
         weights: NDArray[np.float64] | None = None,
-    ) -> "GeneSets":
+    ) -> GeneSets:
         """Give some of these sets with other members and weights. What describes them stays.
 
         :meta private:
@@ -177,7 +177,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         """:meta private:"""
         return list(compress(self._names, is_marked.tolist())) if is_marked.any() else []
 
-    def selected(self, is_kept: NDArray[np.bool_]) -> "GeneSets":
+    def selected(self, is_kept: NDArray[np.bool_]) -> GeneSets:
         """Give the sets that are marked, with all their genes.
 
         :meta private:
@@ -201,9 +201,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         is_among = pd.Index(self.vocabulary, dtype=object).isin(genes)[self.members]
         return np.diff(np.r_[0, is_among.cumsum()][self.offsets]) > 0
 
-    def renamed(
-        self, new_ids: Mapping[str, str | None] | Callable[[str], str | None]
-    ) -> "GeneSets":
+    def renamed(self, new_ids: Mapping[str, str | None] | Callable[[str], str | None]) -> GeneSets:
         """Give the same sets with other gene ids.
 
         Genes of a set that get the same id are kept once, with the mean of their weights.
@@ -220,7 +218,9 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
             ('TP53', 'MDM2')
         """
         old = self.vocabulary.tolist()
-        new = list(map(new_ids, old) if callable(new_ids) else map(new_ids.get, old, old))
+        new = list(
+            map(new_ids, old) if callable(new_ids) else map(new_ids.get, old, old, strict=True)
+        )
         if new == old:
             return self
         if set(map(type, new)) - {str, type(None)}:

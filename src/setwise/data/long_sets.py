@@ -169,7 +169,7 @@ def _weights(
         return None
     weights, directions = parsed(found[0]), columns_headed(header, _SIGN_HEADINGS)
     if directions and found[0] not in directions and min(weights) >= 0:
-        return list(map(math.copysign, weights, parsed(directions[0])))
+        return list(map(math.copysign, weights, parsed(directions[0]), strict=True))
     return weights
 
 

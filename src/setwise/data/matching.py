@@ -32,7 +32,7 @@ class SizeRange:
     drops_shrunken: bool = False
 
     @classmethod
-    def checked(cls, min_size: Any, max_size: Any) -> "SizeRange":
+    def checked(cls, min_size: Any, max_size: Any) -> SizeRange:
         least = 1 if min_size is None else whole_number("min_size", min_size, 1)
         most = None if max_size is None else whole_number("max_size", max_size, least)
         return cls(least, most, drops_shrunken=min_size is None)
@@ -91,7 +91,7 @@ class MatchedSets(NamedTuple):
     gene_ids: NDArray[np.object_]
 
     @classmethod
-    def checked(cls, members: Any, offsets: Any, gene_ids: Any, n_sets: int) -> "MatchedSets":
+    def checked(cls, members: Any, offsets: Any, gene_ids: Any, n_sets: int) -> MatchedSets:
         """Compiled code trusts these numbers, and they may come from a file."""
         if not 0 <= members.min(initial=0) <= members.max(initial=0) < len(gene_ids):
             raise ValueError("a set's gene is out of range")

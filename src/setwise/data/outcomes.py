@@ -44,7 +44,7 @@ class Outcomes:
     def n_events(self) -> int:
         return int(self.is_event.sum())
 
-    def select(self, rows: NDArray[Any]) -> "Outcomes":
+    def select(self, rows: NDArray[Any]) -> Outcomes:
         return Outcomes(self.times[rows], self.is_event[rows], self.strata[rows])
 
 

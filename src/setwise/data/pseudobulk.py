@@ -59,7 +59,7 @@ def sum_cells(
     in_group, groups = pd.factorize(labels["group"][is_labelled], sort=True)
     shape = len(groups), len(sample_ids), adata.n_vars
     if np.prod(shape, dtype=float) > _LARGEST_CUBE:
-        sizes = " x ".join(map(counted, shape, ("group", "sample", "gene")))
+        sizes = " x ".join(map(counted, shape, ("group", "sample", "gene"), strict=True))
         raise ValueError(
             f"a cube of {sizes} is past the limit of {_LARGEST_CUBE:,} counts; "
             f"does {sample!r} name samples, not cells?"

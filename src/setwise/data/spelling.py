@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Set
 from operator import itemgetter
-from typing import TypeVar
 
 MISSING = frozenset(["", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "--", "---"])
 _PUNCTUATION = re.compile(r"[\W_]")
 _VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MRP]_\d+)\.\d+")
 _NOT_IN_R_NAMES = re.compile(r"[^\w.]")
 _STARTS_R_NAME = re.compile(r"[^\W\d_]|\.(?!\d)")
-_Key = TypeVar("_Key")
 
 
 def plain_name(name: str) -> str:
@@ -57,7 +55,7 @@ def n_known(ids: Iterable[str], known: Set[str]) -> int:
     return len(known & loose_ids(ids)) if known else 0
 
 
-def best_id_column(columns: Mapping[_Key, Iterable[str]], known: Set[str]) -> tuple[_Key, int]:
+def best_id_column[Key](columns: Mapping[Key, Iterable[str]], known: Set[str]) -> tuple[Key, int]:
     """Give the column that holds most of `known`, the first of equals, and how many it holds.
 
     `known` is in `loose` spelling.

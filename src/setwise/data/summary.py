@@ -49,7 +49,7 @@ class GeneSummary(NamedTuple):
     def is_count(self) -> NDArray[np.bool_]:
         return (self.low >= 0) & (self.n_fractional == 0)
 
-    def select(self, genes: NDArray[Any]) -> "GeneSummary":
+    def select(self, genes: NDArray[Any]) -> GeneSummary:
         return GeneSummary(*(statistic[genes] for statistic in self))
 
 

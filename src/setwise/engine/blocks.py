@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from setwise.validation import whole_number
 
-Block = TypeVar("Block")
-Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]
 
 # Values in a block that should stay in the processor's cache while it is worked on.
@@ -49,7 +47,7 @@ def cached_slices(length: int, width: int, multiple: int = 1) -> list[slice]:
     return slices(length, max(CACHED_VALUES // max(width * multiple, 1), 1) * multiple)
 
 
-def reported(items: Iterable[Block], task: str, total: int) -> Iterator[Block]:
+def reported[Block](items: Iterable[Block], task: str, total: int) -> Iterator[Block]:
     """Pass the items on, reporting each as done when the next is asked for."""
     listener = _listener.get() if task else None
     for done, item in enumerate(items, 1):
@@ -58,7 +56,7 @@ def reported(items: Iterable[Block], task: str, total: int) -> Iterator[Block]:
             listener(task, done, total)
 
 
-def iterate_blocks(
+def iterate_blocks[Block, Result](
     work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int, task: str = ""
 ) -> Iterator[Result]:
     """Give `work(block)` for each block, in order. A named task reports its progress."""
@@ -67,7 +65,7 @@ def iterate_blocks(
     return reported(results, task, len(blocks))
 
 
-def _on_threads(
+def _on_threads[Block, Result](
     work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int
 ) -> Iterator[Result]:
     # A pool per call leaves no thread behind for a fork to lose.
@@ -84,7 +82,7 @@ def _on_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def map_blocks(
+def map_blocks[Block, Result](
     work: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int, task: str = ""
 ) -> list[Result]:
     return list(iterate_blocks(work, blocks, n_threads, task))

@@ -47,7 +47,9 @@ class ByGene:
         lengths = np.diff(self.starts[:, edges].astype(np.int64))
         stops = lengths.cumsum(axis=0)
         return [
-            list(map(self._workers.part, kept, (stop - length).tolist(), stop.tolist()))
+            list(
+                map(self._workers.part, kept, (stop - length).tolist(), stop.tolist(), strict=True)
+            )
             for length, stop in zip(lengths, stops, strict=True)
         ], statistics
 
@@ -61,6 +63,7 @@ class ByGene:
                         self._kept,
                         self.starts[:, band.start].tolist(),
                         self.starts[:, band.stop].tolist(),
+                        strict=True,
                     )
                 ),
             )

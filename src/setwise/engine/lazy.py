@@ -55,14 +55,14 @@ class Lazy:
         return len(self.shape)
 
     @classmethod
-    def of(cls, matrix: Any) -> "Lazy":
+    def of(cls, matrix: Any) -> Lazy:
         if isinstance(matrix, Lazy):
             return matrix
         if np.isnan(matrix.shape).any():
             raise ValueError("the Dask array's shape is unknown; call .compute_chunk_sizes() first")
         return cls(matrix, tuple(matrix.shape), np.dtype(matrix.dtype))
 
-    def then(self, step: Callable[[Any], Any]) -> "Lazy":
+    def then(self, step: Callable[[Any], Any]) -> Lazy:
         """Add a step from one CSR matrix to another, which treats each sample by itself."""
         from scipy import sparse
 
@@ -93,7 +93,7 @@ class Lazy:
             return _as_csr(checked(_computed(source[:, : int(share * n_genes) + 1])))
         return _as_csr(_computed(_rows_of(source, slice(0, int(share * n_samples) + 1))))
 
-    def blocks(self, workers: Workers, most_samples: float = np.inf) -> "SampleBlocks":
+    def blocks(self, workers: Workers, most_samples: float = np.inf) -> SampleBlocks:
         """Cut the samples into blocks. A matrix that is stored by gene is regrouped first."""
         n_samples, source = self.shape[0], self.source
         wanted = max(workers.favoured_values, self._n_values / _FAVOURED_BLOCKS)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.engine.blocks import CACHED_VALUES, Result, cached_slices, slices
+from setwise.engine.blocks import CACHED_VALUES, cached_slices, slices
 from setwise.engine.lazy import Lazy, SampleBlocks, even_share, whole_tiles
 from setwise.engine.workers import MEMORY_GB, Workers
 from setwise.kernels.jit import read_only
@@ -127,7 +127,7 @@ def sample_blocks(matrix: Any, workers: Workers, width: int) -> SampleBlocks | N
     return Lazy.of(matrix).blocks(workers, workers.most_values / (width + 1))
 
 
-def map_samples(
+def map_samples[Result](
     work: Callable[[Block], Result],
     matrix: Any,
     columns: NDArray[np.intp],
@@ -153,7 +153,7 @@ def map_samples(
     return zip(rows, workers.results(on_block, jobs, task, 8 * width * rows[0].stop), strict=True)
 
 
-def _on_block(
+def _on_block[Result](
     work: Callable[[Block], Result], columns: NDArray[np.intp], stored: Any, *more: Any
 ) -> Result:
     return work(Block(stored, columns, *more))

@@ -107,7 +107,9 @@ def _lists(matrix: Any) -> bool:
 
 
 def _keys(matrix: Any) -> bool:
-    return all(map(_are_below, np.array(list(matrix.keys())).T, matrix.shape))
+    return all(
+        map(_are_below, np.reshape(list(matrix.keys()), (-1, 2)).T, matrix.shape, strict=True)
+    )
 
 
 _HAS_SOUND_INDICES = {

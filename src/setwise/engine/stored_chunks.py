@@ -62,7 +62,7 @@ def _chunks(array: Any) -> tuple[list[Chunk], list[Chunk]]:
     for corner in product(*grid):
         key = array.metadata.encode_chunk_key(tuple(np.floor_divide(corner, sizes).tolist()))
         ends = np.minimum(np.add(corner, sizes), array.shape).tolist()
-        (held if key in files else gaps).append(tuple(map(slice, corner, ends)))
+        (held if key in files else gaps).append(tuple(map(slice, corner, ends, strict=True)))
     return held, gaps
 
 

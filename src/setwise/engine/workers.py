@@ -114,7 +114,7 @@ class _Scratch:
         self._file: Any = None
         self._lock = threading.Lock()
 
-    def write(self, array: NDArray[Any]) -> "_Stored":
+    def write(self, array: NDArray[Any]) -> _Stored:
         with self._lock:
             try:
                 if self._file is None:

@@ -144,7 +144,7 @@ def _with_distinct_sample_ids(
                 "barcodes recur between runs, so each starts with its run's name: "
                 f"{format_list(runs)}"
             )
-            files = list(map(tenx.as_part_of_run, files, runs))
+            files = list(map(tenx.as_part_of_run, files, runs, strict=True))
     for file, path in zip(files, paths, strict=True):
         if "" in file.sample_ids:
             raise ValueError(f"{name_of(path)}: sample {file.sample_ids.index('') + 1} has no name")

@@ -26,7 +26,7 @@ class Run:
     barcodes: list[str]
     features: dict[str, list[str]]
 
-    def with_features(self, is_kept: NDArray[np.bool_]) -> "Run":
+    def with_features(self, is_kept: NDArray[np.bool_]) -> Run:
         features = {name: list(compress(cells, is_kept)) for name, cells in self.features.items()}
         return Run(self.values[:, is_kept], self.barcodes, features)
 
@@ -82,7 +82,7 @@ def _without_prefixes(run: Run) -> tuple[Run, NDArray[np.object_]]:
     prefixes = _prefixes(ids, run.features.get("symbol", ids))
     if prefixes:
         features = {
-            name: list(map(str.removeprefix, cells, prefixes))
+            name: list(map(str.removeprefix, cells, prefixes, strict=True))
             for name, cells in run.features.items()
         }
         run = replace(run, features=features)

@@ -56,7 +56,7 @@ def blaming_file(name: str, kind: str) -> Iterator[None]:
     """On a damaged file a parser can raise anything, even a Rust panic, which is no Exception."""
     try:
         yield
-    except (KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError, ImportError):
+    except KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError, ImportError:
         raise
     except BaseException as error:
         if isinstance(error, ValueError) and str(error).startswith(name):

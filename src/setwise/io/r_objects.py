@@ -39,7 +39,7 @@ class RValue:
         # A slot that is NULL holds a symbol.
         return self.kind not in ("NILVALUE", "NIL", "SYM")
 
-    def slot(self, *names: str) -> "RValue":
+    def slot(self, *names: str) -> RValue:
         """R's `x@a@b`, which is NULL where there is none."""
         found = self
         for name in names:
@@ -47,13 +47,13 @@ class RValue:
         return found
 
     @cached_property
-    def _attributes(self) -> dict[str, "RValue"]:
+    def _attributes(self) -> dict[str, RValue]:
         return dict(self._pairs(self.node.attributes)) if self else {}
 
-    def parts(self) -> list["RValue"]:
+    def parts(self) -> list[RValue]:
         return list(map(self._child, self.node.value)) if self.kind == "VEC" else []
 
-    def entries(self) -> dict[str, "RValue"]:
+    def entries(self) -> dict[str, RValue]:
         """Of an environment or a list. Without names, they are numbered from 1."""
         if self.kind == "ENV":
             lists = [self.node.value.frame, *(self.node.value.hash_table.value or ())]
@@ -87,10 +87,10 @@ class RValue:
     def sizes(self) -> list[int]:
         return self.node.value.tolist() if self.kind == "INT" else []
 
-    def _child(self, node: Any) -> "RValue":
+    def _child(self, node: Any) -> RValue:
         return RValue(node, self._convert)
 
-    def _pairs(self, node: Any) -> Iterator[tuple[str, "RValue"]]:
+    def _pairs(self, node: Any) -> Iterator[tuple[str, RValue]]:
         while node is not None and node.info.type.name == "LIST":
             yield self._convert(node.tag), self._child(node.value[0])
             node = node.value[1]

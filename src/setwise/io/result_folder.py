@@ -62,7 +62,7 @@ def _earlier_files(folder: Path) -> list[Path]:
     try:
         content = json.loads(record.read_bytes())
         paths = [folder / name for name in content["versions"]["setwise"] and content["files"]]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise ValueError(f"{record} was not written by setwise; choose another folder") from None
     return [path for path in paths if path.resolve().is_relative_to(folder.resolve())]
 

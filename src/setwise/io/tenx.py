@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Set
 from pathlib import Path
 from typing import Any
@@ -125,10 +124,8 @@ def _from_matrix_market(path: Path) -> Run:
     genes = _listed_beside(path, _GENE_LISTS, n_genes, "rows")
     barcodes = _listed_beside(path, "barcodes", n_cells, "columns")
     content = _with_true_type(name, content)
-    with blaming_file(name, "a Matrix Market file"), warnings.catch_warnings():
-        # Newer SciPy asks which sparse class is wanted, by an argument that older SciPy lacks.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        values = sparse.csr_matrix(mmread(io.BytesIO(content)).T)
+    with blaming_file(name, "a Matrix Market file"):
+        values = sparse.csr_matrix(mmread(io.BytesIO(content), spmatrix=False).T)
     found = dict(
         zip(("gene_id", "symbol", "feature_type"), zip(*genes, strict=False), strict=False)
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -14,10 +14,8 @@ from setwise.kernels.cache import CheckedCache
 if numba.config.DISABLE_JIT:
     raise ImportError("setwise runs only compiled: unset NUMBA_DISABLE_JIT")
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a serial function that releases the GIL.
 
     Threads come from a pool outside: numba's own layers do not survive a fork or two callers.

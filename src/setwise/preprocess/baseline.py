@@ -53,7 +53,7 @@ class CountScale:
     usual_size: float
 
     @classmethod
-    def of(cls, counts: NDArray[Any]) -> "CountScale":
+    def of(cls, counts: NDArray[Any]) -> CountScale:
         sizes = as_counts(counts).sample_totals
         mean_library = (counts / sizes[:, None]).mean(axis=0) * sizes.mean()
         effective = cls(mean_library, 1.0, 1.0)._effective_sizes(counts)
@@ -69,7 +69,9 @@ class CountScale:
     def _effective_sizes(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
         reference = TmmReference(self.mean_library, self.mean_library.sum())
         sizes = [np.nansum(sample) or np.nan for sample in counts]
-        return np.array(list(map(reference.factor, counts, sizes))) * sizes / self.centre
+        return (
+            np.array(list(map(reference.factor, counts, sizes, strict=True))) * sizes / self.centre
+        )
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Reading:
     expression_filter: bool | str = True
 
     @classmethod
-    def of(cls, estimator: Any, values: str | None, data: Any) -> "Reading":
+    def of(cls, estimator: Any, values: str | None, data: Any) -> Reading:
         values = values or ("log_cpm" if isinstance(data, Cube) else AS_IS)
         names = "gene_ids", "layer", "merge_genes", "group", "min_cells"
         rule = getattr(estimator, "expression_filter", True)
@@ -107,7 +109,7 @@ class Reading:
         values = LOG_CPM if self.values in (AS_IS, *BULK_SCALES) else self.values
         return prepare(data, gene_ids, None, layer, self.merge_genes, values=values)
 
-    def cohort(self, data: Any) -> tuple[Dataset, "GenesRead"]:
+    def cohort(self, data: Any) -> tuple[Dataset, GenesRead]:
         """Give the values as they are to be used, and how they came from the data."""
         given = self.dataset(data)
         if self.values not in BULK_SCALES:
@@ -152,7 +154,7 @@ class Baseline:
     n_samples: int
 
     @classmethod
-    def of(cls, genes: GenesRead, used: Dataset, summary: GeneSummary) -> "Baseline":
+    def of(cls, genes: GenesRead, used: Dataset, summary: GeneSummary) -> Baseline:
         return cls(*genes, used.columns, summary.low, summary.high, used.n_samples)
 
     @property

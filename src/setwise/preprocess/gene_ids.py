@@ -110,7 +110,7 @@ def merged_genes(dataset: Dataset, how: str | None) -> Dataset:
 def with_every_gene_named(dataset: Dataset, taken: Iterable[str] = ()) -> Dataset:
     """A gene without the kind of id asked for keeps its own, unless that is taken."""
     ids, features = dataset.gene_ids.copy(), dataset.features
-    # pandas 3 looks for text among many others ten times faster in objects.
+    # pandas looks for text among many others ten times faster in objects.
     own = pd.Index(features["feature_id"], dtype=object)
     is_spare = own.notna() & ~own.duplicated(keep=False) & ~own.isin(["", *taken, *ids])
     unnamed = np.flatnonzero(pd.isna(features.get("matched_id", ids)))

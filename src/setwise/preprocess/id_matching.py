@@ -43,7 +43,7 @@ class IdMatching:
         orthologs: bool,
         ignore_case: bool,
         resolves: bool,
-    ) -> "IdMatching":
+    ) -> IdMatching:
         """`setwise.score` describes the arguments."""
         species = species and species.lower()
         if isinstance(genes, str) and genes in SPECIES and not Path(genes).is_file():

@@ -24,7 +24,7 @@ class SetSources:
     sizes: SizeRange
 
     @classmethod
-    def read(cls, given: Any, sizes: SizeRange) -> "SetSources":
+    def read(cls, given: Any, sizes: SizeRange) -> SetSources:
         listed = given if isinstance(given, list | tuple) and given else [given]
         return cls(tuple(map(_part, listed)), sizes)
 

@@ -39,7 +39,7 @@ class Axes:
         squares = np.add.reduceat(np.square(self.difference)[self.members], self.offsets[:-1])
         return np.where(squares > _NEGLIGIBLE**2, squares, np.nan)
 
-    def of_sets(self, sets: slice) -> "Axes":
+    def of_sets(self, sets: slice) -> Axes:
         offsets = self.offsets[sets.start : sets.stop + 1]
         members = self.members[offsets[0] : offsets[-1]]
         return replace(self, members=members, offsets=offsets - offsets[0])
@@ -114,7 +114,7 @@ class TwoClasses(NamedTuple):
         test: Any,
         sizes: SizeRange,
         n_threads: int,
-    ) -> "TwoClasses":
+    ) -> TwoClasses:
         labels = _by_sample(classes, dataset.samples)
         levels = find_level(labels, reference), find_level(labels, test)
         if levels[0] == levels[1]:

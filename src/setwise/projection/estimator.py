@@ -125,7 +125,7 @@ class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
         self.merge_genes, self.group, self.min_cells = merge_genes, group, min_cells
         self.n_threads = n_threads
 
-    def fit(self, X: Any, y: Any) -> "AxisProjector":
+    def fit(self, X: Any, y: Any) -> AxisProjector:
         """Find each set's axis in a cohort.
 
         Args:
@@ -234,7 +234,7 @@ class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
         save_projector(self, path, exact)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "AxisProjector":
+    def load(path: str | os.PathLike[str]) -> AxisProjector:
         """Load a projector that `save` wrote.
 
         Args:
@@ -251,7 +251,7 @@ class AxisProjector(FeaturesIn, TransformerMixin, BaseEstimator):
 
 
 @shared_args(FITTING)
-def save_projector(projector: "AxisProjector", path: PathLike, exact: bool = False) -> None:
+def save_projector(projector: AxisProjector, path: PathLike, exact: bool = False) -> None:
     """Save a fitted projector, as `AxisProjector.save` does.
 
     Args:
@@ -294,7 +294,7 @@ def _blurred(fitted: FittedAxes) -> FittedAxes:
     )
 
 
-def load_projector(path: PathLike) -> "AxisProjector":
+def load_projector(path: PathLike) -> AxisProjector:
     """Load a projector, as `AxisProjector.load` does.
 
     Args:

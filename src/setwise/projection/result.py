@@ -137,7 +137,7 @@ class Projection:
         """
         return self._standardised[list(self.gene_sets[self._known([gene_set])[0]])]
 
-    def select(self, sets: str | Iterable[str]) -> "Projection":
+    def select(self, sets: str | Iterable[str]) -> Projection:
         """Keep some sets. Adjusted p-values still allow for all that were tested.
 
         Args:
@@ -221,7 +221,7 @@ class GsepdResult:
         enrichment: pd.DataFrame,
         eligible: Projection,
         settings: Mapping[str, Any],
-    ) -> "GsepdResult":
+    ) -> GsepdResult:
         """:meta private:"""
         adjusted = _adjusted(enrichment)
         least = adjusted.min(axis=1)

@@ -74,7 +74,7 @@ def color_map(colors: tuple[str, ...]) -> "Colormap":
 
 def score_colors(
     values: Any, from_zero: bool, limit: float | None = None
-) -> tuple["Colormap", "Normalize"]:
+) -> "tuple[Colormap, Normalize]":
     """A sequential scale from 0, or else one that diverges from it."""
     from matplotlib import colormaps
     from matplotlib.colors import Normalize

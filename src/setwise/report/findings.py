@@ -38,7 +38,7 @@ def checked_test(test: Any) -> pd.DataFrame:
     for name in test.columns.intersection([*p_values, *_NUMBERS]):
         try:
             checked[name] = test[name].to_numpy(dtype=float, na_value=np.nan)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(f"the test's column {name!r} must hold numbers") from None
         if name in p_values and ((checked[name] < 0) | (checked[name] > 1)).any():
             raise ValueError(f"the test's column {name!r} must lie between 0 and 1")

@@ -53,7 +53,7 @@ class SortedGenes:
     n_zeros: NDArray[np.int64]
 
     @classmethod
-    def of(cls, dataset: Dataset, summary: GeneSummary, n_threads: int) -> "SortedGenes":
+    def of(cls, dataset: Dataset, summary: GeneSummary, n_threads: int) -> SortedGenes:
         n_nonzero = summary.n_nonzero.astype(np.int64)
         offsets = np.concatenate([[0], np.cumsum(n_nonzero)])
         ordered = np.empty(offsets[-1], dataset.float_type)
@@ -73,7 +73,7 @@ class SortedGenes:
         return cls(ordered, offsets, summary.n_observed.astype(np.int64) - n_nonzero)
 
     @classmethod
-    def checked(cls, learned: Learned, n_genes: int) -> "SortedGenes":
+    def checked(cls, learned: Learned, n_genes: int) -> SortedGenes:
         offsets = check_runs(learned["offsets"], n_genes, len(learned["ordered"]))
         n_zeros = learned["n_zeros"].astype(np.int64).reshape(n_genes)
         if not 0 <= n_zeros.min() <= n_zeros.max() < 2**31:
@@ -208,7 +208,7 @@ class CumulativeCounts:
     by_block: list[list[Any]]
 
     @classmethod
-    def of(cls, dataset: Dataset, by_gene: ByGene) -> "CumulativeCounts":
+    def of(cls, dataset: Dataset, by_gene: ByGene) -> CumulativeCounts:
         work = partial(_cumulative_counts, dataset.n_samples)
         counts, bands = by_gene.rewrite(work, "Sorting genes")
         statistics, at_zero = zip(*bands, strict=True)

@@ -83,7 +83,7 @@ class PathwayScorer(FeaturesIn, TransformerMixin, BaseEstimator):
         self.expression_filter = expression_filter
         self.n_threads, self.memory_gb = n_threads, memory_gb
 
-    def fit(self, X: Any, y: Any = None) -> "PathwayScorer":
+    def fit(self, X: Any, y: Any = None) -> PathwayScorer:
         """Keep the cohort's statistics.
 
         Args:
@@ -196,7 +196,7 @@ class PathwayScorer(FeaturesIn, TransformerMixin, BaseEstimator):
         save_reference(self, path, exact)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "PathwayScorer":
+    def load(path: str | os.PathLike[str]) -> PathwayScorer:
         """Load a scorer that `save` wrote.
 
         Args:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from setwise.engine.blocks import Result, map_blocks, slices
+from setwise.engine.blocks import map_blocks, slices
 from setwise.messages import note
 
 _SCORES_AT_ONCE = 1 << 20
 
 
-def map_rows(work: Callable[[slice], Result], scores: Any, n_threads: int) -> list[Result]:
+def map_rows[Result](work: Callable[[slice], Result], scores: Any, n_threads: int) -> list[Result]:
     """Give `work(samples)` for blocks of the scores. Two threads could write one stored chunk."""
     blocks = slices(scores.shape[0], _SCORES_AT_ONCE // scores.shape[1] + 1)
     return map_blocks(work, blocks, n_threads if isinstance(scores, np.ndarray) else 1)

@@ -8,14 +8,12 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from setwise.messages import format_list
 
 if TYPE_CHECKING:
     from setwise.scores.scorer import Scorer
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -265,7 +263,7 @@ def find_method(name: Any) -> Method:
     raise error(f"method must be one of {format_list(METHODS, len(METHODS))}, not {name!r}")
 
 
-def with_method_options(
+def with_method_options[Function: Callable[..., Any]](
     function: Function,
     annotate: Callable[[str, Option], Any] = lambda _, option: option.kind | None,
 ) -> Function:

@@ -149,7 +149,7 @@ class Halves:
     n_listed: NDArray[Any]
 
     @classmethod
-    def checked(cls, whole: MatchedSets, learned: Learned) -> "Halves":
+    def checked(cls, whole: MatchedSets, learned: Learned) -> Halves:
         n_halves = 2 * (len(whole.offsets) - 1)
         sets = MatchedSets.checked(learned["members"], learned["offsets"], whole.gene_ids, n_halves)
         return cls(sets, learned["n_listed"].reshape(n_halves))

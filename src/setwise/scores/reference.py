@@ -57,7 +57,7 @@ class Reference:
         n_threads: int | None,
         memory_gb: float,
         is_declared: bool = False,
-    ) -> "Reference":
+    ) -> Reference:
         """`is_declared`: the user chose `reading.values`, so even raw counts of cells are taken."""
         used, genes = reading.cohort(data)
         if is_declared and reading.values == AS_IS:

@@ -67,18 +67,18 @@ class Output(NamedTuple):
     p_values: Any = None
 
     @classmethod
-    def empty(cls, method: Method, shape: tuple[int, int]) -> "Output":
+    def empty(cls, method: Method, shape: tuple[int, int]) -> Output:
         return cls(np.empty(shape), np.empty(shape) if method.has_p_values else None)
 
     @property
     def matrices(self) -> list[Any]:
         return [matrix for matrix in self if matrix is not None]
 
-    def rows(self, samples: slice) -> "Output":
+    def rows(self, samples: slice) -> Output:
         """Give views of matrices in memory."""
         return Output(*(matrix[samples] for matrix in self.matrices))
 
-    def put(self, samples: slice, part: "Output") -> None:
+    def put(self, samples: slice, part: Output) -> None:
         for matrix, values in zip(self.matrices, part.matrices, strict=True):
             matrix[samples] = values
 
@@ -154,10 +154,10 @@ class Scorer(ABC):
         return {}
 
     @abstractmethod
-    def adopt(self, sets: MatchedSets, learned: Learned) -> "Fitted":
+    def adopt(self, sets: MatchedSets, learned: Learned) -> Fitted:
         """Give what scores any sample. `learned` may come from a file, so check its sizes."""
 
-    def fit(self, cohort: Cohort) -> "Fitted":
+    def fit(self, cohort: Cohort) -> Fitted:
         """Give what scores the cohort itself, for which there may be a shorter way."""
         return self.adopt(cohort.sets, self.learn(cohort))
 

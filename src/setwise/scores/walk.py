@@ -44,7 +44,7 @@ class Walk:
         weights: NDArray[np.float64],
         ties: NDArray[Any],
         **about: Any,
-    ) -> "Walk":
+    ) -> Walk:
         """Genes with equal `ties` share their steps evenly.
 
         :meta private:

@@ -22,7 +22,7 @@ class Blocks:
     codes: NDArray[np.intp]
 
     @classmethod
-    def of(cls, labels: pd.DataFrame) -> "Blocks":
+    def of(cls, labels: pd.DataFrame) -> Blocks:
         """One block for each combination of labels. A sample that lacks a label stands alone."""
         codes = np.column_stack([pd.factorize(column)[0] for _, column in labels.items()])
         combined = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
@@ -40,7 +40,7 @@ class Blocks:
     def has_repeats(self) -> bool:
         return len(self) < len(self.codes)
 
-    def lie_within(self, others: "Blocks") -> bool:
+    def lie_within(self, others: Blocks) -> bool:
         """Whether all the samples of each block share one of the other blocks."""
         return len(np.unique(self.codes * len(others) + others.codes)) == len(self)
 

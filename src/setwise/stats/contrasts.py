@@ -167,7 +167,7 @@ def _from_text(text: str, design: Design) -> Contrast:
         parsed = LinearConstraints.from_spec(_numbered(text, names), numbered)
         if np.any(parsed.constraint_values) or len(parsed.constraint_matrix) != 1:
             raise ValueError("not one combination of coefficients")
-    except (FormulaicError, KeyError, ValueError, RuntimeError, SyntaxError, ArithmeticError):
+    except FormulaicError, KeyError, ValueError, RuntimeError, SyntaxError, ArithmeticError:
         terms = [term for term in design.terms if term != "1"]
         raise ValueError(
             f"the contrast {text!r} is no sum or difference of the coefficients "

@@ -82,7 +82,7 @@ class Counts:
         array = self.per_sample(name, values, ndim)
         try:
             numbers = array.astype(np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise TypeError(f"{name} must hold numbers only") from None
         if not np.isfinite(numbers).all():
             raise ValueError(f"{name} must be finite")

@@ -70,7 +70,7 @@ class CovariateModel:
     concordance: float
 
     @classmethod
-    def of(cls, outcomes: Outcomes, covariates: Values) -> "CovariateModel":
+    def of(cls, outcomes: Outcomes, covariates: Values) -> CovariateModel:
         order, risk = _risk_sets(outcomes)
         columns, _ = _standardised(covariates[order].T)
         beta, states = np.zeros(len(columns)), np.zeros(len(columns), np.int8)

@@ -67,7 +67,7 @@ class Design:
         is_uncoded = name in self.formula.bare_columns or bool(self.formula.computed_from(name))
         return is_uncoded and self.samples[name].dtype.kind in "iuf"
 
-    def with_factor(self, name: str) -> "Design":
+    def with_factor(self, name: str) -> Design:
         """Give the same formula with a numeric column as a factor."""
         require_levels(self.formula, name)
         try:

@@ -53,7 +53,7 @@ class Call:
     """A function or an operator. An argument's keyword is "" if it was given by position."""
 
     function: str
-    arguments: tuple["Node", ...]
+    arguments: tuple[Node, ...]
     keywords: tuple[str, ...] = ()
 
     @property
@@ -111,7 +111,7 @@ class Formula:
     terms: tuple[Term, ...]
     block: tuple[str, ...] = ()
 
-    def blocked(self, block: tuple[str, ...], without: str | None = None) -> "Formula":
+    def blocked(self, block: tuple[str, ...], without: str | None = None) -> Formula:
         """Give the formula with this block, less the terms that use a column."""
         kept = [term for term in self.terms if term and without not in set(columns_in(term))]
         parts = [] if () in self.terms or not kept else ["0"]

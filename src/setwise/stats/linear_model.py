@@ -131,7 +131,7 @@ class LinearFit:
         table.attrs["factor"] = asked.factor
         return table
 
-    def _with_factor(self, name: str, values: Array, trend: Array | bool) -> "LinearFit":
+    def _with_factor(self, name: str, values: Array, trend: Array | bool) -> LinearFit:
         if name not in self._factor_fits:
             design = self._design.with_factor(name)
             note(f"to compare its levels, the model is fitted again with {name!r} as a factor")

@@ -64,7 +64,8 @@ def _rising_fit(ramps: Floats, events: Floats, trials: NDArray[np.intp]) -> tupl
 
     def loss(terms: Floats) -> float:
         log_odds = design @ terms
-        return trials @ np.logaddexp(0, log_odds) - events @ log_odds + terms @ penalty @ terms / 2
+        misfit = trials @ np.logaddexp(0, log_odds) - events @ log_odds
+        return float(misfit + terms @ penalty @ terms / 2)
 
     terms = np.zeros(len(floor))
     terms[0] = np.log(events.sum() / (trials - events).sum())

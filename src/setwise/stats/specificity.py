@@ -31,7 +31,7 @@ class _Null(NamedTuple):
     squared_distances: Array
 
     @classmethod
-    def of(cls, effects: Array) -> "_Null":
+    def of(cls, effects: Array) -> _Null:
         effects, size = effects[np.isfinite(effects).all(axis=1)], effects.shape[1]
         if len(effects) < _FEWEST_DRAWS + size:
             return cls(np.full(size, np.nan), np.eye(size), np.nan, np.zeros(1))

@@ -139,7 +139,7 @@ def tmm_factors(
     against = TmmReference(checked.rows(slice(row, row + 1))[0], sizes[row], *options)
     factors = np.empty(len(sizes))
     for samples, block in checked.blocks():
-        factors[samples] = list(map(against.factor, block, sizes[samples]))
+        factors[samples] = list(map(against.factor, block, sizes[samples], strict=True))
     factors /= np.exp(np.log(factors).mean())
     if checked.gene_ids is None:
         return factors

@@ -23,7 +23,7 @@ class Calibration:
     shifts: Array
 
     @classmethod
-    def fit(cls, logits: Array, shares: Array, codes: Codes, n_samples: int) -> "Calibration":
+    def fit(cls, logits: Array, shares: Array, codes: Codes, n_samples: int) -> Calibration:
         """The rows, which may include copies, stand for `n_samples` samples."""
         from scipy.optimize import minimize
 
@@ -63,7 +63,7 @@ class Caution:
     power: float = 0.0
 
     @classmethod
-    def fit(cls, logits: Array, distances: Array, codes: Codes, start: float) -> "Caution":
+    def fit(cls, logits: Array, distances: Array, codes: Codes, start: float) -> Caution:
         """Take calibrated logits of left-out cohorts. Calls become as sure as they are right."""
         from scipy.optimize import minimize, minimize_scalar
 

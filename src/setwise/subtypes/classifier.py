@@ -99,7 +99,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         self.n_threads = n_threads
 
     @shared_args(LABELLED)
-    def fit(self, X: Any, y: Any, cohorts: Any = None) -> "SubtypeClassifier":
+    def fit(self, X: Any, y: Any, cohorts: Any = None) -> SubtypeClassifier:
         """Train on labelled samples.
 
         Args:
@@ -135,7 +135,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = classes
         return self
 
-    def localize(self, X: Any) -> "SubtypeClassifier":
+    def localize(self, X: Any) -> SubtypeClassifier:
         """Fit a model that was trained with `cohorts` to one laboratory.
 
         It also reads how far each gene lies from the local mean, so later samples must be
@@ -235,7 +235,7 @@ class SubtypeClassifier(ClassifierMixin, BaseEstimator):
         save_model(self, path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "SubtypeClassifier":
+    def load(path: str | os.PathLike[str]) -> SubtypeClassifier:
         """Load a classifier that `save` wrote.
 
         Args:
@@ -300,7 +300,7 @@ class TSPFeatures(TransformerMixin, BaseEstimator):
         self.ptail = ptail
 
     @shared_args(LABELLED)
-    def fit(self, X: Any, y: Any = None) -> "TSPFeatures":
+    def fit(self, X: Any, y: Any = None) -> TSPFeatures:
         """Select the genes that get features.
 
         Args:

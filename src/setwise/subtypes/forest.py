@@ -38,7 +38,7 @@ class Forest:
     outputs: NDArray[np.int32]
 
     @classmethod
-    def of_booster(cls, booster: Any, depth: int, columns: Any, outputs: Any) -> "Forest":
+    def of_booster(cls, booster: Any, depth: int, columns: Any, outputs: Any) -> Forest:
         """`columns` and `outputs` give our numbers for the booster's features and classes."""
         model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         trees = model["trees"]
@@ -69,7 +69,7 @@ class Forest:
         )
 
     @classmethod
-    def joined(cls, forests: Sequence["Forest"]) -> "Forest":
+    def joined(cls, forests: Sequence[Forest]) -> Forest:
         return cls(
             *(np.concatenate([getattr(f, one.name) for f in forests]) for one in fields(cls))
         )

@@ -51,7 +51,7 @@ class RankModel:
     precision: Array
 
     @classmethod
-    def fit(cls, values: Array) -> "RankModel":
+    def fit(cls, values: Array) -> RankModel:
         scores, (n_samples, n_genes) = normal_scores(values), values.shape
         is_known = ~np.isnan(scores)
         mean = np.nan_to_num(scores).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
@@ -81,7 +81,7 @@ class Imputer:
     trees: Forest | None
 
     @classmethod
-    def fit(cls, method: str, values: Array, rng: np.random.Generator) -> "Imputer":
+    def fit(cls, method: str, values: Array, rng: np.random.Generator) -> Imputer:
         return cls(method, RankModel.fit(values), _trees(values, rng) if method == "tree" else None)
 
     def fill(self, values: Array) -> tuple[Array, NDArray[np.bool_] | None]:

@@ -37,7 +37,7 @@ class Scale:
     spreads: Array
 
     @classmethod
-    def of(cls, values: Array) -> "Scale":
+    def of(cls, values: Array) -> Scale:
         finite = values[np.isfinite(values)]
         takes_logs = bool(finite.min(initial=0) >= 0 and finite.max(initial=0) > UNLOGGED)
         logs = _logs(values, takes_logs)
@@ -74,7 +74,7 @@ class LinearModel:
     precision: Array
 
     @classmethod
-    def fit(cls, values: Array, codes: Codes, cohorts: Codes, n_classes: int) -> "LinearModel":
+    def fit(cls, values: Array, codes: Codes, cohorts: Codes, n_classes: int) -> LinearModel:
         deviations = np.empty(values.shape)
         for cohort in np.unique(cohorts):
             own = values[cohorts == cohort]
@@ -177,7 +177,7 @@ class Localizer:
         cohorts: Sequence[LeftOut],
         home_share: float,
         rng: np.random.Generator,
-    ) -> "Localizer":
+    ) -> Localizer:
         n_classes, n_samples = linear.weights.shape[1], sum(len(c.codes) for c in cohorts)
         groups = [
             group

@@ -177,7 +177,7 @@ class Model:
         table.attrs["n_bins"] = len(ensemble.features.breaks) - 1
         return table
 
-    def localize(self, data: Any) -> "Model":
+    def localize(self, data: Any) -> Model:
         """Give the model for one laboratory; see `SubtypeClassifier.localize`."""
         if self.localizer is None:
             raise ValueError(

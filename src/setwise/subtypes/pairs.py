@@ -124,7 +124,7 @@ class Selection:
     ptail: float
 
     @classmethod
-    def of(cls, estimator: Any, gene_sets: Any) -> "Selection":
+    def of(cls, estimator: Any, gene_sets: Any) -> Selection:
         """`gene_sets` are the estimator's, with any collection loaded."""
         sets = GeneSets({} if gene_sets is None else gene_sets)
         genes = sets.vocabulary[np.unique(sets.members)].tolist() or None

@@ -44,11 +44,11 @@ class Comparison:
     settings: Mapping[str, Any]
     observed: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
-    groups: Mapping[str, "Comparison"] = field(default_factory=dict)
+    groups: Mapping[str, Comparison] = field(default_factory=dict)
     _values: Dataset | None = None
 
     @classmethod
-    def of_groups(cls, groups: Mapping[str, "Comparison"]) -> "Comparison":
+    def of_groups(cls, groups: Mapping[str, Comparison]) -> Comparison:
         """:meta private:"""
         first = next(iter(groups.values()))
         table, genes = (
@@ -60,7 +60,7 @@ class Comparison:
         fits = {name: own.fit for name, own in groups.items()}
         return cls(table, genes, scores, fits, first.settings, groups=groups)
 
-    def __getitem__(self, group: str) -> "Comparison":
+    def __getitem__(self, group: str) -> Comparison:
         if group not in self.groups:
             held = format_list(self.groups, 12) or "none"
             raise KeyError(f"the comparison has no group {group!r}; it has {held}")
@@ -69,7 +69,7 @@ class Comparison:
     def __iter__(self) -> Iterator[str]:
         return iter(self.groups)
 
-    def by_group(self) -> dict[str | None, "Comparison"]:
+    def by_group(self) -> dict[str | None, Comparison]:
         """Give each group's comparison.
 
         Returns:

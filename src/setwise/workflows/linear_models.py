@@ -262,5 +262,5 @@ def _numbers(name: str, given: Any) -> Array:
     refuse_masked(name, given)
     try:
         return np.asarray(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must hold numbers") from None

@@ -126,7 +126,7 @@ class Scored:
     method: str | None = None
 
     @classmethod
-    def of(cls, scores: Any) -> "Scored":
+    def of(cls, scores: Any) -> Scored:
         if isinstance(scores, PathwayScores):
             descriptions = pd.Series(dict(scores.gene_sets.descriptions), dtype=object)
             return cls(scores.scores, scores.samples, descriptions, scores.method)
@@ -151,7 +151,7 @@ class Scored:
         return replace(own, method=scores.uns.get("setwise", {}).get("method"))
 
     @classmethod
-    def _labelled(cls, matrix: Any, ids: pd.Index, names: pd.Index, obs: Any = None) -> "Scored":
+    def _labelled(cls, matrix: Any, ids: pd.Index, names: pd.Index, obs: Any = None) -> Scored:
         if repeated := repeated_ids(names):
             raise ValueError(f"a name stands for two or more sets: {format_list(repeated)}")
         descriptions = pd.Series("", list(map(str, names)), dtype=object)
@@ -198,7 +198,7 @@ class _Pairs:
     min_cells: int
 
     @classmethod
-    def of(cls, donors: pd.Series, groups: Codes, levels: list[Any], min_cells: int) -> "_Pairs":
+    def of(cls, donors: pd.Series, groups: Codes, levels: list[Any], min_cells: int) -> _Pairs:
         codes, names = pd.factorize(donors, sort=True)
         if n_unknown := int((codes < 0).sum()):
             note(f"the tests leave out {counted(n_unknown, 'cell')} without a {donors.name!r}")

@@ -36,7 +36,7 @@ class Lines:
     texts: list[str]
 
     @classmethod
-    def of(cls, lines: Iterable[Line]) -> "Lines":
+    def of(cls, lines: Iterable[Line]) -> Lines:
         listed = list(lines)
         return cls([line.number for line in listed], [line.text for line in listed])
 
@@ -44,18 +44,18 @@ class Lines:
         return len(self.texts)
 
     def __iter__(self) -> Iterator[Line]:
-        return map(Line, self.numbers, self.texts)
+        return map(Line, self.numbers, self.texts, strict=True)
 
     def __getitem__(self, place: int) -> Line:
         return Line(self.numbers[place], self.texts[place])
 
-    def __add__(self, other: "Lines") -> "Lines":
+    def __add__(self, other: Lines) -> Lines:
         return Lines(self.numbers + other.numbers, self.texts + other.texts)
 
-    def part(self, start: int, stop: int | None = None) -> "Lines":
+    def part(self, start: int, stop: int | None = None) -> Lines:
         return Lines(self.numbers[start:stop], self.texts[start:stop])
 
-    def without(self, pattern: re.Pattern[str]) -> "Lines":
+    def without(self, pattern: re.Pattern[str]) -> Lines:
         if not (places := places_matching(pattern, self.texts)):
             return self
         is_kept = [True] * len(self)
@@ -63,7 +63,7 @@ class Lines:
             is_kept[place] = False
         return Lines(list(compress(self.numbers, is_kept)), list(compress(self.texts, is_kept)))
 
-    def with_tabs(self, name: str, delimiter: str) -> "Lines":
+    def with_tabs(self, name: str, delimiter: str) -> Lines:
         """Unquote the cells, and put tabs between them."""
         texts = self.texts
         if delimiter == "\t" and not any('"' in text for text in texts):

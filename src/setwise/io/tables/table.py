@@ -71,7 +71,7 @@ class Table:
             zip(*(map(str.strip, row.split("\t")) for row in sampled_lines(self.rows)), strict=True)
         )
 
-    def with_header_as_row(self) -> "Table":
+    def with_header_as_row(self) -> Table:
         """For a file that turns out to have no header."""
         return replace(
             self,
@@ -80,7 +80,7 @@ class Table:
             row_lines=[self.header_line, *self.row_lines],
         )
 
-    def keeping_rows(self, numbers: Sequence[int]) -> "Table":
+    def keeping_rows(self, numbers: Sequence[int]) -> Table:
         rows, lines = [self.rows[i] for i in numbers], [self.row_lines[i] for i in numbers]
         return replace(self, rows=rows, row_lines=lines)
 

@@ -98,7 +98,7 @@ def plot_set_scores(
         _join_subjects(axes, xs[is_joined], values[is_joined], subjects[is_joined])
         caption.append(f"Lines join {scores.noun}s of one {subject}.")
     for code, color in enumerate(palette):
-        _draw_group(axes, code, xs[codes == code], values[codes == code], color, sizes.max())
+        _draw_group(axes, code, xs[codes == code], values[codes == code], color, int(sizes.max()))
     if n_unscored := np.count_nonzero(~is_scored):
         caption.append(f"{scores.noun.capitalize()}s without a score: {n_unscored:,}.")
     if test is not None:

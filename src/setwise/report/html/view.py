@@ -65,7 +65,7 @@ class Column:
             return "levels" if 1 < len(set(self.values)) <= most else ""
         return "significance" if self.style == "p" and self.label.startswith("Adjusted") else ""
 
-    def first(self, n_rows: int) -> "Column":
+    def first(self, n_rows: int) -> Column:
         return replace(self, values=self.values[:n_rows])
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import orjson
 import pandas as pd
@@ -32,9 +32,14 @@ if TYPE_CHECKING:
         Survival,
     )
 
-Result: TypeAlias = (
-    "Comparison | PathwayScores | GsepdResult | Projection | SubtypeClassifier | Evaluation "
-    "| Survival"
+type Result = (
+    Comparison
+    | PathwayScores
+    | GsepdResult
+    | Projection
+    | SubtypeClassifier
+    | Evaluation
+    | Survival
 )
 _ASSETS = Path(__file__).parent / "assets"
 _SCRIPTS = ("text", "filters", "table", "canvas", "export", "heatmap", "plot", "details", "page")
@@ -43,7 +48,7 @@ _WARNING = "warning: "
 
 def write_report(
     path: PathLike,
-    result: "Result | Mapping[Any, Result]",
+    result: Result | Mapping[Any, Result],
     *,
     test: pd.DataFrame | Mapping[Any, pd.DataFrame] | None = None,
     samples: pd.DataFrame | None = None,
@@ -87,7 +92,7 @@ def write_report(
 
 
 def report_content(
-    result: "Result | Mapping[Any, Result]",
+    result: Result | Mapping[Any, Result],
     *,
     test: pd.DataFrame | Mapping[Any, pd.DataFrame] | None = None,
     samples: pd.DataFrame | None = None,

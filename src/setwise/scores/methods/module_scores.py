@@ -116,7 +116,7 @@ class FittedModules(Fitted):
     def score(self, block: Block, out: Output) -> None:
         sets, weights, mean, bins = self.controls
         genes, members = (mean, bins, self.rows), (self.member_rows, sets.offsets, weights)
-        tile = empty_tile(self.rows.max() + 1)
+        tile = empty_tile(int(self.rows.max()) + 1)
         for samples, entries in block.entries():
             scores, p_values = out.rows(samples)
             skewness = np.empty_like(scores)

@@ -38,7 +38,7 @@ class PlageScorer(ZScorer):
             )
 
     def fitted_bytes(self, cohort: Cohort) -> float:
-        n_genes = max(_genes_at_once(cohort), cohort.match.gene_sets.sizes.max())
+        n_genes = max(_genes_at_once(cohort), int(cohort.match.gene_sets.sizes.max()))
         return 8 * cohort.dataset.n_samples * n_genes
 
     def _member_weights(self, cohort: Cohort) -> Values:

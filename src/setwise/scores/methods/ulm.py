@@ -136,7 +136,7 @@ class FittedUlm(Fitted):
         )
 
     def _tile(self, background: float) -> Values:
-        return new_tile(self.row_of.max() + 1, background)
+        return new_tile(int(self.row_of.max()) + 1, background)
 
     def _sum(
         self, nonzeros: Nonzeros, weights: Values, background: float, tile: Values, sums: Values
