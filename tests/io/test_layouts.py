@@ -215,7 +215,7 @@ def test_a_comma_in_the_name_of_a_set(saved):
 def test_encodings_of_short_files_and_across_blocks(saved, monkeypatch, encoding, word, n_above):
     monkeypatch.setattr(text, "_BLOCK", 33)
     lines = ["TP53\t1"] * n_above + [f"id\t{word}", "MYC\t2"] * 4
-    assert text.read_lines(saved("\r\n".join(lines).encode(encoding))) == lines
+    assert list(text.read_lines(saved("\r\n".join(lines).encode(encoding)))) == lines
 
 
 def test_gzip_on_standard_input():
@@ -227,10 +227,9 @@ def test_gzip_on_standard_input():
 
 def test_too_many_lines_are_refused_before_they_are_split(saved, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK", 1000)
-    monkeypatch.setattr(text, "_LINES_SPLIT_AT_ONCE", 1000)
     lines = [str(number) for number in range(200_000)]
     path = saved("\n".join(lines))
-    assert text.read_lines(path) == lines
+    assert list(text.read_lines(path)) == lines
     monkeypatch.setattr(guards, "MOST_LINES", len(lines) - 1)
     tracemalloc.start()
     with pytest.raises(ValueError, match="lines, which is the limit"):

@@ -26,14 +26,14 @@ ROWS = ["0012\tNA\t1", "b\tMüller, 细胞\t2"]
 def test_every_way_of_saving_gives_the_same_text_cells(tmp_path, text):
     (path := tmp_path / "samples").write_bytes(text.encode())
     table = read_table(path)
-    assert (table.header, table.rows) == (HEADER, ROWS)
+    assert (table.header, list(table.rows)) == (HEADER, ROWS)
 
 
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
 def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix, module):
     packed = module.compress("\n".join(["\t".join(HEADER), *ROWS]).encode())
     (path := tmp_path / f"samples.tsv{suffix}").write_bytes(packed)
-    assert read_table(path).rows == ROWS
+    assert list(read_table(path).rows) == ROWS
     path.write_bytes(packed[:-12])
     with pytest.raises(ValueError, match="damaged or cut short"):
         read_table(path)

@@ -35,6 +35,7 @@ _UNCOUNTED = (
 _SUMMARY_ROW = re.compile(
     rf" *+(?=[N_GgTtSsna])({_UNCOUNTED}|ambiguous|(?i:(?:grand )?total|sum)) *\t"
 )
+_SUMMARY_STARTS = " ", "N_", "__", "no_", "not_", "too_", "align", "ambig", "grand", "total", "sum"
 _COUNTER_CELL = re.compile(rf"\t({_UNCOUNTED})(?:\t|$)")
 _ALIGNMENTS = re.compile(
     r"([._]?Aligned(\.\w+)?\.out)?([._](sorted|markdup|dedup))*\.(bam|sam|cram)$"
@@ -110,13 +111,12 @@ def inside_series_matrix(name: str, lines: Lines) -> tuple[Lines, Lines]:
     """Give the lines above a series matrix's table and those in it. Any other file is all table."""
     marks = {
         mark: place
-        for place, text in enumerate(lines.texts)
-        if "!" in text
+        for place in lines.texts.starting_like(["!ser", '"!ser'])
         for mark in (_GEO_BEGIN, _GEO_END)
-        if text.startswith((mark, f'"{mark}'))
+        if lines.texts[place].startswith((mark, f'"{mark}'))
     }
     if _GEO_BEGIN not in marks:
-        return Lines([], []), lines
+        return lines.part(0, 0), lines
     if _GEO_END not in marks:
         raise ValueError(f"{name} is cut short: it has no line {_GEO_END}")
     inside = lines.part(marks[_GEO_BEGIN] + 1, marks[_GEO_END])
@@ -167,7 +167,7 @@ def star_counts(counts: NDArray[np.float64], places: Sequence[int]) -> NDArray[n
 
 
 def without_summary_rows(table: Table) -> Table:
-    places = places_matching(_SUMMARY_ROW, table.rows)
+    places = places_matching(_SUMMARY_ROW, table.rows, table.rows.starting_like(_SUMMARY_STARTS))
     found = {i: table.rows[i].partition("\t")[0].strip() for i in places}
     # A counter's rows come first or last, and row numbers may have been put before the ids.
     for i in (*range(len(table.rows))[:5], *range(len(table.rows))[-5:]):
@@ -176,7 +176,7 @@ def without_summary_rows(table: Table) -> Table:
     if not found:
         return table
     note(f"summary rows are not genes, and are left out: {format_list(found.values())}")
-    return table.keeping_rows([i for i in range(len(table.rows)) if i not in found])
+    return table.without_rows(found.keys())
 
 
 def sample_names(names: Sequence[str]) -> list[str]:

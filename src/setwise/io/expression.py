@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,13 @@ from setwise.io.expression_table import read_expression_table
 from setwise.io.rds import read_rds
 from setwise.io.stores import is_store, read_store
 from setwise.io.tables.cells import composed
+from setwise.io.tables.packed import PackedLines
 from setwise.io.text import PathLike, format_suffix, name_of
 from setwise.messages import counted, format_list, note
 from setwise.validation import repeated_ids
 
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
+_MONTH = f"(?:{'|'.join(_MONTHS)})"
 DATE = re.compile(
     rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d\d?[/.]\d\d?[/.]\d{{2,4}}|\d{{4}}-\d\d-\d\d( [\d:]+)?"
 )
@@ -93,8 +96,7 @@ def read_annotated_expression(
         [_read_file(path, known, ids, layer, layout) for path in paths], paths
     )
     joined = files[0] if len(files) == 1 else _joined(files, paths)
-    marked = [id_ for id_ in joined.gene_ids if "-" in id_ or "/" in id_ or "." in id_]
-    if dates := list(filter(DATE.fullmatch, marked)):
+    if dates := _dates_among(joined.gene_ids):
         warnings.warn(
             "a spreadsheet has turned gene names into dates, which match no set: "
             f"{format_list(dates)}",
@@ -103,6 +105,12 @@ def read_annotated_expression(
     if isinstance(matrix := joined.matrix, np.ndarray):
         return replace(joined, matrix=matrix.astype(widest_type(matrix), copy=False))
     return joined
+
+
+def _dates_among(ids: Sequence[str]) -> list[str]:
+    lines = PackedLines.of(ids)
+    likely = lines.starting_like([*digits, *_MONTHS]) if lines.holds(b"-/.") else []
+    return list(filter(DATE.fullmatch, map(ids.__getitem__, likely)))
 
 
 def _read_file(

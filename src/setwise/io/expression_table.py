@@ -84,7 +84,7 @@ def _with_leading_id_column(table: Table, text: Set[int]) -> Set[int]:
     if 0 in text or not heading or is_id_label(heading) or columns.is_row_numbers(table.column(0)):
         return text | {0}
     later_ids = text - columns.property_columns(table.header)
-    cells = list(map(without_zero_decimal, table.sampled_columns[0]))
+    cells = list(map(without_zero_decimal, table.sampled_column(0)))
     has_fractions = all(map(is_number, cells)) and not any(map(str.isdecimal, cells[:3]))
     if later_ids and (has_fractions or 1 not in text):
         return text
@@ -114,7 +114,7 @@ def _lacks_header(table: Table) -> bool:
         len(others) > 1
         and all(map(str.isdecimal, others))
         and table.rows
-        and all(any("." in cell for cell in cells) for cells in table.sampled_columns[1:])
+        and all("." in "".join(table.sampled_column(i)) for i in range(1, len(table.header)))
     )
 
 
@@ -179,11 +179,11 @@ def _genes_in_rows(
         note(
             f"these rows are not taken as genes: {format_list(gene_ids[i] for i in sorted(traits))}"
         )
-        about = table.keeping_rows(sorted(traits))
+        kept = [i for i in range(len(gene_ids)) if i not in traits]
+        about = table.without_rows(set(kept))
         cells = zip(*(about.column(i) for i in chosen), strict=True)
         fields = {gene_ids[i]: list(row) for i, row in zip(sorted(traits), cells, strict=True)}
-        kept = [i for i in range(len(gene_ids)) if i not in traits]
-        table, gene_ids = _require_rows(table.keeping_rows(kept)), [gene_ids[i] for i in kept]
+        table, gene_ids = _require_rows(table.without_rows(traits)), [gene_ids[i] for i in kept]
         parts = {name: [ids[i] for i in kept] for name, ids in parts.items()}
     values = _values(table, chosen, ("gene", gene_ids), ("sample", sample_ids))
     if is_guessed and columns.is_like_a_sample(
@@ -289,7 +289,7 @@ def _value_columns(table: Table, non_values: Set[int]) -> list[int]:
         raise ValueError(
             f"{table.name} has no column of values: under {format_list(table.header, 3)}, line "
             f"{table.row_lines[0]} has "
-            f"{format_list((cells[0] for cells in table.sampled_columns), 3)}"
+            f"{format_list((table.sampled_column(i)[0] for i in range(len(table.header))), 3)}"
         )
     return chosen
 

@@ -21,7 +21,6 @@ from setwise.io.guards import blaming_file
 from setwise.io.tables.cells import composed, is_id_label, is_number, tidied
 from setwise.io.tables.columns import counting_columns
 from setwise.io.tables.lines import (
-    COMMENT,
     Line,
     Lines,
     filled_cells,
@@ -72,7 +71,7 @@ def _read_file(path: PathLike) -> GeneSets:
     if suffix == ".json":
         return _from_json(name, read_bytes(path))
     lines = filled_lines(path)
-    body = lines.without(COMMENT)
+    body = lines.without_comments()
     if not body:
         raise ValueError(f"{name} holds no gene sets: it is empty")
     # MSigDB's lists have the set's name, then a line about it.

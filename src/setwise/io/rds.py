@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from setwise.io.tables.cells import stored_name
 from setwise.io.tables.columns import is_label
 from setwise.io.tables.lines import sampled_lines
 from setwise.io.tables.numbers import Locate, parse_numbers
+from setwise.io.tables.packed import PackedLines
 from setwise.io.tables.table import Table
 from setwise.io.text import PathLike, read_bytes, unpacked_bytes
 from setwise.messages import format_list, note
@@ -62,19 +62,14 @@ class _TypedTable(Table):
         by_column = np.array([parsed(place, self.vectors[i]) for place, i in enumerate(columns)])
         return np.ascontiguousarray(by_column.T)
 
-    @cached_property
-    def sampled_columns(self) -> list[tuple[str, ...]]:
+    def sampled_column(self, number: int, most: int | None = None) -> list[str]:
         """A few cells show that a column holds numbers."""
-        return [
-            tuple(
-                sampled_lines(vector.tolist()) if vector.dtype == object else _as_text(vector[:3])
-            )
-            for vector in self.vectors
-        ]
+        vector: Any = self.vectors[number]
+        return (sampled_lines(vector) if vector.dtype == object else _as_text(vector[:3]))[:most]
 
-    def keeping_rows(self, numbers: Sequence[int]) -> Table:
-        kept = np.array(numbers, np.intp)
-        return Table.keeping_rows(replace(self, vectors=[v[kept] for v in self.vectors]), numbers)
+    def without_rows(self, numbers: Set[int]) -> Table:
+        vectors = [np.delete(vector, list(numbers)) for vector in self.vectors]
+        return Table.without_rows(replace(self, vectors=vectors), numbers)
 
 
 def read_rds(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedExpression:
@@ -109,9 +104,9 @@ def read_rds(path: PathLike, known: Set[str], layer: str | None) -> AnnotatedExp
             )
         if len(vectors) != len(header) or len({vector.shape for vector in vectors}) != 1:
             raise ValueError(f"{name} has columns that are no plain vectors; unnest them")
-        rows = [f"{cell}\t" for cell in _as_text(vectors[0])]
+        rows = PackedLines.of([f"{cell}\t" for cell in _as_text(vectors[0])])
     require_memory(len(rows) * len(header) * _BYTES_PER_VALUE, f"reading {name}")
-    row_numbers = list(range(1, len(rows) + 1))
+    row_numbers = np.arange(1, len(rows) + 1)
     return from_table(_TypedTable(name, header, rows, 0, row_numbers, vectors), known)
 
 

@@ -16,9 +16,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from setwise.engine.memory import require_memory
 from setwise.io import guards
 from setwise.io.tables.cells import composed
+from setwise.io.tables.packed import LINE_END, PackedLines, encoded
 from setwise.io.workbook import sheet_lines
 from setwise.messages import note
 
@@ -45,10 +48,8 @@ _GZIP_START = b"\x1f\x8b"
 _WITH_SHEET = re.compile(r"(.+?\.(?:xls[xmb]?|ods)(?:\.gz|\.bz2|\.xz)?)#([^/\\]+)", re.I)
 _WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 _BLOCK = 1 << 20
-# Text is held as lines and as rows of a table, and each line is also a few Python objects.
+# Text is held as lines and as rows of a table, and each line may become a few Python objects.
 _BYTES_PER_CHARACTER, _BYTES_PER_LINE = 2, 300
-# Later lines are only counted at first, so that refusing too many takes little memory.
-_LINES_SPLIT_AT_ONCE = 1_000_000
 
 
 def name_of(path: PathLike) -> str:
@@ -90,7 +91,7 @@ def is_workbook(path: PathLike) -> bool:
         return stream.read(4) in _WORKBOOK_STARTS
 
 
-def read_lines(path: PathLike) -> list[str]:
+def read_lines(path: PathLike) -> PackedLines:
     """Give the lines of a text file without their ends. "-" is standard input.
 
     A workbook gives its rows, with tabs between the cells. "book.xlsx#Sheet2" names a sheet.
@@ -98,24 +99,24 @@ def read_lines(path: PathLike) -> list[str]:
     name = name_of(path)
     if is_workbook(path):
         file, sheet = file_and_sheet(path)
-        return sheet_lines(name, read_bytes(file), sheet)
-    lines: list[str] = []
-    waiting: list[str] = []
-    n_lines = 0
+        return PackedLines.of(sheet_lines(name, read_bytes(file), sheet))
+    # NumPy asks for large pages, which are several times as fast to fill as a bytearray's.
+    data, size, n_lines = np.empty(0, np.uint8), 0, 0
     with _opened_as_text(path) as blocks:
-        for block in _within_memory(path, blocks, _BYTES_PER_CHARACTER):
-            block = block.removesuffix("\n")
-            if n_lines < _LINES_SPLIT_AT_ONCE:
-                lines += block.split("\n")
-                n_lines = len(lines)
-            else:
-                waiting.append(block)
-                n_lines += block.count("\n") + 1
+        for text in _within_memory(path, blocks, _BYTES_PER_CHARACTER):
+            block = encoded(text if text.endswith("\n") else text + "\n")
+            # Lines are only counted at first, so that refusing too many takes little memory.
+            codes = np.frombuffer(block, np.uint8)
+            n_lines += int(np.count_nonzero(codes == LINE_END))
             guards.check_limit(name, n_lines, guards.MOST_LINES, "lines")
+            start, size = size, size + len(block)
+            if not start:
+                data = np.empty(_size_on_disk(path) + 1, np.uint8)
+            if size > len(data):
+                data.resize(size + size // 8, refcheck=False)
+            data[start:size] = codes
     require_memory(n_lines * _BYTES_PER_LINE, f"reading {name}")
-    while waiting:
-        lines += waiting.pop(0).split("\n")
-    return lines
+    return PackedLines(data[:size])
 
 
 def read_bytes(path: PathLike) -> bytes:

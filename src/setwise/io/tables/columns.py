@@ -64,10 +64,10 @@ def total_columns(names: Sequence[str], values: NDArray[np.float64]) -> list[int
 def text_columns(table: Table) -> set[int]:
     """The columns of words. A column of numbers with some words is a sample with mistakes."""
     found = set()
-    for i, sample in enumerate(table.sampled_columns):
-        if all(map(_PLAIN_NUMBER.fullmatch, sample[:3])):
+    for i in range(len(table.header)):
+        if all(map(_PLAIN_NUMBER.fullmatch, table.sampled_column(i, 3))):
             continue
-        cells = [cell for cell in sample if not is_missing(cell)]
+        cells = [cell for cell in table.sampled_column(i) if not is_missing(cell)]
         # A column of remarks can be empty in all the rows sampled.
         if not cells and len(table.header) < 1000:
             cells = [cell for cell in table.column(i) if not is_missing(cell)]

@@ -6,9 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress, count
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from setwise.io.tables.packed import LINE_END, PackedLines, Places
 from setwise.io.text import PathLike, read_lines
 from setwise.messages import note
 
@@ -16,7 +19,9 @@ from setwise.messages import note
 _EMPTY = re.compile(r'[\s,;|"`-]*+$')
 # A row can start with a spreadsheet's error code where its id should be.
 COMMENT = re.compile(r' *"?#(?!N/A|NAME\?|REF!|VALUE!)|sep=.$')
+_COMMENT_STARTS = " ", "#", '"#', "sep="
 _MOST_BREAKS_IN_A_CELL = 10
+_QUOTE, _SPACE = b'" '
 
 # In order of preference: a table with semicolons often has commas in its numbers.
 _DELIMITERS = ";,| "
@@ -28,48 +33,50 @@ class Line(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lines:
-    """Two lists, because an object for each line would take longer than parsing a narrow table."""
+    """No object for each line, which would take longer than parsing a narrow table."""
 
-    numbers: list[int]
-    texts: list[str]
+    numbers: Places
+    texts: PackedLines
 
     @classmethod
     def of(cls, lines: Iterable[Line]) -> Lines:
         listed = list(lines)
-        return cls([line.number for line in listed], [line.text for line in listed])
+        numbers = np.array([line.number for line in listed], np.intp)
+        return cls(numbers, PackedLines.of([line.text for line in listed]))
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __iter__(self) -> Iterator[Line]:
-        return map(Line, self.numbers, self.texts, strict=True)
+        return map(Line, map(int, self.numbers), self.texts, strict=True)
 
     def __getitem__(self, place: int) -> Line:
-        return Line(self.numbers[place], self.texts[place])
+        return Line(int(self.numbers[place]), self.texts[place])
 
     def __add__(self, other: Lines) -> Lines:
-        return Lines(self.numbers + other.numbers, self.texts + other.texts)
+        return Lines(np.r_[self.numbers, other.numbers], self.texts + other.texts)
 
     def part(self, start: int, stop: int | None = None) -> Lines:
         return Lines(self.numbers[start:stop], self.texts[start:stop])
 
-    def without(self, pattern: re.Pattern[str]) -> Lines:
-        if not (places := places_matching(pattern, self.texts)):
-            return self
-        is_kept = [True] * len(self)
-        for place in places:
-            is_kept[place] = False
-        return Lines(list(compress(self.numbers, is_kept)), list(compress(self.texts, is_kept)))
+    def without(self, places: Sequence[int]) -> Lines:
+        return (
+            Lines(np.delete(self.numbers, places), self.texts.without(places)) if places else self
+        )
+
+    def without_comments(self) -> Lines:
+        likely = self.texts.starting_like(_COMMENT_STARTS)
+        return self.without(places_matching(COMMENT, self.texts, likely))
 
     def with_tabs(self, name: str, delimiter: str) -> Lines:
         """Unquote the cells, and put tabs between them."""
-        texts = self.texts
-        if delimiter == "\t" and not any('"' in text for text in texts):
+        if delimiter == "\t" and not self.texts.holds(b'"'):
             return self
         try:
-            return Lines(self.numbers, [with_tabs(text, delimiter) for text in texts])
+            parts = (_part_with_tabs(part, delimiter) for part in self.texts.parts())
+            return Lines(self.numbers, PackedLines.joined(parts))
         except ValueError:
             return Lines.of(self._unbroken(name, delimiter))
 
@@ -91,13 +98,16 @@ class Lines:
                 place += n_more
 
 
-def places_matching(pattern: re.Pattern[str], texts: Sequence[str]) -> list[int]:
-    return list(compress(count(), map(pattern.match, texts)))
+def places_matching(pattern: re.Pattern[str], texts: PackedLines, among: list[int]) -> list[int]:
+    # A line by itself takes as long to unpack as ten in a run.
+    lines = list(texts) if 10 * len(among) > len(texts) > 0 else texts
+    return [place for place in among if pattern.match(lines[place])]
 
 
 def filled_lines(path: PathLike) -> Lines:
     texts = read_lines(path)
-    return Lines(list(range(1, len(texts) + 1)), texts).without(_EMPTY)
+    empty = places_matching(_EMPTY, texts, texts.starting_blank())
+    return Lines(np.arange(1, len(texts) + 1), texts).without(empty)
 
 
 def filled_cells(row: str) -> list[str]:
@@ -113,10 +123,11 @@ def split_line(name: str, line: Line, delimiter: str) -> Line:
 
 def sampled_lines(lines: Sequence[str], most: int = 300) -> list[str]:
     """Give the first lines and others from all over the file; fewer where lines are long."""
-    if not lines:
+    if not len(lines):
         return []
     count = max(min(most, _CHARACTERS_TO_SAMPLE // (len(lines[len(lines) // 2]) + 1)), 4)
-    return [*lines[:3], *lines[3 :: len(lines) // count + 1]]
+    places = range(len(lines))
+    return [lines[place] for place in chain(places[:3], places[3 :: len(lines) // count + 1])]
 
 
 def find_delimiter(lines: Sequence[str], among: str = _DELIMITERS) -> str:
@@ -137,6 +148,27 @@ def _agreement(lines: Sequence[str], delimiter: str) -> float:
     del widths[1]
     # R writes a header that is one cell short.
     return max((count + min(widths[width - 1], 0.5) for width, count in widths.items()), default=0)
+
+
+def _part_with_tabs(lines: PackedLines, delimiter: str) -> Any:
+    """`with_tabs` for many lines at once, where their quotes can simply be dropped."""
+    text, mark = lines.data.tobytes(), delimiter.encode()
+    if delimiter == " " or (b'"' in text and not _has_idle_quotes(lines.data, mark[0])):
+        return PackedLines.of([with_tabs(line, delimiter) for line in lines]).data
+    if delimiter == "\t":
+        return text.replace(b'"', b"")
+    return text.replace(b'"', b"").translate(bytes.maketrans(b"\t" + mark, b" \t"))
+
+
+def _has_idle_quotes(data: Any, delimiter: int) -> bool:
+    """Whether each pair of quotes is around one whole cell, and no cell starts with a space."""
+    is_end, quotes = (data == delimiter) | (data == LINE_END), np.flatnonzero(data == _QUOTE)
+    if len(quotes) % 2 or data[0] == _SPACE or (is_end[:-1] & (data[1:] == _SPACE)).any():
+        return False
+    # Before the first byte, this looks at the last: a line end.
+    if not (is_end[quotes[::2] - 1].all() and is_end[quotes[1::2] + 1].all()):
+        return False
+    return not np.logical_or.reduceat(is_end, quotes)[::2].any()
 
 
 def with_tabs(line: str, delimiter: str) -> str:

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress, count, islice
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from numpy.typing import NDArray
 from setwise.data.spelling import is_missing
 from setwise.io.tables.cells import is_number
 from setwise.io.tables.lines import sampled_lines
+from setwise.io.tables.packed import Bytes, PackedLines
 
 Locate = Callable[[int, int], str]
+Cut = Callable[[PackedLines], PackedLines]
 
-_PLAIN = b"0123456789.eE+-\t "
-# Tabs become commas, and what is no part of a plain number spoils the JSON.
-_AS_JSON = bytes(byte if byte in _PLAIN else ord("!") for byte in range(256)).replace(b"\t", b",")
-_USUAL_MISSING = frozenset([b"", b"NA", b"NaN", b"nan"])
+_AS_JSON = bytes.maketrans(b"\t\n,", b",,.")
+_USUAL_MISSING = b"NA", b"NaN", b"nan"
+# JSON has no NaN, so missing values are parsed as this. The spaces keep it out of other numbers.
+_STAND_IN = b" -9e99 "
 _SMALL_COUNT = re.compile(r"(?:^|\t) *\d{2,3} *(?:$|\t)")
 _DOUBTFUL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _AMBIGUOUS = (
@@ -27,7 +30,6 @@ _AMBIGUOUS = (
     "thousands separators"
 )
 _CELLS_TO_JUDGE_BY = 20_000
-_CELLS_AT_ONCE, _CHARACTERS_AT_ONCE = 4000, 50_000
 # By decimal mark, numbers whose digits are in groups of three.
 _GROUPED = {
     decimal: re.compile(
@@ -43,65 +45,92 @@ _CODE = re.compile(r"0\d+")
 
 def parse_numbers(rows: Sequence[str], locate: Locate) -> NDArray[np.float64]:
     """Parse rows of tab-separated cells. `locate(row, column)` names a cell for an error."""
-    decimal = _decimal_mark(rows, locate)
-    values = np.empty((len(rows), rows[0].count("\t") + 1))
-    parser = simdjson.Parser()
-    step = _CELLS_AT_ONCE // values.shape[1] + 1
-    for start in range(0, len(rows), step):
-        part = rows[start : start + step]
-        if _parse_into(parser, values[start : start + step], "\t".join(part), decimal):
-            continue
-        for i, row in enumerate(part, start):
-            if not _parse_into(parser, values[i], row, decimal):
-                for j, cell in enumerate(row.split("\t")):
-                    try:
-                        values[i, j] = _number(cell, decimal)
-                    except ValueError as error:
-                        raise ValueError(f"{locate(i, j)}: {cell.strip()!r} {error}") from None
+    width = rows[0].count("\t") + 1
+    return parse_columns(PackedLines.of(rows), range(width), width, locate)
+
+
+def parse_columns(
+    rows: PackedLines, columns: Sequence[int], width: int, locate: Locate
+) -> NDArray[np.float64]:
+    """The same for some columns, in increasing order, of rows that have `width` cells."""
+
+    def cut(lines: PackedLines) -> PackedLines:
+        return lines.cut(columns, width)
+
+    # Whole numbers are read without asking for it.
+    decimal = cache(lambda: _decimal_mark(rows, cut, locate))
+    values, parser, start = np.empty((len(rows), len(columns))), simdjson.Parser(), 0
+    for part in rows.parts():
+        cells, stop = cut(part), start + len(part)
+        mark = decimal() if cells.holds(b".,") else "."
+        if not _parse_into(parser, values[start:stop], cells.data, mark):
+            for i, row in enumerate(cells, start):
+                if not _parse_into(parser, values[i], cells[i - start : i - start + 1].data, mark):
+                    values[i] = _row_numbers(row, decimal(), partial(locate, i))
+        start = stop
     return values
 
 
-def _parse_into(
-    parser: simdjson.Parser, target: NDArray[np.float64], cells: str, decimal: str
-) -> bool:
-    """Fill `target` and give True if all numbers are plain. Short chunks stay in the CPU cache."""
-    flat, start, n_filled = target.reshape(-1), 0, 0
-    while start <= len(cells):
-        end = cells.find("\t", start + _CHARACTERS_AT_ONCE)
-        end = len(cells) if end < 0 else end
-        numbers = _plain_numbers(parser, cells[start:end], decimal)
-        if numbers is None or not numbers.size or n_filled + len(numbers) > len(flat):
-            return False
-        flat[n_filled : n_filled + len(numbers)] = numbers
-        start, n_filled = end + 1, n_filled + len(numbers)
-    return n_filled == len(flat)
-
-
-def _plain_numbers(parser: simdjson.Parser, row: str, decimal: str) -> NDArray[np.float64] | None:
-    """Read a row as a JSON array: correctly rounded, and with no Python object for a number."""
-    if decimal == ",":
-        if "." in row:
-            return None
-        row = row.replace(",", ".")
-    text = row.encode()
-    numbers = _json_numbers(parser, text)
-    if numbers is None and not text.translate(None, _PLAIN + b"NAna"):
-        # Missing values are common enough to stay fast.
-        cells = text.split(b"\t")
-        missing = list(compress(count(), map(_USUAL_MISSING.__contains__, cells)))
-        for place in missing:
-            cells[place] = b"0"
-        if (numbers := _json_numbers(parser, b"\t".join(cells))) is not None:
-            numbers[missing] = np.nan
+def _row_numbers(row: str, decimal: str, locate: Callable[[int], str]) -> list[float]:
+    numbers: list[float] = []
+    for cell in row.split("\t"):
+        try:
+            numbers.append(_number(cell, decimal))
+        except ValueError as error:
+            raise ValueError(f"{locate(len(numbers))}: {cell.strip()!r} {error}") from None
     return numbers
 
 
-def _json_numbers(parser: simdjson.Parser, cells: bytes) -> NDArray[np.float64] | None:
-    try:
-        listed: Any = parser.parse(b"[%b]" % cells.translate(_AS_JSON))
-    except ValueError:
+def _parse_into(
+    parser: simdjson.Parser, target: NDArray[np.float64], lines: Bytes, decimal: str
+) -> bool:
+    """Fill `target` and give True if all cells are plain numbers, or missing in a usual way.
+
+    They are read as a JSON array: correctly rounded, and with no Python object for a number.
+    """
+    text = lines.tobytes()
+    # A bracket would start another array, and a comma another cell.
+    if b"[" in text or (b"." if decimal == "," else b",") in text:
+        return False
+    if decimal == "," or b"+" in text or b" " in text:
+        listed: Any = b"[%b]" % text[:-1].translate(_AS_JSON)
+    else:
+        # Tabs and line ends become commas. So would a quote, say, but that gives too many cells.
+        listed = np.full(len(lines) + 1, ord(","), np.uint8)
+        np.maximum(listed[1:], lines, out=listed[1:])
+        listed[0], listed[-1] = b"[]"
+    numbers = _json_numbers(parser, listed)
+    if numbers is None:
+        numbers = _with_missing(parser, bytes(listed[1:-1]))
+    if numbers is None or numbers.size != target.size:
+        return False
+    target[:] = numbers.reshape(target.shape)
+    return True
+
+
+def _with_missing(parser: simdjson.Parser, cells: bytes) -> NDArray[np.float64] | None:
+    cells, n_missing = b",%b," % cells, 0
+    swaps = [(word, _STAND_IN) for word in _USUAL_MISSING if word[-1] in cells]
+    is_comma = np.frombuffer(cells, np.uint8) == ord(",")
+    if (is_comma[1:] & is_comma[:-1]).any():
+        # Neighbouring empty cells share a comma, so they take two passes.
+        swaps += 2 * [(b",,", b",%b," % _STAND_IN)]
+    for old, new in swaps:
+        length, cells = len(cells), cells.replace(old, new)
+        n_missing += (len(cells) - length) // (len(new) - len(old))
+    if (numbers := _json_numbers(parser, b"[%b]" % cells[1:-1])) is None:
         return None
-    return np.frombuffer(listed.as_buffer(of_type="d"))
+    is_missing = numbers == float(_STAND_IN)
+    return np.where(is_missing, np.nan, numbers) if is_missing.sum() == n_missing else None
+
+
+def _json_numbers(parser: simdjson.Parser, listed: Any) -> NDArray[np.float64] | None:
+    try:
+        parsed: Any = parser.parse(listed)
+        return np.frombuffer(parsed.as_buffer(of_type="d"))
+    # It is no JSON, holds more than numbers, or has an integer beyond 64 bits.
+    except (ValueError, TypeError, RuntimeError):
+        return None
 
 
 def _number(cell: str, decimal: str) -> float:
@@ -125,10 +154,10 @@ def _number(cell: str, decimal: str) -> float:
     return value
 
 
-def _decimal_mark(rows: Sequence[str], locate: Locate) -> str:
+def _decimal_mark(rows: PackedLines, cut: Cut, locate: Locate) -> str:
     """Decide for the whole table, since "1,234" alone may be a thousand times what it seems."""
     doubtful = None
-    for i, j, cell in islice(_marked_cells(rows), _CELLS_TO_JUDGE_BY):
+    for i, j, cell in islice(_marked_cells(rows, cut), _CELLS_TO_JUDGE_BY):
         if _DOUBTFUL.fullmatch(cell):
             doubtful = doubtful or (i, j, cell)
         elif cell.count(last := cell[max(cell.rfind("."), cell.rfind(","))]) == 1:
@@ -137,13 +166,13 @@ def _decimal_mark(rows: Sequence[str], locate: Locate) -> str:
         return "."
     i, j, cell = doubtful
     # Counts in groups of three come with smaller counts; a fixed number of decimals does not.
-    if any(map(_SMALL_COUNT.search, sampled_lines(rows))):
+    if any(map(_SMALL_COUNT.search, cut(PackedLines.of(sampled_lines(rows))))):
         raise ValueError(f"{locate(i, j)}: {cell!r} {_AMBIGUOUS}")
     return cell[-4]
 
 
-def _marked_cells(rows: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-    for i, row in enumerate(rows):
+def _marked_cells(rows: PackedLines, cut: Cut) -> Iterator[tuple[int, int, str]]:
+    for i, row in enumerate(chain.from_iterable(map(cut, rows.parts()))):
         if "." in row or "," in row:
             for j, cell in enumerate(map(str.strip, row.split("\t"))):
                 if ("." in cell or "," in cell) and is_number(cell):

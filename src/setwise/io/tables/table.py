@@ -2,11 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, count, repeat
-from operator import itemgetter
 from statistics import median_high
 
 import numpy as np
@@ -23,7 +21,8 @@ from setwise.io.tables.lines import (
     sampled_lines,
     with_tabs,
 )
-from setwise.io.tables.numbers import Locate, parse_numbers
+from setwise.io.tables.numbers import Locate, parse_columns
+from setwise.io.tables.packed import LINE_END, PackedLines, Places
 from setwise.io.text import PathLike, name_of
 from setwise.messages import counted, note
 
@@ -43,46 +42,44 @@ class Table:
 
     name: str
     header: list[str]
-    rows: list[str]
+    rows: PackedLines
     header_line: int
-    row_lines: list[int]
+    row_lines: Places
 
     def column(self, number: int) -> list[str]:
-        cells = [row.split("\t", number + 1)[number].strip() for row in self.rows]
-        return list(map(tidied, cells)) if "'" in "".join(cells) else cells
-
-    def columns_as_rows(self, numbers: Sequence[int]) -> list[str]:
-        """Give the rows with only some columns, which are in increasing order."""
-        first, after = numbers[0], len(self.header) - 1 - numbers[-1]
-        if numbers[-1] - first + 1 == len(numbers):
-            rows = [row.split("\t", first)[-1] for row in self.rows]
-            return [row.rsplit("\t", after)[0] for row in rows] if after else rows
-        pick = itemgetter(*numbers)
-        return ["\t".join(pick(row.split("\t"))) for row in self.rows]
+        cells = self.rows.cut([number], len(self.header))
+        return cells.tolist() if _are_tidy(cells) else list(map(tidied, cells.tolist()))
 
     def numbers(self, columns: Sequence[int], locate: Locate) -> NDArray[np.float64]:
         """Parse some columns. `locate(row, place in columns)` names a cell for an error."""
-        return parse_numbers(self.columns_as_rows(columns), locate)
+        return parse_columns(self.rows, columns, len(self.header), locate)
+
+    def sampled_column(self, number: int, most: int | None = None) -> list[str]:
+        """Give a column's cells in the first rows and in some others."""
+        return [cells[number].strip() for cells in self._sampled_rows[:most]]
 
     @cached_property
-    def sampled_columns(self) -> list[tuple[str, ...]]:
-        """Each column's cells in some of the rows."""
-        return list(
-            zip(*(map(str.strip, row.split("\t")) for row in sampled_lines(self.rows)), strict=True)
-        )
+    def _sampled_rows(self) -> list[list[str]]:
+        return [row.split("\t") for row in sampled_lines(self.rows)]
 
     def with_header_as_row(self) -> Table:
         """For a file that turns out to have no header."""
         return replace(
             self,
             header=[""] * len(self.header),
-            rows=["\t".join(self.header), *self.rows],
-            row_lines=[self.header_line, *self.row_lines],
+            rows=PackedLines.of(["\t".join(self.header)]) + self.rows,
+            row_lines=np.r_[self.header_line, self.row_lines],
         )
 
-    def keeping_rows(self, numbers: Sequence[int]) -> Table:
-        rows, lines = [self.rows[i] for i in numbers], [self.row_lines[i] for i in numbers]
-        return replace(self, rows=rows, row_lines=lines)
+    def without_rows(self, numbers: Set[int]) -> Table:
+        kept = Lines(self.row_lines, self.rows).without(sorted(numbers))
+        return replace(self, rows=kept.texts, row_lines=kept.numbers)
+
+
+def _are_tidy(cells: PackedLines) -> bool:
+    """Printable ASCII without spaces or apostrophes, as nearly all ids are."""
+    n_unprintable = np.count_nonzero(cells.data.view(np.int8) <= ord(" "))
+    return not cells.holds(b"'") and n_unprintable == np.count_nonzero(cells.data == LINE_END)
 
 
 def read_table(path: PathLike) -> Table:
@@ -91,7 +88,7 @@ def read_table(path: PathLike) -> Table:
 
 
 def find_table(name: str, lines: Lines) -> Table:
-    body = lines.without(COMMENT)
+    body = lines.without_comments()
     if not body:
         raise ValueError(f"{name} holds no table: it is empty")
     delimiter = find_delimiter(body.texts)
@@ -157,14 +154,18 @@ def _without_footnotes(name: str, rows: Lines) -> Lines:
 def _aligned(name: str, header: Line, rows: Lines) -> Table:
     """Give every row the header's width. Only empty cells may be added or cut on the way."""
     names = list(map(tidied, header.text.rstrip().split("\t")))
-    tabs = list(map(str.count, rows.texts, repeat("\t")))
-    if min(tabs, default=0) >= len(names):
-        used = max(text.rstrip().count("\t") for text in rows.texts)
-        if used == len(names) and _is_over_row_names(names[0], rows.texts[0]):
+    tabs = rows.texts.count_tabs()
+    if rows and tabs.min() >= len(names) and _is_over_row_names(names[0], rows.texts[0]):
+        used = (text.rstrip().count("\t") for text in rows.texts)
+        # Where no row has room for more cells, the first full one decides.
+        if len(names) in (used if tabs.max() == len(names) else [max(used)]):
             names.insert(0, "")
-    width, texts = len(names), list(rows.texts)
-    for place in compress(count(), map((width - 1).__ne__, tabs)):
-        text, n_cells = texts[place], tabs[place] + 1
+    width = len(names)
+    if (tabs == width - 1).all():
+        return Table(name, names, rows.texts, header.number, rows.numbers)
+    texts = list(rows.texts)
+    for place in np.flatnonzero(tabs != width - 1).tolist():
+        text, n_cells = texts[place], int(tabs[place]) + 1
         texts[place] = text.rsplit("\t", max(n_cells - width, 0))[0]
         if n_cells < width or text[len(texts[place]) :].strip():
             raise ValueError(
@@ -172,7 +173,7 @@ def _aligned(name: str, header: Line, rows: Lines) -> Table:
                 f"header on line {header.number} has {width:,}"
                 f"{'; is it cut short?' if n_cells < width else ''}"
             )
-    return Table(name, names, texts, header.number, rows.numbers)
+    return Table(name, names, PackedLines.of(texts), header.number, rows.numbers)
 
 
 def _is_over_row_names(first_name: str, row: str) -> bool:
@@ -191,4 +192,5 @@ def _without_empty_columns(table: Table) -> Table:
     kept = [i for i in range(len(table.header)) if i not in empty]
     if not kept:
         raise ValueError(f"{table.name} holds no table: it is empty")
-    return replace(table, header=[table.header[i] for i in kept], rows=table.columns_as_rows(kept))
+    rows = table.rows.cut(kept, len(table.header))
+    return replace(table, header=[table.header[i] for i in kept], rows=rows)
