@@ -23,17 +23,22 @@ def run(*words, **streams):
     return subprocess.run(words, cwd=INPUTS, text=True, timeout=300, **streams)
 
 
-def heavy_imports(arguments):
+def heavy_imports(arguments, heavy=("anndata", "matplotlib", "sklearn", "xgboost")):
     done = run(sys.executable, "-X", "importtime", *PROGRAM[1:], *shlex.split(arguments))
     assert done.returncode == 0, done.stderr
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    return imported & {"anndata", "matplotlib", "sklearn", "xgboost"}
+    return imported & set(heavy)
 
 
 def test_a_reference_and_a_report_need_no_slow_import(tmp_path):
     assert setwise(f"{' '.join(CLEAN)} --save-reference {tmp_path}/r.json.gz").code == 0
     scoring = f"score clean.tsv --reference {tmp_path}/r.json.gz --report {tmp_path}/r.html"
     assert not heavy_imports(scoring)
+
+
+def test_cached_kernels_need_no_compiler():
+    assert setwise(" ".join(CLEAN)).code == 0
+    assert not heavy_imports(" ".join(CLEAN), ["scipy.linalg", "numba.np.arraymath"])
 
 
 def test_calling_needs_no_slow_import(tmp_path):
