@@ -7,8 +7,8 @@ and take a Python call for each cell.
 import re
 import zipfile
 from collections.abc import Iterable
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape
 
 from setwise.io.atomic import Content
 from setwise.io.text import PathLike
@@ -61,7 +61,7 @@ def text_cell(text: str) -> bytes:
             f"a cell in Excel holds {LONGEST_TEXT:,} characters, and {text[:20]!r}... has "
             f"{len(text):,}; use .tsv or .csv"
         )
-    fit = escape(_UNFIT.sub(lambda match: f"_x{ord(match[0]):04X}_", text))
+    fit = escape(_UNFIT.sub(lambda match: f"_x{ord(match[0]):04X}_", text), quote=False)
     return b'<c t="inlineStr"><is><t xml:space="preserve">%b</t></is></c>' % fit.encode()
 
 
