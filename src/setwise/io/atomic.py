@@ -17,6 +17,7 @@ from setwise.validation import repeated_ids
 # A file's chunks, or a function that writes the file at the path it is given.
 Content = Iterable[bytes] | Callable[[Path], object]
 ZARR_MARKS = (".zgroup", "zarr.json")
+_BUFFER = 1 << 20
 
 _drafts: ContextVar[Drafts | None] = ContextVar("drafts", default=None)
 
@@ -69,7 +70,7 @@ def _write(draft: Path, content: Content, path: PathLike) -> None:
     if callable(content) and is_zarr(path):
         content(draft)
         return
-    with draft.open("xb") as file:
+    with draft.open("xb", _BUFFER) as file:
         if callable(content):
             content(draft)
         else:

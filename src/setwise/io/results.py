@@ -16,6 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from setwise import __version__
+from setwise.engine.blocks import cached_slices
 from setwise.io import xlsx_writing
 from setwise.io.atomic import Content
 from setwise.io.tables.cells import as_cell
@@ -72,7 +73,10 @@ def matrix_rows(table: pd.DataFrame, cell_format: CellFormat) -> Iterator[bytes]
     """Give the header, then each row's name and numbers."""
     text, between = cell_format.text, cell_format.between
     yield between.join(text(str(name)) for name in [table.index.name or "", *table])
-    for name, row in zip(table.index, table.to_numpy(np.float64), strict=True):
+    values = table.to_numpy(np.float64)
+    # Scores are held by sample, and turning a few rows at once is faster than one by one.
+    blocks = (np.ascontiguousarray(values[rows]) for rows in cached_slices(*values.shape))
+    for name, row in zip(table.index, chain.from_iterable(blocks), strict=True):
         yield between.join([text(str(name)), cell_format.numbers(row, between)])
 
 
