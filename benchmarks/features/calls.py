@@ -10,12 +10,14 @@ from statistics import median
 from typing import Any
 
 from benchmarks import report
-from benchmarks.features import cases
+from benchmarks.features import cases, inputs, workflows
 from benchmarks.features.growth import n_compiled
 from benchmarks.features.simulated import Simulated
 from benchmarks.harness import Job, measure
 
 PARTS = {
+    "inputs": (inputs.cases, "Reading, with 20,000 genes"),
+    "workflows": (workflows.cases, "Workflows, with all of GO"),
     "scores": (cases.scores, "Scoring"),
     "references": (cases.references, "References, by the size of their cohort"),
     "models": (cases.models, "Linear models and counts"),

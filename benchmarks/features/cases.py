@@ -122,18 +122,14 @@ def models(data: Simulated, folder: Path) -> Iterator[Case]:
         return partial(setwise.find_markers, data.cell_scores(n, 1000), "cluster", **options)
 
     def repeated(n: int) -> Call:
-        values, samples = data.logs(n, 6000), data.samples(n).assign(subject=np.arange(n) // 4)
+        values, samples = data.logs(n, 6000), data.samples(n)
         design = "~ arm + (1|subject)"
         return lambda: setwise.fit_linear_model(values, design, samples).test(CONTRAST)
-
-    def compare(n: int) -> Call:
-        return partial(setwise.compare, data.counts(n), data.go, CONTRAST, samples=data.samples(n))
 
     def survival(n: int) -> Call:
         given = data.logs(n, 6000), data.samples(n)
         return partial(setwise.survival, *given, time="days", event="died", covariates="arm")
 
-    yield Case("`compare`, counts and all of GO", _samples(12, 2), compare)
     yield Case("Cox models, 6,000 sets", _samples(100), survival)
     yield Case("Repeated measures, 6,000 sets", _samples(40), repeated)
     yield Case("Linear model, 6,000 sets", _samples(100), linear)
@@ -179,17 +175,18 @@ def projection(data: Simulated, folder: Path) -> Iterator[Case]:
     yield Case("Pipeline, all of GO", _samples(20), pipeline)
 
 
-def _training(data: Simulated, n_samples: int, n_genes: int = 2000) -> Call:
+def _training(data: Simulated, n_samples: int, by_cohort: bool = False) -> Call:
     labels = data.column("subtype", n_samples)
-    return partial(setwise.SubtypeClassifier().fit, data.logs(n_samples, n_genes), labels)
+    cohorts = data.column("cohort", n_samples) if by_cohort else None
+    return partial(setwise.SubtypeClassifier().fit, data.panel(n_samples), labels, cohorts)
 
 
-def _evaluating(data: Simulated, model: Any, n_samples: int) -> Call:
+def _evaluating(data: Simulated, model: Any, n_samples: int, n_local: int | None = None) -> Call:
     labels, cohorts = (data.column(name, n_samples) for name in ("subtype", "cohort"))
     values = data.panel(n_samples)
 
     def evaluate() -> setwise.Evaluation:
-        evaluation = setwise.evaluate(model, values, labels, cohorts)
+        evaluation = setwise.evaluate(model, values, labels, cohorts, n_local=n_local)
         # The metrics, with their bootstrap, are computed on first use.
         _ = evaluation.metrics
         return evaluation
@@ -199,6 +196,8 @@ def _evaluating(data: Simulated, model: Any, n_samples: int) -> Call:
 
 def subtypes(data: Simulated, folder: Path) -> Iterator[Case]:
     model, path = _training(data, 60)(), folder / "model.json.gz"
+    general = _training(data, 60, by_cohort=True)()
+    local = general.localize(data.panel(20))
 
     def discover(n: int) -> Call:
         cohorts = data.column("cohort", n)
@@ -212,12 +211,21 @@ def subtypes(data: Simulated, folder: Path) -> Iterator[Case]:
         values = data.panel(n)
         return lambda: setwise.load_model(path).calls(values)
 
+    def leaving_out(n: int) -> Call:
+        given = data.panel(n), data.column("subtype", n), data.column("cohort", n)
+        return partial(setwise.cross_validate_cohorts, setwise.SubtypeClassifier(), *given)
+
     yield Case("Discover", _samples(1000, 2), discover)
     yield Case("Train, 2,000 genes", _samples(24), partial(_training, data))
+    yield Case("Train on 3 cohorts", _samples(36), partial(_training, data, by_cohort=True))
+    yield Case("Leave each cohort out", _samples(36), leaving_out)
+    yield Case("Localize", _samples(20), lambda n: partial(general.localize, data.panel(n)))
+    yield Case("Call, localized", _samples(2000), lambda n: partial(local.calls, data.panel(n)))
     yield Case("Load a model and call", _samples(1), load_and_call)
     yield Case("Call", _samples(2000), lambda n: partial(model.calls, data.panel(n)))
     yield Case("Call, 20% NaN", _samples(2000), lambda n: partial(model.calls, data.panel(n, 0.2)))
     yield Case("Evaluate", _samples(500), partial(_evaluating, data, model))
+    yield Case("Evaluate, 5 local", _samples(60), partial(_evaluating, data, general, n_local=5))
     yield Case("Accuracy by missing genes", _samples(50), by_missing)
 
 
@@ -255,6 +263,18 @@ def outputs(data: Simulated, folder: Path) -> Iterator[Case]:
     def marked(n: int) -> Any:
         return [setwise.find_markers(data.cell_scores(1000, n), "cluster")]
 
+    @cache
+    def comparison(n: int) -> Any:
+        return setwise.compare(data.counts(n), data.go, CONTRAST, samples=data.samples(n))
+
+    @cache
+    def followed(n: int) -> Any:
+        follow_up = {"time": "days", "event": "died", "subtype": "subtype"}
+        return setwise.survival(data.logs(n, 600), data.samples(n), **follow_up)
+
+    yield figure("plot_themes", _samples(12), lambda n: [comparison(n)])
+    for name in ("plot_survival", "plot_hazard_ratios"):
+        yield figure(name, _samples(100), lambda n: [followed(n)])
     yield figure("plot_pathway_scores", _samples(100), lambda n: tested(n)[:2])
     yield figure("plot_volcano", Axis("sets", 600), lambda n: [tested(20, n)[1]])
     yield figure("plot_set_scores", _samples(50), one_set)
@@ -267,7 +287,10 @@ def outputs(data: Simulated, folder: Path) -> Iterator[Case]:
     for name in ("plot_confusion", "plot_roc", "plot_calibration"):
         yield figure(name, _samples(500), lambda n: [evaluated(n)])
     yield page("scores, all of GO", _samples(100), lambda n: {"result": tested(n)[0]})
-    yield page("a comparison", _samples(100), compared)
+    yield page("a test", _samples(100), compared)
+    yield page("a comparison", _samples(12), lambda n: {"result": comparison(n)})
+    yield page("cells", Axis("cells", 10_000), lambda n: {"result": data.cell_scores(n, 50)})
+    yield page("survival", _samples(100), lambda n: {"result": followed(n)})
     yield page("a projection", _samples(50), lambda n: {"result": projected(n)})
     yield page("calls", _samples(200), lambda n: {"result": model, "values": data.panel(n)})
     yield page("an evaluation", _samples(500), lambda n: {"result": evaluated(n)})

@@ -13,7 +13,8 @@ from benchmarks.features.growth import Axis, n_compiled
 from benchmarks.features.simulated import CONTRAST, Simulated
 from benchmarks.harness import SETWISE, measure_process
 
-_QUESTION = f"{{counts}} --sets go.gmt --samples {{samples}} --contrast {' '.join(CONTRAST)}"
+_STUDY = "{counts} --sets go.gmt --samples {samples}"
+_QUESTION = f"{_STUDY} --contrast {' '.join(CONTRAST)}"
 _LABELLED = "{panel} --samples {samples} --label subtype"
 _PAGE = "--report report.html"
 # A group starts with an empty cache. A later command may read what an earlier one wrote.
@@ -30,6 +31,18 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
             "score {logs} --sets go.gmt -o out.tsv --save-reference cohort.json.gz",
         ),
         "score --reference": (Axis("samples", 1), "score {logs} --reference cohort.json.gz"),
+        "score --where, included GO": (
+            Axis("samples", 50),
+            "score {logs} --sets go-bp --method zscore --samples {samples} --where cohort x",
+        ),
+        "score --p-values, weighted sets": (
+            Axis("samples", 50),
+            "score {logs} --sets network.tsv -o out.tsv --p-values p.tsv",
+        ),
+        "score --method aucell, a layout": (
+            Axis("samples", 50),
+            "score {logs} --sets go.gmt --method aucell --id-column gene --value-columns 's*'",
+        ),
     },
     {
         "score --method ucell, h5ad": (
@@ -47,17 +60,39 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
             "pseudobulk {cells} --sample donor --group type -o cube.h5ad",
         )
     },
-    {"compare --report": (Axis("samples", 12, 2), f"compare {_QUESTION} -o compared {_PAGE}")},
-    {"project --report": (Axis("samples", 12), f"project {_QUESTION} -o projected {_PAGE}")},
-    {"score, h5ad": (Axis("cells", 2000), "score {cells} --sets few.gmt -o out.h5ad")},
+    {
+        "compare --report": (Axis("samples", 12, 2), f"compare {_QUESTION} -o compared {_PAGE}"),
+        "compare --test --block": (
+            Axis("samples", 12, 2),
+            f"compare {_STUDY} --test subtype --block subject -o tested",
+        ),
+    },
+    {
+        "project --report": (Axis("samples", 12), f"project {_QUESTION} -o projected {_PAGE}"),
+        "project, log values": (
+            Axis("samples", 12),
+            f"project {_QUESTION.replace('counts', 'logs')} -o projected",
+        ),
+    },
+    {
+        "score, h5ad": (Axis("cells", 2000), "score {cells} --sets few.gmt -o out.h5ad"),
+        "markers --report": (
+            Axis("cells", 2000),
+            f"markers {{cells}} --sets few.gmt --group type --donor donor -o markers {_PAGE}",
+        ),
+    },
     {
         "survival --report": (
             Axis("samples", 50),
             "survival {logs} --sets go.gmt --samples {samples} --time days --event died "
-            f"-o followed {_PAGE}",
+            f"--subtype subtype -o followed {_PAGE}",
         )
     },
-    {"sets": (None, "sets")},
+    {
+        "sets": (None, "sets"),
+        "sets --search": (None, "sets --search interferon"),
+        "sets -o, mouse": (None, "sets go-bp --species mouse -o mouse.gmt"),
+    },
     {"subtypes": (Axis("samples", 200, 2), "subtypes {panel} --sets signatures.gmt -o found")},
     {"train": (Axis("samples", 24), f"train {_LABELLED} -o model.json.gz")},
     {
@@ -69,6 +104,18 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
         "evaluate --report": (
             Axis("samples", 40),
             f"evaluate {_LABELLED} --model model.json.gz -o evaluated {_PAGE}",
+        ),
+    },
+    {
+        "train --cohort": (
+            Axis("samples", 36),
+            f"train {_LABELLED} --cohort cohort -o general.json.gz",
+        ),
+        "localize": (Axis("samples", 20), "localize general.json.gz {panel} -o local.json.gz"),
+        "predict, localized": (Axis("samples", 200), "predict {panel} --model local.json.gz"),
+        "evaluate --local": (
+            Axis("samples", 60),
+            f"evaluate {_LABELLED} --cohort cohort --model general.json.gz --local 5 -o evaluated",
         ),
     },
 ]
@@ -122,8 +169,12 @@ def run(sets: Path, is_smoke: bool) -> None:
         collections = {"go": data.go, "few": data.go_sets(50), "signatures": data.signatures}
         for name, collection in collections.items():
             setwise.write_gmt(collection, f"{name}.gmt")
+        data.network(600).to_csv("network.tsv", sep="\t", index=False)
         for number, group in enumerate(_GROUPS):
             cache = Path(folder, f"cache-{0 if is_smoke else number}")
             rows += [_row(name, *case, data, cache, is_smoke) for name, case in group.items()]
-    note = "Sets are all of GO, but 50 for cells. Cold is the usual size with an empty numba cache."
+    note = (
+        "Sets are all of GO, but 50 for cells and 600 with weights. Cold is the usual size with an "
+        "empty numba cache."
+    )
     report.table("Commands, as whole processes", rows, note)

@@ -23,7 +23,7 @@ class Axis:
     power: int = 1
 
     def sizes(self, is_smoke: bool) -> tuple[int, int]:
-        least = min(self.usual, 24)
+        least = min(self.usual, 36)
         return (least, least + 4) if is_smoke else (self.usual, FACTOR * self.usual)
 
     def cells(self, usual: float, larger: float, is_smoke: bool) -> report.Row:

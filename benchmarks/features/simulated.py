@@ -35,6 +35,12 @@ class Simulated:
             {f"set{n}": rng.choice(genes, size, replace=False).tolist() for n in range(n_sets)}
         )
 
+    def network(self, n_sets: int) -> pd.DataFrame:
+        """GO's sets as a long table, with weights of either sign."""
+        pairs = [(name, gene) for name, genes in self.go_sets(n_sets).items() for gene in genes]
+        weights = np.random.default_rng(0).normal(size=len(pairs)).round(3)
+        return pd.DataFrame(pairs, columns=["source", "target"]).assign(weight=weights)
+
     @cached_property
     def signatures(self) -> setwise.GeneSets:
         """The two sets whose levels make the subtypes."""
@@ -47,6 +53,7 @@ class Simulated:
             "arm": np.array(CONTRAST[1:])[order % 2],
             "subtype": np.array(list("ABCD"))[order % 4],
             "cohort": np.array(list("xyz"))[order % 3],
+            "subject": [f"p{number // 4}" for number in order],
             "days": np.random.default_rng(0).exponential(500, n_samples).round() + 1,
             "died": order % 5 < 3,
         }
