@@ -9,10 +9,13 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+import numba
+import pytest
 from command_line import INPUTS, read_tsv, setwise
 
 from setwise.cli.demo import DATA
 from setwise.cli.display import showing_messages
+from setwise.kernels.cache import QUICK_LOADING
 
 PROGRAM = [sys.executable, "-m", "setwise"]
 CLEAN = ["score", "clean.tsv", "--sets", "clean.gmt"]
@@ -36,6 +39,7 @@ def test_a_reference_and_a_report_need_no_slow_import(tmp_path):
     assert not heavy_imports(scoring)
 
 
+@pytest.mark.skipif(numba.version_info.short not in QUICK_LOADING, reason="another numba")
 def test_cached_kernels_need_no_compiler():
     assert setwise(" ".join(CLEAN)).code == 0
     assert not heavy_imports(" ".join(CLEAN), ["scipy.linalg", "numba.np.arraymath"])

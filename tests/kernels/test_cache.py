@@ -5,7 +5,7 @@ import sys
 import numba
 import pytest
 from command_line import INPUTS
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from setwise.kernels.jit import kernel
 
@@ -58,6 +58,26 @@ def test_a_cache_that_cannot_be_written_is_left_alone(cache, monkeypatch):
     monkeypatch.setattr(IndexDataCacheFile, "_save_data", full)
     assert not was_cached(2.5)
     assert not was_cached(2.5)
+
+
+def test_an_unknown_numba_loads_in_its_own_way(cache, monkeypatch):
+    monkeypatch.setattr(numba, "version_info", numba.version_info._replace(short=(99, 0)))
+    assert was_cached(3)
+    monkeypatch.setattr(FunctionCache, "load_overload", lambda *_: None)
+    assert not was_cached(3)
+
+
+def test_a_new_process_has_the_symbols_that_cached_code_needs(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import numpy as np\n"
+        "from setwise.kernels.jit import kernel\n"
+        "@kernel\n"
+        "def work(text):\n"
+        "    return hash(text), np.exp(np.zeros(3)).sum()\n"
+        "print(work('TP53') == (hash('TP53'), 3), len(work.stats.cache_hits))\n"
+    )
+    printed = [subprocess.check_output([sys.executable, script], text=True) for _ in range(2)]
+    assert printed == ["True 0\n", "True 1\n"]
 
 
 def test_a_switched_off_compiler_gets_one_line():

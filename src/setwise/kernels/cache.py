@@ -6,8 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.runtime import rtsys
+
+# The releases whose loading has been read. Any other loads in numba's own, slower way.
+# Before adding one, see which modules call `add_symbol`: code that lacks a symbol crashes.
+QUICK_LOADING = [(0, 68)]
 
 
 class CheckedCache(FunctionCache):
@@ -20,8 +24,12 @@ class CheckedCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba would first import all that it can compile, SciPy's linear algebra too.
 
-        Machine code needs only the runtime, and a compilation imports the rest itself.
+        Machine code needs only its symbols, and a compilation imports the rest itself.
         """
+        if numba.version_info.short not in QUICK_LOADING:
+            return super().load_overload(signature, context)
+        from numba.core.runtime import rtsys
+
         rtsys.initialize(context)
         return self._load_overload(signature, context)
 
