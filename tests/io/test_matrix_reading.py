@@ -188,6 +188,22 @@ def test_only_a_genome_is_taken_off_a_name(tmp_path, genes, expected):
     assert list(read_expression(tmp_path)) == expected
 
 
+@pytest.mark.parametrize(
+    ("genes", "expected"),
+    [
+        ("E1,TP53\nE2,NA\nE3,CD3", SYMBOLS),
+        ('"E1","TP53"\r\n"E2","NA"\r\n"E3","CD3"\r\n', SYMBOLS),
+        ("E1;TP53\nE2;a,b\nE3;CD3", ["TP53", "a,b", "CD3"]),
+        ("E1,A,Gene Expression\nE2,B,Gene Expression\nE3,C,Antibody Capture", ["A", "B"]),
+        ("TP53\nADG1,2\nPIP1;2", ["TP53", "ADG1,2", "PIP1;2"]),
+        ("E1\ta,b\nE2\tc,d\nE3\te,f", ["a,b", "c,d", "e,f"]),
+    ],
+)
+def test_a_list_of_genes_with_another_delimiter(tmp_path, genes, expected):
+    (write_folder(tmp_path, 2) / "genes.tsv").write_text(genes)
+    assert list(read_expression(tmp_path)) == expected
+
+
 def test_folders_of_samples_are_no_genomes(tmp_path):
     for sample in ("ctl", "trt"):
         write_folder(tmp_path / sample)

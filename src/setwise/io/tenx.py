@@ -98,7 +98,7 @@ def _are_genomes(matrices: list[Path]) -> bool:
         return False
     seen: set[str] = set()
     for path in matrices:
-        ids = {row[0] for row in _rows_of(_beside(path, _GENE_LISTS))}
+        ids = {row[0] for row in _rows_of(_beside(path, _GENE_LISTS), _GENE_LISTS)}
         if not seen.isdisjoint(ids):
             return False
         seen |= ids
@@ -153,13 +153,17 @@ def _beside(matrix: Path, kind: str) -> Path:
     return path
 
 
-def _rows_of(path: Path) -> list[list[str]]:
-    texts = filled_lines(path).with_tabs(str(path), "\t").texts
+def _rows_of(path: Path, kind: str) -> list[list[str]]:
+    lines, delimiter = filled_lines(path), "\t"
+    # A single column of names may have a comma here and there, and barcodes in every line.
+    if kind == _GENE_LISTS and not lines.texts.holds(b"\t"):
+        delimiter = next((mark for mark in ",;" if all(mark in t for t in lines.texts)), "\t")
+    texts = lines.with_tabs(str(path), delimiter).texts
     return [list(map(tidied, text.rstrip().split("\t"))) for text in texts]
 
 
 def _listed_beside(matrix: Path, kind: str, n_expected: int, side: str) -> list[list[str]]:
-    rows = _rows_of(path := _beside(matrix, kind))
+    rows = _rows_of(path := _beside(matrix, kind), kind)
     if len(rows) != n_expected:
         raise ValueError(
             f"{matrix} has {n_expected:,} {side}, but {path.name} has {counted(len(rows), 'line')}"
