@@ -90,6 +90,23 @@ def test_tables(read, text):
     assert read(text, "genes.txt") == {"NA1": 1500.5, "B": 20}
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2,478", "1,060"], [2478, 1060]),
+        (["2,478", "850"], [2478, 850]),
+        (["2,478", "2,304,997"], [2478, 2_304_997]),
+        (["2,478.5", "2'478"], [2478.5, 2478]),
+        (["2,478", "0,850"], [2.478, 0.85]),
+        (["850,125", "2478,125"], [850.125, 2478.125]),
+        (["2.478", "1.060"], [2.478, 1.06]),
+    ],
+)
+def test_commas_in_lengths(read, cells, expected):
+    for row in ("A\t{}\nB\t{}", "gene;length\nA;{}\nB;{}", 'gene,length\nA,"{}"\nB,"{}"'):
+        assert list(read(row.format(*cells), "genes.txt").values()) == expected
+
+
 def test_a_tables_columns_can_be_chosen(read):
     text = "gene_id\tentrez\tcount\tbases\nA\t7.0\t8\t100\nB\t\t9\t200\n"
     assert read(text, "genes.tsv", column="bases", known_ids=["7", "8", "9"]) == {"7": 100}

@@ -19,7 +19,7 @@ from setwise.io.tables.columns import (
     property_columns,
     text_columns,
 )
-from setwise.io.tables.numbers import parse_numbers
+from setwise.io.tables.numbers import parse_numbers, without_thousands
 from setwise.io.tables.table import Table, read_table
 from setwise.io.text import PathLike, format_suffix, name_of, opened_text
 from setwise.messages import format_list, note
@@ -117,7 +117,7 @@ def _table_lengths(
     def locate(row: int, _: int) -> str:
         return f"{table.name}, line {table.row_lines[row]}"
 
-    lengths = parse_numbers(table.column(place), locate)[:, 0]
+    lengths = parse_numbers(without_thousands(table.column(place)), locate)[:, 0]
     if len(odd := np.flatnonzero((lengths < 0) | np.isinf(lengths))):
         raise ValueError(f"{locate(odd[0], 0)}: {lengths[odd[0]]:g} is not a length")
     others = set(range(len(table.header))) - {place} - property_columns(table.header)

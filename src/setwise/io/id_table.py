@@ -18,6 +18,7 @@ from setwise.data.spelling import (
     without_zero_decimal,
 )
 from setwise.io.tables.columns import is_row_numbers, property_columns
+from setwise.io.tables.numbers import without_thousands
 from setwise.io.tables.table import read_table
 from setwise.io.text import PathLike
 from setwise.messages import counted, format_list, note
@@ -116,7 +117,7 @@ def _of_columns(name: str, every: list[list[str]]) -> IdTable:
     return IdTable(
         name,
         [list(map(as_id, column)) for column in columns],
-        [cell.replace(",", ".") for cell in lengths[0]] if lengths else None,
+        [cell.replace(",", ".") for cell in without_thousands(lengths[0])] if lengths else None,
     )
 
 

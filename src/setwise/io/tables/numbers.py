@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
@@ -177,6 +177,20 @@ def _marked_cells(rows: PackedLines, cut: Cut) -> Iterator[tuple[int, int, str]]
             for j, cell in enumerate(map(str.strip, row.split("\t"))):
                 if ("." in cell or "," in cell) and is_number(cell):
                     yield i, j, cell
+
+
+def without_thousands(cells: Iterable[Any]) -> list[Any]:
+    """For lengths, where "2,478" is in thousands unless another cell has a decimal comma."""
+    listed = list(cells)
+    texts = {cell for cell in listed if isinstance(cell, str) and not cell.isdecimal()}
+    plain = {
+        cell: cell.replace(grouped["mark"], "")
+        for cell in texts
+        if (grouped := _GROUPED["."].fullmatch(cell))
+    }
+    if any("," in cell and is_number(cell) for cell in texts - plain.keys()):
+        return listed
+    return [plain.get(cell, cell) for cell in listed]
 
 
 def typed_column(cells: list[str]) -> Any:
