@@ -64,6 +64,21 @@ def test_a_users_tables_follow_the_mapping_of_ids(project, tmp_path, lengths):
     assert_allclose(written["enrichment_p"], expected.ranking["enrichment_p"])
 
 
+@pytest.mark.parametrize("place", ["counts", "ids"])
+def test_lengths_with_commas_for_thousands(project, tmp_path, place):
+    expected = gsepd(COUNTS, SETS, CONTRAST, samples=SAMPLES, lengths=LENGTHS)
+    typed, counts, ids = LENGTHS.map("{:,}".format), COUNTS.T, PROBES.to_frame()
+    if place == "counts":
+        counts = pd.concat([typed, counts], axis=1)
+    else:
+        ids["length"] = typed.to_numpy()
+    ids.to_csv(tmp_path / "ids.csv")
+    flags = "--contrast kind trt ctl --genes @ids.csv"
+    assert project(flags, counts.set_axis(PROBES.index)).code == 0
+    written = read_tsv(tmp_path / "out/ranking.tsv")
+    assert_allclose(written["enrichment_p"], expected.ranking["enrichment_p"])
+
+
 def test_log_values_are_projected_as_in_python(project, tmp_path):
     logs = np.log2(COUNTS + 1)
     assert "3 of 103 eligible sets" in project(counts=logs.T).out

@@ -22,6 +22,7 @@ from setwise.data.samples import (
 from setwise.docstrings import LOADING, shared_args
 from setwise.engine.blocks import thread_count
 from setwise.io.gene_lengths import read_gene_lengths
+from setwise.io.tables.numbers import without_thousands
 from setwise.messages import format_list, note
 from setwise.preprocess.gene_ids import by_matched_id, length_column, with_every_gene_named
 from setwise.preprocess.loading import independent_samples, load
@@ -269,7 +270,8 @@ def _lengths(dataset: Dataset, lengths: Any) -> pd.Series | None:
     if lengths is None or lengths is False:
         return None
     if isinstance(lengths, str) and lengths in features:
-        lengths = pd.to_numeric(features[lengths], errors="coerce").set_axis(features["feature_id"])
+        cells = pd.Series(without_thousands(features[lengths]), features["feature_id"])
+        lengths = pd.to_numeric(cells, errors="coerce")
     elif isinstance(lengths, str | os.PathLike):
         lengths = read_gene_lengths(lengths, known_ids=_known_ids(dataset))
     if not isinstance(lengths, pd.Series | Mapping):
