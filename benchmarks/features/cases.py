@@ -122,7 +122,7 @@ def models(data: Simulated, folder: Path) -> Iterator[Case]:
         return partial(setwise.find_markers, data.cell_scores(n, 1000), "cluster", **options)
 
     def repeated(n: int) -> Call:
-        values, samples = data.logs(n, 6000), data.samples(n)
+        values, samples = data.logs(n, 6000), data.visits(n)
         design = "~ arm + (1|subject)"
         return lambda: setwise.fit_linear_model(values, design, samples).test(CONTRAST)
 

@@ -13,8 +13,7 @@ from benchmarks.features.growth import Axis, n_compiled
 from benchmarks.features.simulated import CONTRAST, Simulated
 from benchmarks.harness import SETWISE, measure_process
 
-_STUDY = "{counts} --sets go.gmt --samples {samples}"
-_QUESTION = f"{_STUDY} --contrast {' '.join(CONTRAST)}"
+_QUESTION = f"{{counts}} --sets go.gmt --samples {{samples}} --contrast {' '.join(CONTRAST)}"
 _LABELLED = "{panel} --samples {samples} --label subtype"
 _PAGE = "--report report.html"
 # A group starts with an empty cache. A later command may read what an earlier one wrote.
@@ -64,7 +63,7 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
         "compare --report": (Axis("samples", 12, 2), f"compare {_QUESTION} -o compared {_PAGE}"),
         "compare --test --block": (
             Axis("samples", 12, 2),
-            f"compare {_STUDY} --test subtype --block subject -o tested",
+            "compare {counts} --sets go.gmt --samples {visits} --test subtype --block subject -o t",
         ),
     },
     {
@@ -133,7 +132,7 @@ class _Files(dict[str, str]):
             make: Callable[..., Any] = getattr(self._data, kind)
             if kind == "cells":
                 make(self._size, are_counts=True).write_h5ad(path)
-            elif kind == "samples":
+            elif kind in ("samples", "visits"):
                 make(self._size).to_csv(path, sep="\t", index=False)
             else:
                 make(self._size).round(3).T.to_csv(path, sep="\t", index_label="gene")

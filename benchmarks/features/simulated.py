@@ -53,11 +53,14 @@ class Simulated:
             "arm": np.array(CONTRAST[1:])[order % 2],
             "subtype": np.array(list("ABCD"))[order % 4],
             "cohort": np.array(list("xyz"))[order % 3],
-            "subject": [f"p{number // 4}" for number in order],
             "days": np.random.default_rng(0).exponential(500, n_samples).round() + 1,
             "died": order % 5 < 3,
         }
         return pd.DataFrame(columns)
+
+    def visits(self, n_samples: int) -> pd.DataFrame:
+        """The samples, four from each subject."""
+        return self.samples(n_samples).assign(subject=np.arange(n_samples) // 4)
 
     def column(self, name: str, n_samples: int) -> pd.Series:
         return self.samples(n_samples).set_index("sample_id")[name]

@@ -16,7 +16,8 @@ def cases(data: Simulated, folder: Path) -> Iterator[Case]:
         return partial(setwise.score, data.logs(n), sets, samples=data.samples(n), **options)
 
     def mouse(n: int) -> Call:
-        values = data.logs(n).rename(columns=str.capitalize)
+        genes = setwise.load_gene_sets("go-bp", "mouse").vocabulary[: len(data.genes)]
+        values = data.logs(n, len(genes)).set_axis(genes, axis=1)
         return partial(setwise.score, values, data.go, "zscore", orthologs=True)
 
     def from_raw(n: int) -> Call:
@@ -25,8 +26,9 @@ def cases(data: Simulated, folder: Path) -> Iterator[Case]:
         return partial(setwise.score, cells, data.go_sets(50), layer="raw", key_added="sets")
 
     def compare(n: int, contrast: Any = CONTRAST, **options: Any) -> Call:
+        samples = data.visits(n) if "block" in options else data.samples(n)
         given = data.counts(n), data.go, contrast
-        return partial(setwise.compare, *given, samples=data.samples(n), **options)
+        return partial(setwise.compare, *given, samples=samples, **options)
 
     def gsepd(n: int) -> Call:
         return partial(setwise.gsepd, data.logs(n), data.go, CONTRAST, samples=data.samples(n))
