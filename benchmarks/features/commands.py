@@ -75,9 +75,13 @@ _GROUPS: list[dict[str, tuple[Axis | None, str]]] = [
     },
     {
         "score, h5ad": (Axis("cells", 2000), "score {cells} --sets few.gmt -o out.h5ad"),
-        "markers --report": (
+        "score --report, cells": (
             Axis("cells", 2000),
-            f"markers {{cells}} --sets few.gmt --group type --donor donor -o markers {_PAGE}",
+            f"score {{cells}} --sets few.gmt -o out.h5ad {_PAGE}",
+        ),
+        "markers --donor": (
+            Axis("cells", 2000),
+            "markers {cells} --sets few.gmt --group type --donor donor --min-cells 1 -o markers",
         ),
     },
     {
