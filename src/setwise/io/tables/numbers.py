@@ -129,7 +129,7 @@ def _json_numbers(parser: simdjson.Parser, listed: Any) -> NDArray[np.float64] |
         parsed: Any = parser.parse(listed)
         return np.frombuffer(parsed.as_buffer(of_type="d"))
     # It is no JSON, holds more than numbers, or has an integer beyond 64 bits.
-    except (ValueError, TypeError, RuntimeError):
+    except ValueError, TypeError, RuntimeError:
         return None
 
 
