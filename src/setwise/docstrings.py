@@ -102,7 +102,7 @@ LOADING = _entries("""
 # The readers of expression files.
 READING = _entries("""
     paths: Delimited text, workbooks, GCT, 10x folders or HDF5, h5ad, zarr or .rds, plain or ending
-        in .gz, .bz2 or .xz. "-" is standard input.
+        in .gz, .bz2, .xz or .zst. "-" is standard input.
     known_ids: Ids to expect, such as a `GeneSets.vocabulary`. They choose among several columns of
         ids, and show when the genes are in the header.
     layer: The matrix of an h5ad file or a zarr store, if not X. "raw" is `.raw`. Also an assay of

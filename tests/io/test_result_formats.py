@@ -45,7 +45,7 @@ def matrices(draw):
     return pd.DataFrame(values, pd.Index(rows, name="gene_set"), columns)
 
 
-@pytest.mark.parametrize("suffix", ["tsv", "csv", "csv.gz", "xlsx", "gct", "gct.xz"])
+@pytest.mark.parametrize("suffix", ["tsv", "csv", "csv.gz", "xlsx", "gct", "gct.xz", "tsv.zst"])
 @settings(max_examples=80, deadline=None, derandomize=True, database=None)
 @given(table=matrices())
 def test_a_matrix_reads_back_to_the_last_bit(tmp_path_factory, suffix, table):

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+from compression import zstd
 
 import pytest
 
@@ -29,7 +30,9 @@ def test_every_way_of_saving_gives_the_same_text_cells(tmp_path, text):
     assert (table.header, list(table.rows)) == (HEADER, ROWS)
 
 
-@pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma), (".zst", zstd)]
+)
 def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, suffix, module):
     packed = module.compress("\n".join(["\t".join(HEADER), *ROWS]).encode())
     (path := tmp_path / f"samples.tsv{suffix}").write_bytes(packed)

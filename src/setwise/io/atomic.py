@@ -43,7 +43,7 @@ def written_together(
 def write_atomically(files: Mapping[PathLike, Content], is_cube: bool = False) -> None:
     """Write each file beside its place, and move the files into place once all are whole.
 
-    A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made. A name
+    A name that ends in .gz, .bz2, .xz or .zst is compressed. Missing folders are made. A name
     that ends in .zarr is a folder, which a function writes.
     """
     check_outputs(files, is_cube=is_cube)

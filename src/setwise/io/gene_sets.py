@@ -38,7 +38,7 @@ _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]")
 
 
 def read_gene_sets(*paths: PathLike) -> GeneSets:
-    """Read gene sets from one or more files, plain or ending in .gz, .bz2 or .xz.
+    """Read gene sets from one or more files, plain or ending in .gz, .bz2, .xz or .zst.
 
     A name that ends in .gmt, .gmx or .json (MSigDB's) gives the layout. Any other text file or
     workbook may hold a row per set, a column per set, a row per set and gene (as from msigdbr or

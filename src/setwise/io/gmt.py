@@ -31,7 +31,7 @@ class _Row(NamedTuple):
 
 
 def read_gmt(path: PathLike, *, descriptions: bool | None = None) -> GeneSets:
-    """Read gene sets from a GMT file, plain or ending in .gz, .bz2 or .xz.
+    """Read gene sets from a GMT file, plain or ending in .gz, .bz2, .xz or .zst.
 
     A repeated gene is kept once, as is a set repeated with the same genes. Weights, as in
     "TP53,1.0", are kept; a gene without one weighs 1.
@@ -205,7 +205,7 @@ def _shape(gene: str) -> tuple[bool, bool, bool]:
 
 
 def write_gmt(gene_sets: Mapping[str, Iterable[str]] | pd.DataFrame, path: PathLike) -> None:
-    """Write a GMT file atomically, compressed if its name ends in .gz, .bz2 or .xz.
+    """Write a GMT file atomically, compressed if its name ends in .gz, .bz2, .xz or .zst.
 
     A set without a description gets "na", and weights are written as in "TP53,1.5". A name that a
     spreadsheet would run as a formula gets a quote before it, which `read_gmt` removes.

@@ -76,7 +76,7 @@ def read_go(
     described by the term's name; `source` gives the release.
 
     Args:
-        obo: The ontology, such as go-basic.obo. Either file may end in .gz, .bz2 or .xz.
+        obo: The ontology, such as go-basic.obo. Either file may end in .gz, .bz2, .xz or .zst.
         gaf: The organism's annotations, in GAF 2.
         aspect: "BP", "MF" or "CC". By default all three.
         genes: The GAF column that names the genes: "symbol", "id" (the database's own), "name",

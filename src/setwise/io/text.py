@@ -10,6 +10,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -28,13 +29,13 @@ from setwise.messages import note
 PathLike = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
-COMPRESSIONS: dict[str, Any] = {".gz": gzip, ".bgz": gzip, ".bz2": bz2, ".xz": lzma}
+COMPRESSIONS: dict[str, Any] = {".gz": gzip, ".bgz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstd}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 OTHER_FORMATS = {
     **dict.fromkeys(WORKBOOKS, "a spreadsheet"),
     **dict.fromkeys([".h5ad", ".h5", ".hdf5", ".loom", ".gctx"], "an HDF5 file"),
     **dict.fromkeys([".rds", ".rda", ".rdata"], "an R data file"),
-    **dict.fromkeys([".zip", ".tar", ".tgz", ".zst"], "an archive"),
+    **dict.fromkeys([".zip", ".tar", ".tgz"], "an archive"),
     ".json": "a JSON file",
     ".mtx": "a Matrix Market file",
     ".parquet": "a Parquet file",
@@ -45,7 +46,7 @@ _NOT_TEXT = (
 )
 _ENCODINGS = ("utf-8", "utf-16", "cp1252")
 _GZIP_START = b"\x1f\x8b"
-_WITH_SHEET = re.compile(r"(.+?\.(?:xls[xmb]?|ods)(?:\.gz|\.bz2|\.xz)?)#([^/\\]+)", re.I)
+_WITH_SHEET = re.compile(r"(.+?\.(?:xls[xmb]?|ods)(?:\.gz|\.bz2|\.xz|\.zst)?)#([^/\\]+)", re.I)
 _WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 _BLOCK = 1 << 20
 # Text is held as lines and as rows of a table, and each line may become a few Python objects.
@@ -198,7 +199,7 @@ def _opened(path: PathLike) -> Iterator[Any]:
             yield stream
         except UnicodeError:
             raise ValueError(f"{name_of(path)} {_NOT_TEXT}") from None
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
             raise ValueError(f"{name_of(path)} is damaged or cut short: {error}") from None
 
 

@@ -214,7 +214,8 @@ def describe(result: PathwayScores, has_scores: bool = True, n_threads: int | No
         ids = format_list(result.samples["sample_id"][is_missing.any(axis=1)])
         note(
             f"{lead}{is_missing.sum():,} of the scores are NA, in the {result.noun}s {ids}: a set "
-            "needs observed genes inside and outside it, and for z-scores all of its own"
+            "needs observed genes inside and outside it, for z-scores all of its own, and for GSVA "
+            "one that does not hold the sample's middle rank"
         )
     for noun, by_reason in left_out_by_reason(result).items():
         count = format_list if noun == "samples" else lambda names: f"{len(names):,}"
