@@ -35,6 +35,12 @@ class Simulated:
             {f"set{n}": rng.choice(genes, size, replace=False).tolist() for n in range(n_sets)}
         )
 
+    def network(self, n_sets: int) -> pd.DataFrame:
+        """GO's sets as a long table, with weights of either sign."""
+        pairs = [(name, gene) for name, genes in self.go_sets(n_sets).items() for gene in genes]
+        weights = np.random.default_rng(0).normal(size=len(pairs)).round(3)
+        return pd.DataFrame(pairs, columns=["source", "target"]).assign(weight=weights)
+
     @cached_property
     def signatures(self) -> setwise.GeneSets:
         """The two sets whose levels make the subtypes."""
@@ -51,6 +57,10 @@ class Simulated:
             "died": order % 5 < 3,
         }
         return pd.DataFrame(columns)
+
+    def visits(self, n_samples: int) -> pd.DataFrame:
+        """The samples, four from each subject."""
+        return self.samples(n_samples).assign(subject=np.arange(n_samples) // 4)
 
     def column(self, name: str, n_samples: int) -> pd.Series:
         return self.samples(n_samples).set_index("sample_id")[name]

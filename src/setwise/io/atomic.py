@@ -17,6 +17,7 @@ from setwise.validation import repeated_ids
 # A file's chunks, or a function that writes the file at the path it is given.
 Content = Iterable[bytes] | Callable[[Path], object]
 ZARR_MARKS = (".zgroup", "zarr.json")
+_BUFFER = 1 << 20
 
 _drafts: ContextVar[Drafts | None] = ContextVar("drafts", default=None)
 
@@ -42,7 +43,7 @@ def written_together(
 def write_atomically(files: Mapping[PathLike, Content], is_cube: bool = False) -> None:
     """Write each file beside its place, and move the files into place once all are whole.
 
-    A file is compressed if its name ends in .gz, .bz2 or .xz. Missing folders are made. A name
+    A name that ends in .gz, .bz2, .xz or .zst is compressed. Missing folders are made. A name
     that ends in .zarr is a folder, which a function writes.
     """
     check_outputs(files, is_cube=is_cube)
@@ -69,7 +70,7 @@ def _write(draft: Path, content: Content, path: PathLike) -> None:
     if callable(content) and is_zarr(path):
         content(draft)
         return
-    with draft.open("xb") as file:
+    with draft.open("xb", _BUFFER) as file:
         if callable(content):
             content(draft)
         else:
