@@ -134,21 +134,3 @@ def summed_walks(
         store(sums, 0, (weighted_heights / total_weight - outside) * half)
         for lane in range(len(scores)):
             scores[lane, index] = sums[0, lane]
-
-
-@kernel
-def whole_sums(
-    tile: NDArray[np.uint32],
-    members: NDArray[np.int32],
-    offsets: NDArray[np.int64],
-    sums: NDArray[np.float64],
-) -> None:
-    """Fill the samples x sets `sums` with each set's sum over a tile of whole numbers."""
-    totals = np.empty((1, LANES))
-    for index in range(len(offsets) - 1):
-        total = spread(0.0)
-        for member in range(np.uintp(offsets[index]), np.uintp(offsets[index + 1])):
-            total = total + load(tile, members[member])
-        store(totals, 0, total)
-        for lane in range(len(sums)):
-            sums[lane, index] = totals[0, lane]

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
-from setwise.kernels.lanes import LANES
+from setwise.kernels.lanes import LANES, load, spread, store
 from setwise.kernels.nonzero import Offsets
+from setwise.kernels.scratch import empty
 
 Numbers = NDArray[np.int32]
 # Fibonacci hashing (Knuth, TAOCP vol. 3, 6.4).
@@ -70,6 +72,29 @@ def count_below(
 
 
 @kernel
+def lead_of_detected(
+    values: NDArray[np.float64],
+    sizes: Numbers,
+    below: Numbers,
+    starts: Offsets,
+    n_observed: NDArray[np.int64],
+    max_rank: int,
+    leads: NDArray[np.uint32],
+) -> None:
+    """Fill in twice the ranks by which each group is ahead of `max_rank`, counted from the top.
+
+    Zeros have no rank, so negative values follow the positive ones directly.
+    """
+    keep_loops_plain()
+    for sample in range(len(n_observed)):
+        n_zeros = sizes[starts[sample]]
+        for group in range(np.uintp(starts[sample]), np.uintp(starts[sample + 1])):
+            n_ranked = n_observed[sample] - n_zeros * (values[group] < 0)
+            lead = 2 * (max_rank - n_ranked + below[group]) + sizes[group] - 1
+            leads[group] = lead * ((lead > 0) & (abs(values[group]) > 0))
+
+
+@kernel
 def spread_groups(
     by_group: NDArray[Any],
     group_of: Numbers,
@@ -90,6 +115,33 @@ def spread_groups(
     for lane in range(len(offsets) - 1):
         for at in range(np.uintp(offsets[lane]), np.uintp(offsets[lane + 1])):
             tile[np.uintp(genes[at]), lane] = by_group[np.uintp(group_of[at])]
+
+
+@kernel
+def sum_groups(
+    by_group: NDArray[np.uint32],
+    group_of: Numbers,
+    genes: Numbers,
+    offsets: Offsets,
+    starts: Offsets,
+    members: Numbers,
+    set_offsets: Offsets,
+    tile: NDArray[np.uint32],
+    sums: NDArray[np.float64],
+) -> None:
+    """Fill the samples x sets `sums` with each set's sum of its genes' groups' numbers."""
+    keep_loops_plain()
+    totals = empty((1, LANES), np.float64)
+    for first in range(0, len(sums), LANES):
+        own = offsets[first : first + LANES + 1]
+        spread_groups(by_group, group_of, genes, own, starts[first:], tile)
+        for index in range(len(set_offsets) - 1):
+            total = spread(0.0)
+            for member in range(np.uintp(set_offsets[index]), np.uintp(set_offsets[index + 1])):
+                total = total + load(tile, members[member])
+            store(totals, 0, total)
+            for lane in range(len(own) - 1):
+                sums[first + lane, index] = totals[0, lane]
 
 
 @kernel

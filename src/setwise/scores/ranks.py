@@ -17,8 +17,14 @@ from setwise.engine.blocks import slices
 from setwise.engine.sample_blocks import Block, Nonzeros
 from setwise.kernels.lanes import LANES
 from setwise.kernels.ranking import descending_runs
-from setwise.kernels.sums import whole_sums
-from setwise.kernels.ties import count_below, count_down_groups, group_equal, spread_groups
+from setwise.kernels.ties import (
+    count_below,
+    count_down_groups,
+    group_equal,
+    lead_of_detected,
+    spread_groups,
+    sum_groups,
+)
 from setwise.messages import note
 from setwise.scores.scorer import Cohort, Learned, Scorer, Values
 
@@ -58,8 +64,11 @@ class Ranks:
         """By sample: the group of its zeros."""
         return self._starts[:-1]
 
-    def to_groups(self, by_sample: NDArray[Any]) -> NDArray[Any]:
-        return by_sample.repeat(np.diff(self._starts))
+    def leads_over(self, max_rank: int) -> NDArray[np.uint32]:
+        """By group: twice its lead over a rank among the detected genes, or 0."""
+        leads, groups = np.empty(len(self.sizes), np.uint32), (self.values, self.sizes, self.below)
+        lead_of_detected(*groups, self._starts, self.n_observed, max_rank, leads)
+        return leads
 
     def spread(self, by_group: NDArray[Any], samples: slice, tile: NDArray[Any]) -> None:
         """Fill a tile with a row per gene."""
@@ -75,9 +84,8 @@ class Ranks:
         """Give samples x sets: the sum of whole numbers of at least 0 over each set's genes."""
         tile, whole = np.empty((self.n_genes, LANES), np.uint32), by_group.astype(np.uint32)
         sums = np.empty((len(self.n_observed), len(offsets) - 1))
-        for samples in self.tiles:
-            self.spread(whole, samples, tile)
-            whole_sums(tile, members, offsets, sums[samples])
+        groups = self._group_of, self._genes, self._offsets, self._starts
+        sum_groups(whole, *groups, members, offsets, tile, sums)
         return sums
 
     def _of_tile(self, samples: slice) -> tuple[Any, Any, Any, Any]:

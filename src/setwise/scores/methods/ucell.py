@@ -63,10 +63,7 @@ class FittedUCell(Fitted):
     def score(self, block: Block, out: Output) -> None:
         options, halves = self.scorer, self.halves
         for samples, ranks in ranked(block, halves.sets.gene_ids):
-            # Zeros have no rank, so negative values follow the positive ones directly.
-            n_zeros = ranks.to_groups(ranks.sizes[ranks.zeros]) * (ranks.values < 0)
-            from_top = 2 * (ranks.to_groups(ranks.n_observed) - n_zeros + 1) - ranks.doubled
-            leads = np.maximum(2 * options.max_rank - from_top, 0) * (np.abs(ranks.values) > 0)
+            leads = ranks.leads_over(options.max_rank)
             n_present = halves.n_present(ranks)
             n = n_present if options.absent_genes == "skip" else halves.n_listed
             # 1 - U / its greatest value is the genes' lead over max_rank, as a share of its own.
