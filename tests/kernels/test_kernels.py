@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 from reference_data import read_table
-from scipy import special
+from scipy import sparse, special
 
+import setwise
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.leading_axis import leading_weights
@@ -63,6 +64,16 @@ def test_counting_ranks_as_many_genes_as_16_bits_hold():
     positions_from_levels(levels, 2, positions)
     np.testing.assert_array_equal(positions[:, 0], np.arange(1 << 16))
     np.testing.assert_array_equal(positions[:, 1], np.roll(np.arange(1 << 16), -1))
+
+
+@pytest.mark.parametrize("n_samples", [(1 << 16) - 1, 1 << 16])
+def test_a_cohort_may_outgrow_counts_of_16_bits(n_samples):
+    values = np.random.default_rng(7).normal(size=(n_samples, 6)).round(4)
+    sets, genes = {"set": ["a", "c"]}, list("abcdef")
+    dense, stored = (
+        setwise.gsva(matrix, sets, gene_ids=genes) for matrix in (values, sparse.csr_array(values))
+    )
+    np.testing.assert_array_equal(dense.scores, stored.scores)
 
 
 def test_gaussian_arguments_on_a_step_of_the_table_fall_as_in_r():

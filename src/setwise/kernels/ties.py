@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.hints import keep_loops_plain
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import LANES, load, spread, store
 from setwise.kernels.nonzero import Offsets
@@ -85,7 +84,6 @@ def lead_of_detected(
 
     Zeros have no rank, so negative values follow the positive ones directly.
     """
-    keep_loops_plain()
     for sample in range(len(n_observed)):
         n_zeros = sizes[starts[sample]]
         for group in range(np.uintp(starts[sample]), np.uintp(starts[sample + 1])):
@@ -130,18 +128,17 @@ def sum_groups(
     sums: NDArray[np.float64],
 ) -> None:
     """Fill the samples x sets `sums` with each set's sum of its genes' groups' numbers."""
-    keep_loops_plain()
     totals = empty((1, LANES), np.float64)
     for first in range(0, len(sums), LANES):
-        own = offsets[first : first + LANES + 1]
+        own, rows = offsets[first : first + LANES + 1], sums[first : first + LANES]
         spread_groups(by_group, group_of, genes, own, starts[first:], tile)
         for index in range(len(set_offsets) - 1):
             total = spread(0.0)
             for member in range(np.uintp(set_offsets[index]), np.uintp(set_offsets[index + 1])):
                 total = total + load(tile, members[member])
             store(totals, 0, total)
-            for lane in range(len(own) - 1):
-                sums[first + lane, index] = totals[0, lane]
+            for lane in range(len(rows)):
+                rows[lane, index] = totals[0, lane]
 
 
 @kernel

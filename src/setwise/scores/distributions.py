@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -201,9 +202,13 @@ class OwnEstimate:
         dataset.map_genes(count, n_threads, "Sorting genes")
 
     def rank(self, block: Block) -> Iterator[Ranking]:
-        for tile in tiles(block.stored, RANK_LANES):
-            counts = self._counts[(block.samples.start + tile.start) // RANK_LANES]
-            are_missing = None if self._is_complete else counts.T[: tile.stop - tile.start] == 0
+        first, stop = block.samples.start, block.samples.stop
+        # The block may start inside a tile of the counts.
+        edges = [first, *range(whole_tiles(first + 1), stop, RANK_LANES), stop]
+        for start, end in pairwise(edges):
+            tile, (number, lane) = slice(start - first, end - first), divmod(start, RANK_LANES)
+            counts = np.roll(self._counts[number], -lane, 1) if lane else self._counts[number]
+            are_missing = None if self._is_complete else counts.T[: end - start] == 0
             yield _ranking_of_counts(tile, counts, self._n_observed, are_missing)
 
 
