@@ -71,7 +71,7 @@ def _tallied(block: Block) -> tuple[Tally, NDArray[np.int64]]:
 
 
 def summary_of(tally: Tally, n_missing: NDArray[np.int64], dataset: Dataset) -> GeneSummary:
-    n_observed = float(dataset.n_samples) - n_missing
+    n_observed = (dataset.n_samples - n_missing).astype(np.float64)
     summary = GeneSummary(n_observed, *statistics_of(tally, n_observed))
     refuse_infinite(dataset.gene_ids[is_infinite(summary.high, summary.low)])
     return summary

@@ -29,9 +29,9 @@ def project_on_axes(
     """
     keep_loops_plain()
     tile, results = zeros((block.shape[1], LANES), np.float64), empty((2, LANES), np.float64)
-    for gene in range(len(tile)):
+    for row in range(len(tile)):
         for lane in range(len(block)):
-            tile[gene, lane] = (block[lane, gene] - origin[gene]) / sd[gene]
+            tile[row, lane] = (block[lane, row] - origin[row]) / sd[row]
     for index in range(len(offsets) - 1):
         own = range(np.uintp(offsets[index]), np.uintp(offsets[index + 1]))
         along = squares = spread(0.0)

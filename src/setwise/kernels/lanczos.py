@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.kernels.jit import inlined, kernel, reordering_kernel
-from setwise.kernels.lanes import LANES, add_product, aligned, lane_sum, load, spread, store
+from setwise.kernels.lanes import LANES, add_product, lane_sum, load, spread, store
+from setwise.kernels.scratch import empty, zeros
 
 Vector = NDArray[np.float64]
 
@@ -147,13 +148,9 @@ def leading_eigenvector(gram: NDArray[Any], start: Vector, eigenvector: Vector) 
     size = len(eigenvector)
     n_tiles = (size + LANES - 1) // LANES
     width = n_tiles * LANES
-    basis, overlaps = aligned(np.zeros((width + 3, width))), np.zeros((1, width))
-    diagonal, beside, ritz, pivots = (
-        np.empty(size),
-        np.zeros(size + 1),
-        np.empty(size),
-        np.empty(size),
-    )
+    basis, overlaps = zeros((width + 2, width), np.float64), zeros((1, width), np.float64)
+    diagonal, beside = empty((size,), np.float64), zeros((size + 1,), np.float64)
+    ritz, pivots = empty((size,), np.float64), empty((size,), np.float64)
     for at in range(size):
         basis[0, at] = start[at]
     normalise(basis[0])

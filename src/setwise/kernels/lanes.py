@@ -16,9 +16,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 # Wider vectors of doubles would not leave AVX2 enough registers for the running sums.
@@ -222,7 +220,7 @@ def store_whole(typing: Any, pairs: Any, at: Any, values: Any) -> Any:
         # Adding this leaves the nearest whole number in the low bits.
         shifted = builder.fadd(arguments[2], _DOUBLES([1.5 * 2**52] * LANES))
         bits = builder.bitcast(shifted, ir.VectorType(ir.IntType(64), LANES))
-        pointer = row_pointer(context, builder, pairs, *arguments[:2], LANES // 2)
+        pointer = row_pointer(context, builder, pairs, arguments[0], arguments[1], LANES // 2)
         whole = builder.trunc(bits, ir.VectorType(ir.IntType(16), LANES))
         builder.store(builder.bitcast(whole, ir.VectorType(_INDEX, LANES // 2)), pointer, align=1)
 
@@ -264,7 +262,9 @@ def load(typing: Any, tile: Any, row: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         width = signature.return_type.lanes.count
-        values = builder.load(row_pointer(context, builder, tile, *arguments, width), align=1)
+        values = builder.load(
+            row_pointer(context, builder, tile, arguments[0], arguments[1], width), align=1
+        )
         if isinstance(tile.dtype, types.Float):
             return values
         return builder.sitofp(builder.zext(values, ir.VectorType(_INDEX, LANES)), _DOUBLES)
@@ -275,7 +275,9 @@ def load(typing: Any, tile: Any, row: Any) -> Any:
 @intrinsic
 def store(typing: Any, tile: Any, row: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = row_pointer(context, builder, tile, *arguments[:2], values.lanes.count)
+        pointer = row_pointer(
+            context, builder, tile, arguments[0], arguments[1], values.lanes.count
+        )
         builder.store(arguments[2], pointer, align=1)
 
     return (types.none(tile, types.intp, _vector_of(tile.dtype)), emit) if _is_tile(tile) else None
@@ -329,26 +331,6 @@ def look_up_stored(typing: Any, table: Any, tile: Any, row: Any) -> Any:
         return values
 
     return _vector(table, tile, types.intp), emit
-
-
-@intrinsic
-def aligned(typing: Any, room: Any) -> Any:
-    """Give a new array less its last row, moved up to the start of a cache line.
-
-    numba aligns to half a line, and a vector that lies across two takes twice as long to read.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(room)(context, builder, arguments[0])
-        address = builder.ptrtoint(array.data, cgutils.intp_t)
-        gap = builder.and_(builder.neg(address), address.type(8 * LANES - 1))
-        n_rows, *others = cgutils.unpack_tuple(builder, array.shape)
-        shape = [builder.sub(n_rows, n_rows.type(1)), *others]
-        data = builder.inttoptr(builder.add(address, gap), array.data.type)
-        populate_array(array, data, shape, array.strides, array.itemsize, array.meminfo)
-        return impl_ret_borrowed(context, builder, room, array._getvalue())
-
-    return room(room), emit
 
 
 def empty_tile(n_rows: int) -> NDArray[np.float64]:

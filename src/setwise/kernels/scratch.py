@@ -22,7 +22,7 @@ def _allocator(is_cleared: bool) -> Any:
 
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             array = context.make_array(kind)(context, builder)
-            lengths, strides = cgutils.unpack_tuple(builder, arguments[0]), []
+            lengths, strides = cgutils.unpack_tuple(builder, arguments[0]), list[Any]()
             n_bytes = itemsize = cgutils.intp_t(context.get_abi_sizeof(array.data.type.pointee))
             for length in reversed(lengths):
                 strides, n_bytes = [n_bytes, *strides], builder.mul(n_bytes, length)

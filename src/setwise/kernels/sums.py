@@ -41,14 +41,14 @@ def standardise_sparse(
     scales: NDArray[np.float64],
     tile: NDArray[np.float64],
 ) -> None:
-    """The same from CSR arrays. Columns with a gene of -1 go to a spare last row."""
+    """The same from CSR arrays. A gene of -1 goes to a spare last row, which `scales` has too."""
     keep_loops_plain()
     for gene in range(len(tile)):
         store(tile, gene, spread((0 - scales[gene, 0]) * scales[gene, 1]))
     for lane in range(len(starts) - 1):
         for at in range(np.uintp(starts[lane]), np.uintp(starts[lane + 1])):
-            gene = min(np.uintp(gene_of[np.uintp(columns[at])]), np.uintp(len(tile) - 1))
-            tile[gene, lane] = (values[at] - scales[gene, 0]) * scales[gene, 1]
+            row = min(np.uintp(gene_of[np.uintp(columns[at])]), np.uintp(len(tile) - 1))
+            tile[row, lane] = (values[at] - scales[row, 0]) * scales[row, 1]
 
 
 @kernel

@@ -241,7 +241,7 @@ class CumulativeCounts:
 def _cumulative_counts(n_samples: int, values: Any, offsets: Offsets) -> tuple[Any, Any]:
     tally, n_missing = new_tally(len(offsets) - 1)
     tally_runs(values, offsets, tally, n_missing)
-    counts, at_zero = _counts_at_most(values, offsets, float(n_samples) - n_missing)
+    counts, at_zero = _counts_at_most(values, offsets, (n_samples - n_missing).astype(np.float64))
     return counts, (tally, n_missing, at_zero)
 
 
