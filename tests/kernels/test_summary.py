@@ -42,7 +42,14 @@ def test_statistics_are_those_of_exact_arithmetic(kind):
 @pytest.mark.parametrize("kind", ["bulk", "counts", "gaps", "huge and tiny", "constant"])
 def test_neither_order_nor_storage_changes_a_bit(kind):
     expected = summarise(dataset_of(KINDS[kind]), 1)
+    assert_array_equal(summarise(dataset_of(np.asfortranarray(KINDS[kind])), 2), expected)
     dataset = dataset_of(sparse.csr_array(KINDS[kind][::-1]))
     blocks = sample_blocks(dataset.matrix, workers_for(dataset.matrix, 2, 1e-4), 1)
     assert_array_equal(summarise(dataset, 2, blocks), expected)
     assert_array_equal(CumulativeCounts.of(dataset, ByGene(blocks)).summary, expected)
+
+
+def test_a_tall_array_is_read_in_place_band_by_band():
+    values = np.random.default_rng(1).normal(np.arange(700), size=(1100, 700))
+    found = summarise(dataset_of(values), 2)
+    assert_allclose(found[5:], [values.mean(axis=0), values.std(axis=0, ddof=1)], rtol=1e-12)

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from setwise.data.dataset import Dataset
+from setwise.engine.blocks import cached_slices, map_blocks
 from setwise.engine.lazy import SampleBlocks
 from setwise.engine.sample_blocks import Block, map_samples
+from setwise.kernels.jit import read_only
 from setwise.kernels.summary import (
+    GENES_AT_ONCE,
     Tally,
     merge_tallies,
     new_tally,
@@ -52,15 +55,27 @@ def summarise(dataset: Dataset, n_threads: int, blocks: SampleBlocks | None = No
     """
     tally, n_missing = new_tally(dataset.n_genes)
     if not blocks:
-        dataset.map_genes(
-            lambda genes, values: tally_columns(values, tally[genes], n_missing[genes]), n_threads
-        )
+        _tally_by_bands(dataset, tally, n_missing, n_threads)
         return summary_of(tally, n_missing, dataset)
     job = dataset.matrix, dataset.columns, blocks.workers, blocks, "Summarising genes"
     for _, (part, missing) in map_samples(_tallied, *job, tally.size // blocks.rows[0].stop):
         merge_tallies(part, tally)
         n_missing += missing
     return summary_of(tally, n_missing, dataset)
+
+
+def _tally_by_bands(dataset: Dataset, tally: Tally, n_missing: Any, n_threads: int) -> None:
+    def of_band(genes: slice, values: NDArray[np.float64], first: int = 0) -> None:
+        tally_columns(values, first, tally[genes], n_missing[genes])
+
+    matrix = dataset.matrix
+    is_whole = isinstance(matrix, np.ndarray) and matrix.shape[1] == dataset.n_genes
+    if is_whole and matrix.dtype == np.float64 and matrix.flags.c_contiguous:
+        # Copying narrow bands out of a tall array would take longer than the tally.
+        bands = cached_slices(dataset.n_genes, dataset.n_samples, GENES_AT_ONCE)
+        map_blocks(lambda genes: of_band(genes, read_only(matrix), genes.start), bands, n_threads)
+    else:
+        dataset.map_genes(of_band, n_threads)
 
 
 def _tallied(block: Block) -> tuple[Tally, NDArray[np.int64]]:

@@ -18,7 +18,7 @@ from setwise.kernels.scratch import zeros
 Tally = NDArray[np.float64]
 _NONZERO, _FRACTIONAL, _LOW, _HIGH, _TOTAL, _SQUARES, _WIDTH = 0, 1, 2, 3, 4, 6, 8
 # Their tallies stay in the nearest cache.
-_GENES_AT_ONCE = 264
+GENES_AT_ONCE = 264
 # Values whose genes' rows are asked for in advance.
 _AHEAD = 16
 
@@ -58,22 +58,24 @@ def _add(tally: Tally, gene: Any, value: float) -> None:
 
 
 @kernel
-def tally_columns(values: NDArray[np.float64], tally: Tally, n_missing: NDArray[np.int64]) -> None:
-    """Fill an empty tally from samples x genes values."""
-    for first in range(0, len(tally), _GENES_AT_ONCE):
+def tally_columns(
+    values: NDArray[np.float64], column: int, tally: Tally, n_missing: NDArray[np.int64]
+) -> None:
+    """Fill an empty tally from samples x genes values, from this column on."""
+    for first in range(0, len(tally), GENES_AT_ONCE):
         # Genes side by side let the compiler use vectors.
-        own, start = zeros((_WIDTH, _GENES_AT_ONCE), np.float64).T, np.uintp(first)
-        n_genes = np.uintp(min(_GENES_AT_ONCE, len(tally) - first))
-        for gene in range(_GENES_AT_ONCE):
+        own, start = zeros((_WIDTH, GENES_AT_ONCE), np.float64).T, np.uintp(first)
+        n_genes = np.uintp(min(GENES_AT_ONCE, len(tally) - first))
+        for gene in range(GENES_AT_ONCE):
             own[gene, _LOW], own[gene, _HIGH] = np.inf, -np.inf
         for sample in range(len(values)):
             for at in range(n_genes):
-                value = values[sample, start + at]
+                value = values[sample, np.uintp(column) + start + at]
                 _add(own, at, value)
                 n_missing[start + at] += value != value
         for at in range(n_genes):
-            for column in range(_WIDTH):
-                tally[start + at, column] = own[at, column]
+            for part in range(_WIDTH):
+                tally[start + at, part] = own[at, part]
 
 
 @kernel
