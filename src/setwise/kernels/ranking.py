@@ -18,7 +18,7 @@ _LARGEST, _MANTISSA, _PLACE_BITS = 2**31 - 1, 23, 31
 # The most bits that one pass sorts by: its counts must stay in the cache.
 _DIGIT = 11
 # Two passes do if they cut each power of two this much finer than the run is long.
-_SPARE_BITS = 2
+_SPARE_BITS = 1
 # For each value. Beyond that, insertion is slower than sorting again.
 _MOST_MOVES = 8
 
@@ -55,21 +55,24 @@ def _sort_runs(
     keys, spare = empty((longest,), np.int32), empty((longest,), np.int64)
     for run in range(len(in_order)):
         own, places = values[offsets[run] : offsets[run + 1]], order[offsets[run] :]
-        low, high = np.int32(_LARGEST), np.int32(-_LARGEST)
+        low, high, gap = np.int32(_LARGEST), np.int32(-_LARGEST), np.uint32(_LARGEST)
         for at in range(len(own)):
-            # Subtracting from zero also makes -0 and 0 one key.
-            negated = np.float32(0) - np.float32(own[at])
-            bits = np.float32(negated).view(np.int32)
-            key = np.int32(bits ^ ((bits >> 31) & _LARGEST) if negated == negated else _LARGEST)
+            value = np.float32(own[at])
+            size = np.int32(np.float32(value).view(np.int32) & _LARGEST)
+            key = np.int32(-size if value > 0 else size if value == value else _LARGEST)
             keys[at], low, high = key, key if key < low else low, key if key > high else high
-        size_bits, key_bits = 64 - leading_zeros(len(own)), 64 - leading_zeros(high - low)
+            gap = min(gap, np.uint32(size - 1))
+        # A power of two stays between zero and its neighbours, so that leading bits part them.
+        unused = max(np.intp(gap) - (1 << _MANTISSA), 0)
+        lowest, highest = _closed_up(low, unused), _closed_up(high, unused)
+        size_bits, key_bits = 64 - leading_zeros(len(own)), 64 - leading_zeros(highest - lowest)
         digit = min(size_bits, _DIGIT)
         n_passes = 2 if key_bits - _MANTISSA + size_bits + _SPARE_BITS <= 2 * digit else 3
         dropped, mask = max(key_bits - n_passes * digit, 0), (1 << digit) - 1
         cursors = zeros((3, mask + 1), np.uint32)
         source, target = (places, spare) if n_passes == 2 else (spare, places)
         for at in range(len(own)):
-            leading = (keys[at] - low) >> dropped
+            leading = (_closed_up(keys[at], unused) - lowest) >> dropped
             source[at] = leading << _PLACE_BITS | at
             cursors[0, np.uintp(leading & mask)] += 1
             cursors[1, np.uintp(leading >> digit & mask)] += 1
@@ -79,6 +82,12 @@ def _sort_runs(
             _distribute(source, len(own), _PLACE_BITS + turn * digit, mask, cursors[turn], target)
             source, target = target, source
         in_order[run] = _settle(own, places)
+
+
+@inlined
+def _closed_up(key: Any, unused: int) -> Any:
+    """Leave out the unused keys on both sides of zero, which are most of them."""
+    return key - (np.intp(key > 0) - np.intp(key < 0)) * unused
 
 
 @inlined
