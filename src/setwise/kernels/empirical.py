@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from setwise.kernels.hints import choose, prefetch
+from setwise.kernels.hints import choose, keep_loops_plain, prefetch
 from setwise.kernels.jit import kernel
 from setwise.kernels.lanes import RANK_LANES
 
@@ -25,6 +25,17 @@ def collect_nonzero(values: NDArray[np.float64], collected: NDArray[Any]) -> Non
             is_kept = abs(value) > 0
             collected[gene, count] = value if is_kept else np.inf
             count += np.uintp(is_kept)
+
+
+@kernel
+def runs_by_gene(values: NDArray[np.float64], runs: NDArray[np.float64]) -> None:
+    """Transpose a few rows at a time. Whole columns can fall into a single set of the cache."""
+    keep_loops_plain()
+    n_samples, n_genes = values.shape
+    for first in range(0, n_samples, _TOGETHER):
+        for gene in range(n_genes):
+            for sample in range(np.uintp(first), np.uintp(min(first + _TOGETHER, n_samples))):
+                runs[gene, sample] = values[sample, gene]
 
 
 @kernel

@@ -17,7 +17,7 @@ from setwise.engine.by_gene import ByGene
 from setwise.engine.lazy import even_slices, whole_tiles
 from setwise.engine.memory import require_memory
 from setwise.engine.sample_blocks import Block
-from setwise.kernels.empirical import collect_nonzero, count_at_most
+from setwise.kernels.empirical import collect_nonzero, count_at_most, runs_by_gene
 from setwise.kernels.gaussian import bandwidths_of, gaussian_sums, normal_table
 from setwise.kernels.jit import read_only
 from setwise.kernels.lanes import LANES, RANK_LANES
@@ -193,8 +193,9 @@ class OwnEstimate:
         self._counts = np.empty(shape, np.uint16 if n_samples < 1 << 16 else np.uint32)
 
         def count(genes: slice, block: Values) -> None:
-            values, offsets = block.T.ravel(), np.arange(block.shape[1] + 1) * n_samples
-            counts, _ = _counts_at_most(values, offsets, n_observed[genes])
+            runs, offsets = np.empty(block.T.shape), np.arange(block.shape[1] + 1) * n_samples
+            runs_by_gene(block, runs)
+            counts, _ = _counts_at_most(runs.ravel(), offsets, n_observed[genes])
             padded = np.zeros((block.shape[1], width), self._counts.dtype)
             padded[:, :n_samples] = counts.reshape(-1, n_samples)
             self._counts[:, genes] = padded.reshape(len(padded), -1, RANK_LANES).swapaxes(0, 1)

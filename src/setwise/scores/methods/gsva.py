@@ -77,8 +77,7 @@ class GsvaScorer(Scorer):
         if self._kernel_for(dataset) != "none":
             return 8 * dataset.n_samples * dataset.n_genes
         n_sorted = 0 if cohort.from_gene_pass else cohort.summary.n_nonzero.sum()
-        n_counted = 0 if cohort.blocks else dataset.n_samples * dataset.n_genes
-        return max(np.dtype(dataset.float_type).itemsize * n_sorted, 2 * n_counted)
+        return np.dtype(dataset.float_type).itemsize * n_sorted
 
     def learn(self, cohort: Cohort) -> Learned:
         dataset, threads = cohort.dataset.in_memory(cohort.blocks), cohort.workers.n_threads
@@ -110,6 +109,9 @@ class GsvaScorer(Scorer):
         if counts := cohort.from_gene_pass:
             sparse = SparseEstimate(counts.at_zero[dataset.columns] / n_observed, n_observed)
             return self._with(sets._replace(members=sparse.slot_of[sets.members]), kernel, sparse)
+        if 2 * cohort.summary.n_nonzero.sum() < n_observed.sum():
+            # All of a gene's zeros share one search, which beats sorting them.
+            return super().fit(cohort)
         return self._with(sets, kernel, OwnEstimate(dataset, n_observed, cohort.workers.n_threads))
 
     def _with(self, sets: MatchedSets, kernel: str, estimate: Estimate) -> Fitted:
