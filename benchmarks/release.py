@@ -114,7 +114,7 @@ def serial(arguments: argparse.Namespace) -> None:
         ([*METHODS, "project"], workload.values(), workload.genes(), workload.sets()),
         (METHODS, matrix, simulated_cells.GENES, simulated_cells.signatures()),
     ]
-    rows, n_ticks = [], 10 if arguments.smoke else 2000
+    rows, n_ticks = [], 10 if arguments.smoke else 1000
     for methods, *inputs in cases:
         for method in methods:
             report.progress(method)
