@@ -12,8 +12,9 @@ from setwise.data.gene_sets import SetsOrNames
 from setwise.data.matching import MatchedSets, SizeRange, compacted
 from setwise.data.summary import GeneSummary
 from setwise.docstrings import SCORING, shared_args
-from setwise.engine.blocks import map_sets
+from setwise.engine.blocks import cached_slices, map_blocks, map_sets
 from setwise.engine.workers import MEMORY_GB
+from setwise.kernels.lanes import RANK_LANES
 from setwise.kernels.leading_axis import leading_weights
 from setwise.messages import format_list
 from setwise.preprocess.normalizing import LOG_CPM, MIN_CELLS, prepare
@@ -73,9 +74,16 @@ def _groups(sets: MatchedSets, most_genes: int) -> Iterator[NDArray[np.int64]]:
 
 def _weights(cohort: Cohort, members: NDArray[np.int32], offsets: Any, start: Values) -> Values:
     (genes, members), threads = compacted(members), cohort.workers.n_threads
-    values = cohort.dataset.select(genes).in_memory(cohort.blocks).by_gene(np.float64, threads)
-    values -= cohort.summary.mean[genes, None]
-    values /= cohort.summary.sd[genes, None]
+    dataset, summary = cohort.dataset.select(genes).in_memory(cohort.blocks), cohort.summary
+    values = np.empty((len(genes), dataset.n_samples))
+    mean, sd = summary.mean[genes], summary.sd[genes]
+
+    def standardise(samples: slice) -> None:
+        values[:, samples] = ((dataset.sample_block(samples) - mean) / sd).T
+
+    # Slicing a sparse matrix holds the GIL, so its blocks are larger.
+    multiple = RANK_LANES * (8 if cohort.blocks else 1)
+    map_blocks(standardise, cached_slices(dataset.n_samples, len(genes), multiple), threads)
     weights = np.empty(len(members))
     map_sets(
         lambda _, own: leading_weights(values, members, own, start, weights),
