@@ -85,7 +85,7 @@ def _sort_runs(
 
 
 @inlined
-def _closed_up(key: Any, unused: int) -> Any:
+def _closed_up(key: Any, unused: Any) -> Any:
     """Leave out the unused keys on both sides of zero, which are most of them."""
     return key - (np.intp(key > 0) - np.intp(key < 0)) * unused
 
