@@ -6,14 +6,8 @@ from benchmarks.scores import walk_step
 from benchmarks.scores.runs import Plan, largest_difference, ours, peer
 from benchmarks.scores.workload import Workload
 
-# CPU seconds for 150 samples of this workload on one other machine. R GSVA 2.0.4 is often not
-# installed, so its times are scaled by decoupler's GSVA there (version 2.3.1) and here.
-RECORDED_DECOUPLER = 126
-RECORDED_R = {"ssgsea": 18.6, "combined_z_scores": 5.4, "plage": 33}
-
 PYTHON_PEERS = ["decoupler", "GSEApy"]
 GSVA_TARGETS = (100, 200, 600)
-TARGETS_OVER_R = {"ssgsea": 100, "combined_z_scores": 50, "plage": 25}
 WALK_TARGET = 15
 
 _SHARE_NOTE = (
@@ -73,32 +67,10 @@ def gsva(plan: Plan) -> None:
 
 def other_methods(plan: Plan) -> None:
     rows = []
-    for method in TARGETS_OVER_R:
+    for method in ("ssgsea", "combined_z_scores", "plage"):
         tools = ["R GSVA", "GSEApy"] if method == "ssgsea" and plan.gseapy_ssgsea else ["R GSVA"]
         rows += [{"Method": method, **row} for row in _tool_rows(plan, plan.medium, method, tools)]
     report.table(f"The other methods at {plan.medium.n_samples} samples", rows, _SHARE_NOTE)
-
-    if (yardstick := peer(plan, "decoupler", plan.medium, "gsva")) is None:
-        report.paragraph("Without decoupler, the recorded times of R GSVA 2.0.4 cannot be scaled.")
-        return
-    scale = yardstick.measurement.cpu / RECORDED_DECOUPLER
-    targets = [
-        {
-            "Method": method,
-            "R recorded (s)": RECORDED_R[method],
-            "R scaled (s)": report.figure(RECORDED_R[method] * scale),
-            "setwise (s)": report.figure(ours(plan.medium, method).wall),
-            **report.speed_up(RECORDED_R[method] * scale, ours(plan.medium, method).wall, target),
-        }
-        for method, target in TARGETS_OVER_R.items()
-    ]
-    report.table(
-        "The other methods over R GSVA 2.0.4",
-        targets,
-        f"R's times were recorded on a machine where decoupler's GSVA took {RECORDED_DECOUPLER} s. "
-        f"Here it took {report.figure(yardstick.measurement.cpu)} s, so they are scaled by "
-        f"{report.figure(scale)}.",
-    )
 
 
 def scoring_step(plan: Plan) -> None:
